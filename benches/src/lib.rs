@@ -1,0 +1,1 @@
+//! Ranking, speed and load benchmarks.

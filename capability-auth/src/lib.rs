@@ -1,0 +1,1 @@
+//! Authenticators for capability: API tokens and OAuth sign-in.

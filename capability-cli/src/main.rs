@@ -1,0 +1,3 @@
+//! The `capability` command.
+
+fn main() {}

@@ -1,0 +1,132 @@
+//! The [`Store`] trait: what a database must do to hold organizations.
+//!
+//! A store knows nothing of grants or ranking. It keeps three things for each organization:
+//!
+//! - **records**, which change together in commits, beside a log of those commits;
+//! - **blobs**, by digest, which live as long as a record refers to them;
+//! - **cells**, outside the commits, for secrets, leases and derived data.
+//!
+//! Every string may hold any text, NUL included. Keys order by their UTF-8 bytes, and are at most
+//! [`MAX_KEY_BYTES`] long. A store reads no clock: the time is an argument.
+
+mod cell;
+mod error;
+mod record;
+
+use async_trait::async_trait;
+
+pub use cell::{Cell, CellWrite, Expect};
+pub use error::StoreError;
+pub use record::{Blob, Changes, Commit, Head, LogEntry, Record, RecordWrite};
+
+use crate::{Digest, OrgId, Timestamp};
+
+/// The longest key of a record or cell that a store must accept, in bytes.
+pub const MAX_KEY_BYTES: usize = 1024;
+
+/// A database that holds organizations. See the [module](self) for the model.
+#[async_trait]
+pub trait Store: Send + Sync + 'static {
+    /// The latest commit, or `None` for an organization that has none. Every request makes this
+    /// call, and it must see each commit that has returned, in any process.
+    async fn head(&self, org: &OrgId) -> Result<Option<Head>, StoreError>;
+
+    /// Reads a head and the records of the given kinds as of that head, in one consistent view.
+    ///
+    /// When `since` is in the log, by sequence and commit id, the result holds only what was written
+    /// or deleted after it. Otherwise it holds every current record.
+    async fn changes(
+        &self,
+        org: &OrgId,
+        since: Option<&Head>,
+        kinds: &[&str],
+    ) -> Result<Option<Changes>, StoreError>;
+
+    /// Up to `limit` current records of one kind whose keys start with `prefix` and come after
+    /// `after`, in key order.
+    async fn records(
+        &self,
+        org: &OrgId,
+        kind: &str,
+        prefix: &str,
+        after: Option<&str>,
+        limit: usize,
+    ) -> Result<Vec<Record>, StoreError>;
+
+    /// Applies a commit durably, whole or not at all, if its parent is still the head.
+    ///
+    /// Repeating a commit that is already in the log succeeds and changes nothing, so a writer whose
+    /// acknowledgement was lost can ask again. A blob that loses its last reference in the commit is
+    /// deleted with it.
+    ///
+    /// # Errors
+    ///
+    /// [`StoreError::Conflict`] if the head has moved, and [`StoreError::MissingBlob`] if a write
+    /// refers to a blob that is not there.
+    async fn commit(&self, org: &OrgId, commit: &Commit) -> Result<(), StoreError>;
+
+    /// Up to `limit` log entries with a sequence below `before`, newest first.
+    async fn log(
+        &self,
+        org: &OrgId,
+        before: Option<u64>,
+        limit: usize,
+    ) -> Result<Vec<LogEntry>, StoreError>;
+
+    /// Stores blobs ahead of the commit that refers to them. Staging one again renews its time.
+    async fn stage_blobs(
+        &self,
+        org: &OrgId,
+        blobs: &[Blob],
+        now: Timestamp,
+    ) -> Result<(), StoreError>;
+
+    /// The bytes of each blob, in the order asked.
+    async fn blobs(
+        &self,
+        org: &OrgId,
+        digests: &[Digest],
+    ) -> Result<Vec<Option<Vec<u8>>>, StoreError>;
+
+    /// Deletes the blobs staged before a time that no record refers to, and counts them.
+    async fn collect_blobs(&self, org: &OrgId, staged_before: Timestamp)
+    -> Result<u64, StoreError>;
+
+    /// The value of each cell, in the order asked. A cell is absent from its expiry on.
+    async fn cells(
+        &self,
+        org: &OrgId,
+        keys: &[String],
+        now: Timestamp,
+    ) -> Result<Vec<Option<Vec<u8>>>, StoreError>;
+
+    /// Up to `limit` unexpired cells whose keys start with `prefix` and come after `after`, in key
+    /// order.
+    async fn scan_cells(
+        &self,
+        org: &OrgId,
+        prefix: &str,
+        after: Option<&str>,
+        limit: usize,
+        now: Timestamp,
+    ) -> Result<Vec<Cell>, StoreError>;
+
+    /// Applies all of the writes, whose keys differ, or none if an expectation fails; says which.
+    /// Expired cells may be dropped on the way.
+    async fn write_cells(
+        &self,
+        org: &OrgId,
+        writes: &[CellWrite],
+        now: Timestamp,
+    ) -> Result<bool, StoreError>;
+
+    /// Up to `limit` organizations that have a head and come after `after`, in order.
+    async fn organizations(
+        &self,
+        after: Option<&OrgId>,
+        limit: usize,
+    ) -> Result<Vec<OrgId>, StoreError>;
+
+    /// Deletes an organization's head, log, records, blobs and cells, at once.
+    async fn erase(&self, org: &OrgId) -> Result<(), StoreError>;
+}

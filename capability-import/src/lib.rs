@@ -1,0 +1,1 @@
+//! Reads Agent Plugins, Claude Code plugins and skills repositories for capability.

@@ -1,0 +1,1 @@
+//! Search and execute an organization's capabilities: the library, its sources and the rail.

@@ -1,0 +1,1 @@
+//! External MCP connections and REST catalogs as capability sources.

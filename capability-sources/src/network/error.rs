@@ -1,0 +1,68 @@
+//! How an outbound request fails.
+
+use std::error::Error;
+
+/// Why an outbound request was refused or failed. No message holds the URL, which members may not
+/// be meant to know.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum NetworkError {
+    /// Not an HTTP or HTTPS URL.
+    #[error("the address is not an HTTP or HTTPS URL")]
+    InvalidUrl,
+    /// Plain HTTP to a host that may be public.
+    #[error("plain HTTP is not allowed; use HTTPS, or --allow-private for a private address")]
+    PlainHttp,
+    /// A loopback or private address.
+    #[error("the server has a private address; the host must allow those (--allow-private)")]
+    PrivateAddress,
+    /// A link-local, multicast, reserved or metadata address.
+    #[error("the server has a link-local or reserved address, which is not allowed")]
+    ReservedAddress,
+    /// A redirect to another origin, or too many redirects.
+    #[error("the server redirects to another origin or in a loop; configure its final URL")]
+    Redirected,
+    /// The name did not resolve.
+    #[error("the server's name does not resolve")]
+    UnknownHost,
+    /// The response is longer than the limit.
+    #[error("the response is larger than the limit of {limit} bytes")]
+    TooLarge {
+        /// The limit, in bytes.
+        limit: usize,
+    },
+    /// No connection was made, so the server has not seen the request.
+    #[error("cannot connect to the server: {0}")]
+    Unreachable(String),
+    /// The exchange broke off. The server may have acted on the request.
+    #[error("the exchange with the server broke off: {0}")]
+    Interrupted(String),
+}
+
+impl NetworkError {
+    /// Finds the network's part in an error that other layers have wrapped.
+    pub(crate) fn within(error: &(dyn Error + 'static)) -> Option<Self> {
+        let chain = || std::iter::successors(Some(error), |&error| error.source());
+        if let Some(own) = chain().find_map(|error| error.downcast_ref::<Self>()) {
+            return Some(own.clone());
+        }
+        let http = chain().find_map(|error| error.downcast_ref::<reqwest::Error>())?;
+        // Only the outermost error of reqwest prints the URL.
+        let cause = match std::iter::successors(http.source(), |&error| error.source()).last() {
+            Some(cause) => cause.to_string(),
+            None => http.status().map_or("no answer".into(), |status| format!("HTTP {status}")),
+        };
+        Some(if http.is_connect() || http.is_builder() {
+            Self::Unreachable(cause)
+        } else {
+            Self::Interrupted(cause)
+        })
+    }
+}
+
+#[doc(hidden)]
+impl From<reqwest::Error> for NetworkError {
+    fn from(error: reqwest::Error) -> Self {
+        Self::within(&error).unwrap_or_else(|| Self::Interrupted(error.without_url().to_string()))
+    }
+}

@@ -1,0 +1,152 @@
+//! Where outbound requests may go, and the HTTP clients that hold them to it.
+
+mod address;
+mod error;
+mod rules;
+
+use std::net::SocketAddr;
+use std::sync::{Arc, OnceLock};
+use std::time::Duration;
+
+use reqwest::dns::{Addrs, Name, Resolve, Resolving};
+use reqwest::redirect::{Attempt, Policy};
+use reqwest::{Client, Method, RequestBuilder, Response};
+use url::Url;
+
+pub use error::NetworkError;
+use rules::{Rules, Scheme};
+
+const MAX_REDIRECTS: usize = 5;
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
+
+/// Where a source may send requests. The default is HTTPS on public addresses only.
+///
+/// The rule is applied to the address that is dialled, after the name is resolved, so a name that
+/// changes its answer gains nothing. Redirects are followed only within one origin, and proxy
+/// settings in the environment are ignored.
+///
+/// ```
+/// use capability_sources::Network;
+///
+/// let url = "http://10.0.0.7/mcp";
+/// assert!(Network::public().check(url).is_err());
+/// assert!(Network::public().allow_private().check(url).is_ok());
+/// ```
+#[derive(Debug, Clone, Default)]
+pub struct Network {
+    rules: Rules,
+    /// One client for each scheme, because a resolver is not told the scheme.
+    clients: Arc<[OnceLock<Client>; 2]>,
+}
+
+impl Network {
+    /// HTTPS on public addresses only.
+    pub fn public() -> Self {
+        Self::default()
+    }
+
+    /// Also allows loopback and private addresses, over HTTPS or plain HTTP. Link-local addresses
+    /// and clouds' metadata services stay closed.
+    #[must_use]
+    pub fn allow_private(self) -> Self {
+        Self { rules: Rules { private: true, ..self.rules }, clients: Arc::default() }
+    }
+
+    /// Also allows one host, written as in a URL, at any address, over HTTPS or plain HTTP.
+    #[must_use]
+    pub fn allow_host(mut self, host: &str) -> Self {
+        self.rules.hosts.push(url::Host::parse(host).map_or(host.into(), |host| host.to_string()));
+        Self { rules: self.rules, clients: Arc::default() }
+    }
+
+    /// Checks what can be known of a URL without resolving its name or contacting it.
+    ///
+    /// # Errors
+    ///
+    /// If the URL is malformed, or no request to it could be allowed.
+    pub fn check(&self, url: &str) -> Result<(), NetworkError> {
+        self.rules.check(&url.parse().map_err(|_| NetworkError::InvalidUrl)?).map(drop)
+    }
+
+    /// The client for one URL. It must not be used for a URL that has not been through here.
+    pub(crate) fn client(&self, url: &Url) -> Result<Client, NetworkError> {
+        let scheme = self.rules.check(url)?;
+        let slot = &self.clients[scheme as usize];
+        if let Some(client) = slot.get() {
+            return Ok(client.clone());
+        }
+        let builder = Client::builder()
+            .user_agent(concat!("capability/", env!("CARGO_PKG_VERSION")))
+            .dns_resolver(Resolver { rules: self.rules.clone(), scheme })
+            .redirect(Policy::custom(within_origin))
+            .connect_timeout(CONNECT_TIMEOUT)
+            .referer(false)
+            .no_proxy();
+        let client = match scheme {
+            Scheme::Https => builder.build()?,
+            Scheme::Http => builder.tls_certs_only([]).build()?,
+        };
+        Ok(slot.get_or_init(|| client).clone())
+    }
+
+    /// Starts a request, if the URL is allowed.
+    pub(crate) fn request(&self, method: Method, url: Url) -> Result<RequestBuilder, NetworkError> {
+        Ok(self.client(&url)?.request(method, url))
+    }
+}
+
+/// Reads a body, and stops as soon as it is known to be longer than `limit` bytes.
+pub(crate) async fn read_bounded(
+    mut response: Response,
+    limit: usize,
+) -> Result<Vec<u8>, NetworkError> {
+    if response.content_length().is_some_and(|length| length > limit as u64) {
+        return Err(NetworkError::TooLarge { limit });
+    }
+    let mut body = Vec::new();
+    while let Some(chunk) = response.chunk().await? {
+        if body.len() + chunk.len() > limit {
+            return Err(NetworkError::TooLarge { limit });
+        }
+        body.extend_from_slice(&chunk);
+    }
+    Ok(body)
+}
+
+/// Another origin would get the request's credentials and body, and has not been checked.
+fn within_origin(attempt: Attempt<'_>) -> reqwest::redirect::Action {
+    let stays = attempt.previous().iter().all(|url| url.origin() == attempt.url().origin());
+    if stays && attempt.previous().len() <= MAX_REDIRECTS {
+        attempt.follow()
+    } else {
+        attempt.error(NetworkError::Redirected)
+    }
+}
+
+/// Hands the connector only those addresses of a name that the rules allow.
+struct Resolver {
+    rules: Rules,
+    scheme: Scheme,
+}
+
+impl Resolve for Resolver {
+    fn resolve(&self, name: Name) -> Resolving {
+        let (rules, scheme) = (self.rules.clone(), self.scheme);
+        Box::pin(async move {
+            let host = name.as_str();
+            let found: Vec<SocketAddr> = tokio::net::lookup_host((host, 0))
+                .await
+                .map_err(|_| NetworkError::UnknownHost)?
+                .collect();
+            let admit = |address: &SocketAddr| rules.admit(scheme, host, address.ip());
+            let allowed: Vec<_> = found.iter().copied().filter(|at| admit(at).is_ok()).collect();
+            if allowed.is_empty() {
+                found.iter().try_for_each(admit)?;
+            }
+            Ok(Box::new(allowed.into_iter()) as Addrs)
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,44 @@
+//! Files held in memory.
+
+use std::collections::BTreeMap;
+use std::io;
+
+use super::{Entry, EntryKind, FileTree};
+
+/// Files held in memory, such as an unpacked archive or the parts of a form.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Upload {
+    files: BTreeMap<String, Vec<u8>>,
+}
+
+impl Upload {
+    /// Adds or replaces a file.
+    pub fn insert(&mut self, path: impl Into<String>, bytes: impl Into<Vec<u8>>) {
+        self.files.insert(path.into(), bytes.into());
+    }
+
+    /// Every path with its bytes, in path order.
+    pub fn files(&self) -> impl Iterator<Item = (&str, &[u8])> {
+        self.files.iter().map(|(path, bytes)| (path.as_str(), bytes.as_slice()))
+    }
+}
+
+impl<P: Into<String>, B: Into<Vec<u8>>> FromIterator<(P, B)> for Upload {
+    fn from_iter<I: IntoIterator<Item = (P, B)>>(files: I) -> Self {
+        Self { files: files.into_iter().map(|(path, bytes)| (path.into(), bytes.into())).collect() }
+    }
+}
+
+impl FileTree for Upload {
+    fn list(&self, under: &str, limit: usize) -> io::Result<Vec<Entry>> {
+        let prefix = if under.is_empty() { String::new() } else { format!("{under}/") };
+        let below = self.files().filter(|(path, _)| path.starts_with(&prefix));
+        let entry =
+            |(path, bytes): (&str, &[u8])| Entry::new(path, EntryKind::File(bytes.len() as u64));
+        Ok(below.take(limit.saturating_add(1)).map(entry).collect())
+    }
+
+    fn read(&self, path: &str) -> io::Result<Vec<u8>> {
+        self.files.get(path).cloned().ok_or_else(|| io::ErrorKind::NotFound.into())
+    }
+}

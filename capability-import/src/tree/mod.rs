@@ -1,0 +1,52 @@
+//! The files that an import reads, wherever they are kept.
+
+mod folder;
+mod memory;
+
+use std::io;
+
+pub use folder::Folder;
+pub use memory::Upload;
+
+/// A read-only tree of files, such as a folder, a git commit or an upload.
+///
+/// Paths are relative to the tree's root, with `/` between their parts.
+pub trait FileTree {
+    /// Lists what is below the folder `under` (`""` for the root) at any depth, in any order.
+    ///
+    /// Links are listed and never followed. Folders need not be listed. The listing may stop once
+    /// it has more than `limit` entries that are not folders.
+    fn list(&self, under: &str, limit: usize) -> io::Result<Vec<Entry>>;
+
+    /// The bytes of a file that [`list`](Self::list) returned.
+    fn read(&self, path: &str) -> io::Result<Vec<u8>>;
+}
+
+/// One thing in a [`FileTree`].
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Entry {
+    /// Its path from the tree's root.
+    pub path: String,
+    /// What it is.
+    pub kind: EntryKind,
+}
+
+/// What an [`Entry`] is.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum EntryKind {
+    /// A regular file of this many bytes.
+    File(u64),
+    /// A folder.
+    Folder,
+    /// A symbolic link, submodule or device, which is reported and not read.
+    Link,
+}
+
+impl Entry {
+    /// An entry at a path.
+    pub fn new(path: impl Into<String>, kind: EntryKind) -> Self {
+        Self { path: path.into(), kind }
+    }
+}

@@ -1,16 +1,76 @@
-//! The pure core of capability: names, catalog, grants, ranking, payloads and the store trait.
+//! The pure core of capability: names, the catalog and its changes, the grant cascade, ranking,
+//! instructional payloads and the [`store`] trait.
+//!
+//! Nothing here does I/O or reads a clock or a random source: ids and times are arguments. Servers
+//! use it through `capability-rail`, which re-exports it; depend on it directly to write a store.
+//!
+//! A [`Catalog`] is an organization at one commit. A [`Transaction`] changes one, a [`Reader`] shows
+//! one caller's part of it, and [`Catalog::access`] decides who may do what, with its reason:
+//!
+//! ```
+//! use capability_core::*;
+//!
+//! let mut catalog = Catalog::default();
+//! let admin = Caller::operator("acme").resolve(&catalog)?;
+//! let mut tx = Transaction::begin(None, catalog.clone(), admin, Timestamp::default(), Digest::of("seed"))?;
+//! let plugin = tx.add_plugin("writing", "Help with prose")?;
+//! let skill = tx.publish(&plugin, &Draft::skill("---\nname: proofread\n---\nFix the typos."))?;
+//! tx.grant(Subject::team("docs"), &plugin, Role::Viewer)?;
+//! catalog = tx.catalog().clone();
+//!
+//! let ada = Caller::asserted("acme", "ada", ["docs".into()], false).resolve(&catalog)?;
+//! let access = catalog.access(&ada, &Target::from(&skill.id));
+//! assert_eq!(access.and_then(|it| it.grant).map(|it| it.subject), Some(Subject::team("docs")));
+//! # Ok::<(), Error>(())
+//! ```
 
+mod access;
+mod caller;
+mod catalog;
+mod change;
 mod digest;
+mod draft;
+mod error;
+mod export;
+mod files;
+mod front_matter;
 mod id;
+mod json;
 mod kind;
+mod model;
+mod name;
 mod parsed;
+mod payload;
+mod read;
 pub mod store;
+mod text;
 mod time;
+mod wire;
 
+pub use access::{Access, Granted};
+pub use caller::{Caller, Principal};
+pub use catalog::{Catalog, FORMAT};
+pub use change::{Event, LoggedCommit, Prepared, Transaction};
 pub use digest::{Digest, InvalidDigest};
+pub use draft::Draft;
+pub use error::Error;
+pub use export::Export;
+pub use files::{FileList, StoredFile};
+pub use front_matter::FrontMatter;
 pub use id::{
     CommitId, ConnectionId, InvalidId, MAX_ID_BYTES, MarketplaceId, MemberId, ObjectId, OrgId,
     PluginId, TeamId, TokenId,
 };
 pub use kind::{InvalidKind, Kind};
+pub use model::{
+    Auth, Connection, ConnectionSettings, Content, Grant, Holds, ImportSource, Marketplace, Member,
+    Object, Origin, Plugin, Role, Subject, Target, Team, Token, ToolPolicy, Transport, Version,
+};
+pub use name::{InvalidName, Name};
+pub use payload::{FilePayload, Invocation, Payload, Presentation, Requirement};
+pub use read::{Explanation, Page, Paging, Reader, Refusal};
 pub use time::{InvalidTimestamp, Timestamp};
+pub use wire::{
+    Action, ActionType, ExecuteRequest, Execution, Failure, FailureCode, Match, Placement,
+    PluginSummary, Readiness, SearchRequest, SearchResult, SearchType, Status,
+};

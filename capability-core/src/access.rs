@@ -1,0 +1,146 @@
+//! The grant cascade. [`Catalog::access`] is the one definition of who may do what.
+
+use serde::Serialize;
+
+use crate::{
+    Catalog, Connection, Error, Grant, Marketplace, Name, Object, ObjectId, Plugin, PluginId,
+    Principal, Role, Target,
+};
+
+/// A caller's role on something, and why they have it.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Access {
+    /// The highest role on any path.
+    pub role: Role,
+    /// The grant that gives it; `None` for an admin, who needs none.
+    pub grant: Option<Grant>,
+    /// For a connection reached through a plugin, the `mcp` object that is bound to it.
+    pub via: Option<ObjectId>,
+}
+
+/// What a caller's grants name, from which an index derives the objects that they see.
+#[derive(Debug, Default)]
+#[non_exhaustive]
+pub struct Granted<'a> {
+    /// Plugins whose active objects they all see. One may repeat, or be archived.
+    pub plugins: Vec<&'a PluginId>,
+    /// Single objects. One may repeat, or be archived.
+    pub objects: Vec<&'a Object>,
+}
+
+impl Catalog {
+    /// The caller's role on a target, or `None` if it does not exist for them.
+    ///
+    /// The highest role counts. Among equals the reason is the grant on the object before the
+    /// plugin before a marketplace, and to the organization before a team before the member.
+    pub fn access(&self, who: &Principal, target: &Target) -> Option<Access> {
+        if !self.contains(target) {
+            return None;
+        }
+        if who.admin {
+            return Some(Access { role: Role::Manager, grant: None, via: None });
+        }
+        let mut best: Option<Grant> = None;
+        for target in self.cascade(target) {
+            for subject in who.subjects() {
+                let role = self.role_granted(&subject, &target);
+                if let Some(role) = role.filter(|role| best.as_ref().is_none_or(|b| *role > b.role))
+                {
+                    best = Some(Grant { subject, target: target.clone(), role });
+                }
+            }
+        }
+        match (best, target) {
+            (Some(grant), _) => Some(Access { role: grant.role, grant: Some(grant), via: None }),
+            // A binding lends the use of a connection, never a higher role on it.
+            (None, Target::Connection(id)) => self.servers_bound_to(id).find_map(|server| {
+                self.active_plugin_of(server)?;
+                let Access { grant, .. } = self.access(who, &(&server.id).into())?;
+                Some(Access { role: Role::Viewer, grant, via: Some(server.id.clone()) })
+            }),
+            (None, _) => None,
+        }
+    }
+
+    /// The targets whose grants reach this one, nearest first.
+    pub(crate) fn cascade(&self, target: &Target) -> Vec<Target> {
+        let (own, plugin) = match target {
+            Target::Object(id) => (Some(target), self.object(id).map(|object| &object.plugin)),
+            Target::Plugin(id) => (None, Some(id)),
+            Target::Marketplace(id) if self.marketplace(id).is_some_and(|it| it.archived) => {
+                (None, None)
+            }
+            Target::Marketplace(_) | Target::Connection(_) => (Some(target), None),
+        };
+        let mut path: Vec<_> = own.cloned().into_iter().collect();
+        if let Some(plugin) = plugin.and_then(|id| self.plugin(id)) {
+            path.push((&plugin.id).into());
+            path.extend(self.marketplaces_of(plugin).map(|it| Target::from(&it.id)));
+        }
+        path
+    }
+
+    /// The object of that name, if the caller may find and execute it.
+    pub fn visible_object(&self, who: &Principal, name: &Name) -> Option<&Object> {
+        let Name::Object(plugin, id) = name else { return None };
+        self.object(id).filter(|object| object.plugin == *plugin && self.shows(who, object))
+    }
+
+    /// Whether the caller may find and execute an object.
+    pub fn shows(&self, who: &Principal, object: &Object) -> bool {
+        self.is_switched_on()
+            && self.active_plugin_of(object).is_some()
+            && self.access(who, &(&object.id).into()).is_some()
+    }
+
+    /// The connections that the caller reaches, enabled or not, in id order.
+    pub fn visible_connections<'a>(
+        &'a self,
+        who: &'a Principal,
+    ) -> impl Iterator<Item = &'a Connection> {
+        let all = self.connections.values().map(AsRef::as_ref).filter(|_| self.is_switched_on());
+        all.filter(|it: &&Connection| self.access(who, &(&it.id).into()).is_some())
+    }
+
+    /// The cascade walked downwards from the caller's grants, which costs what they hold and not
+    /// what exists. A property test keeps it equal to [`access`](Self::access). Admins bypass it.
+    pub fn granted<'a>(&'a self, who: &Principal) -> Granted<'a> {
+        let mut granted = Granted::default();
+        let held = who.subjects().filter_map(|subject| self.grants.get(&subject));
+        for target in held.flat_map(|grants| grants.keys()) {
+            match target {
+                Target::Object(id) => granted.objects.extend(self.object(id)),
+                Target::Plugin(id) => granted.plugins.push(id),
+                Target::Marketplace(id) if self.marketplace(id).is_some_and(|it| !it.archived) => {
+                    granted.plugins.extend(self.plugins_in(id));
+                }
+                Target::Marketplace(_) | Target::Connection(_) => {}
+            }
+        }
+        granted
+    }
+
+    /// The first marketplace of a plugin that the caller holds a grant on, else its first.
+    pub fn marketplace_shown(&self, who: &Principal, plugin: &Plugin) -> Option<&Marketplace> {
+        let held = |marketplace: &&Marketplace| {
+            let target = Target::from(&marketplace.id);
+            who.subjects().any(|subject| self.role_granted(&subject, &target).is_some())
+        };
+        self.marketplaces_of(plugin).find(held).or_else(|| self.marketplaces_of(plugin).next())
+    }
+
+    /// Refuses a caller below a role. One with no role learns nothing, not even that it exists.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::NotFound`] or [`Error::Forbidden`].
+    pub fn require(&self, who: &Principal, target: &Target, role: Role) -> Result<(), Error> {
+        match self.access(who, target) {
+            None => Err(target.not_found()),
+            Some(access) if access.role >= role => Ok(()),
+            Some(_) if role == Role::Editor => Err(Error::forbidden("the editor role")),
+            Some(_) => Err(Error::forbidden("the manager role")),
+        }
+    }
+}

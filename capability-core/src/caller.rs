@@ -1,0 +1,162 @@
+//! Who is asking: a [`Caller`] as the host states it, and the [`Principal`] that it resolves to.
+
+use std::collections::BTreeSet;
+
+use crate::{Catalog, Digest, Error, Member, MemberId, OrgId, Subject, TeamId};
+
+/// Who a request comes from. It is either looked up in the directory, afresh for each request, or
+/// asserted by the host; never a mix.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub struct Caller {
+    org: OrgId,
+    pub(crate) identity: Identity,
+    read_only: bool,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub(crate) enum Identity {
+    Operator,
+    Asserted { member: MemberId, teams: BTreeSet<TeamId>, admin: bool },
+    Member(MemberId),
+    Token(Digest),
+    SignedIn { issuer: String, subject: String, verified_email: Option<String> },
+}
+
+impl Caller {
+    fn new(org: impl Into<OrgId>, identity: Identity) -> Self {
+        Self { org: org.into(), identity, read_only: false }
+    }
+
+    /// The host itself, or whoever runs the command line: an admin who is no member.
+    pub fn operator(org: impl Into<OrgId>) -> Self {
+        Self::new(org, Identity::Operator)
+    }
+
+    /// A member of the directory, which supplies their teams and admin flag.
+    pub fn member(org: impl Into<OrgId>, id: impl Into<MemberId>) -> Self {
+        Self::new(org, Identity::Member(id.into()))
+    }
+
+    /// One of the host's own users. The directory is not read, so the host answers for freshness.
+    pub fn asserted(
+        org: impl Into<OrgId>,
+        id: impl Into<MemberId>,
+        teams: impl IntoIterator<Item = TeamId>,
+        admin: bool,
+    ) -> Self {
+        let teams = teams.into_iter().collect();
+        Self::new(org, Identity::Asserted { member: id.into(), teams, admin })
+    }
+
+    /// The member who holds the API token whose secret has this digest.
+    pub fn token(org: impl Into<OrgId>, digest: Digest) -> Self {
+        Self::new(org, Identity::Token(digest))
+    }
+
+    /// The member with this subject at an identity provider. At first sign-in, a member who has no
+    /// subject yet is bound by an address that the provider has verified.
+    pub fn signed_in(
+        org: impl Into<OrgId>,
+        issuer: impl Into<String>,
+        subject: impl Into<String>,
+        verified_email: Option<String>,
+    ) -> Self {
+        let (issuer, subject) = (issuer.into(), subject.into());
+        Self::new(org, Identity::SignedIn { issuer, subject, verified_email })
+    }
+
+    /// Limits the caller to searches, instructional payloads and read-only operations.
+    #[must_use]
+    pub fn read_only(self) -> Self {
+        Self { read_only: true, ..self }
+    }
+
+    /// The caller's organization.
+    pub fn org(&self) -> &OrgId {
+        &self.org
+    }
+
+    /// Looks the caller up, where they are not asserted.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Unauthenticated`] if the directory does not hold them.
+    pub fn resolve(&self, catalog: &Catalog) -> Result<Principal, Error> {
+        let listed = |member: Option<&Member>| {
+            let member = member.ok_or(Error::Unauthenticated)?;
+            Ok::<_, Error>((Some(member.id.clone()), member.teams.clone(), member.admin))
+        };
+        let (member, teams, admin) = match &self.identity {
+            Identity::Operator => (None, BTreeSet::new(), true),
+            Identity::Asserted { member, teams, admin } => {
+                (Some(member.clone()), teams.clone(), *admin)
+            }
+            Identity::Member(id) => listed(catalog.member(id))?,
+            Identity::Token(digest) => listed(catalog.token_holder(digest))?,
+            Identity::SignedIn { issuer, subject, .. } => {
+                let mut named = catalog.members_with_subject(subject);
+                listed(named.find(|member| member.issuer.as_ref() == Some(issuer)))?
+            }
+        };
+        Ok(Principal { org: self.org.clone(), member, teams, admin, read_only: self.read_only })
+    }
+
+    /// For a first sign-in, the member's record as it should be saved, bound to the provider.
+    pub fn first_sign_in(&self, catalog: &Catalog) -> Option<Member> {
+        let Identity::SignedIn { issuer, subject, verified_email } = &self.identity else {
+            return None;
+        };
+        if self.resolve(catalog).is_ok() {
+            return None;
+        }
+        let by_subject = catalog.members_with_subject(subject).find(|m| m.issuer.is_none());
+        let by_email = || {
+            let member = catalog.member_with_email(verified_email.as_ref()?)?;
+            member.subject.is_none().then_some(member)
+        };
+        let member = by_subject.or_else(by_email)?.clone();
+        Some(Member { issuer: Some(issuer.clone()), subject: Some(subject.clone()), ..member })
+    }
+}
+
+/// A caller, resolved against one snapshot. Only [`Caller::resolve`] makes one.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub struct Principal {
+    /// Their organization.
+    pub org: OrgId,
+    /// `None` for the operator.
+    pub member: Option<MemberId>,
+    /// Their teams.
+    pub teams: BTreeSet<TeamId>,
+    /// Whether they bypass grants.
+    pub admin: bool,
+    /// Whether they are limited to what changes nothing.
+    pub read_only: bool,
+}
+
+impl Principal {
+    /// Every subject whose grants they hold.
+    pub(crate) fn subjects(&self) -> impl Iterator<Item = Subject> {
+        let teams = self.teams.iter().map(Subject::team);
+        [Subject::Org].into_iter().chain(teams).chain(self.member.iter().map(Subject::member))
+    }
+
+    /// Refuses anyone but an admin.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Forbidden`].
+    pub fn require_admin(&self) -> Result<(), Error> {
+        if self.admin { Ok(()) } else { Err(Error::forbidden("an admin")) }
+    }
+
+    /// Refuses a read-only caller.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Forbidden`].
+    pub fn require_write(&self) -> Result<(), Error> {
+        if self.read_only { Err(Error::forbidden("the mcp:write scope")) } else { Ok(()) }
+    }
+}

@@ -1,0 +1,148 @@
+//! Changes to connections. All are for admins, and none contacts a server.
+
+use super::Transaction;
+use crate::text::{check_name, same_name};
+use crate::{Auth, Connection, ConnectionId, ConnectionSettings, Error, Object, ToolPolicy};
+
+const MAX_SETTINGS_BYTES: usize = 32 << 10;
+
+impl Transaction {
+    /// Adds an enabled connection, bound to no plugin. For admins.
+    pub fn add_connection(
+        &mut self,
+        name: &str,
+        settings: ConnectionSettings,
+    ) -> Result<ConnectionId, Error> {
+        self.insert_connection(name, settings, true)
+    }
+
+    pub(crate) fn insert_connection(
+        &mut self,
+        name: &str,
+        settings: ConnectionSettings,
+        enabled: bool,
+    ) -> Result<ConnectionId, Error> {
+        self.who.require_admin()?;
+        check_name("connection name", name)?;
+        check_settings(&settings)?;
+        if self.catalog.connections.values().any(|it| same_name(&it.name, name)) {
+            return Err(Error::conflict(
+                format!("connection {name:?}"),
+                "already exists; enable it or choose another name",
+            ));
+        }
+        let id = self.new_id("connection", ConnectionId::from_random);
+        let (name, tools) = (name.to_owned(), ToolPolicy::default());
+        self.log("add", format!("connection:{name}"));
+        self.put(Connection { id: id.clone(), name, enabled, settings, tools, epoch: 1 });
+        Ok(id)
+    }
+
+    /// Replaces a connection's settings. A new URL ends its bindings; that, or a new way of signing
+    /// in, ends its credentials. For admins.
+    pub fn configure_connection(
+        &mut self,
+        id: &ConnectionId,
+        settings: ConnectionSettings,
+    ) -> Result<(), Error> {
+        let mut connection = self.administered_connection(id)?;
+        check_settings(&settings)?;
+        let old = &connection.settings;
+        if old.url != settings.url {
+            self.unbind(id);
+        }
+        if (&old.url, old.auth, old.per_member, &old.client_id)
+            != (&settings.url, settings.auth, settings.per_member, &settings.client_id)
+        {
+            connection.epoch = connection.epoch.wrapping_add(1);
+            self.stale_cells.push(Connection::secrets_prefix(id));
+        }
+        self.update_connection("configure", Connection { settings, ..connection });
+        Ok(())
+    }
+
+    /// Enables a connection, binds the active `mcp` objects that declare its URL today, and returns
+    /// them. Their viewers then reach it. For admins.
+    pub fn enable_connection(&mut self, id: &ConnectionId) -> Result<Vec<Object>, Error> {
+        let connection = self.administered_connection(id)?;
+        let declaring = self.catalog.servers().filter(|server| {
+            server.url() == Some(&connection.settings.url)
+                && self.catalog.active_plugin_of(server).is_some()
+        });
+        let bound: Vec<_> =
+            declaring.map(|it| Object { binding: Some(id.clone()), ..it.clone() }).collect();
+        for server in &bound {
+            if self.put(server.clone()) {
+                self.log("bind", format!("{} connection:{}", server.name(), connection.name));
+            }
+        }
+        self.update_connection("enable", Connection { enabled: true, ..connection });
+        Ok(bound)
+    }
+
+    /// Stops all traffic to a connection, keeping its grants, bindings and credentials. For admins.
+    pub fn disable_connection(&mut self, id: &ConnectionId) -> Result<(), Error> {
+        let connection = self.administered_connection(id)?;
+        self.update_connection("disable", Connection { enabled: false, ..connection });
+        Ok(())
+    }
+
+    /// Replaces the decisions about a connection's tools. For admins.
+    pub fn set_tool_policy(&mut self, id: &ConnectionId, tools: ToolPolicy) -> Result<(), Error> {
+        let connection = self.administered_connection(id)?;
+        let mut named =
+            tools.allowed.iter().flatten().chain(&tools.blocked).chain(&tools.read_only);
+        named.try_for_each(|tool| check_name("tool", tool))?;
+        self.update_connection("set tools", Connection { tools, ..connection });
+        Ok(())
+    }
+
+    /// Removes a connection with its grants, bindings and credentials. For admins.
+    pub fn remove_connection(&mut self, id: &ConnectionId) -> Result<(), Error> {
+        let connection = self.administered_connection(id)?;
+        self.unbind(id);
+        self.delete_grants(|_, target| *target == id.into());
+        self.stale_cells.push(Connection::secrets_prefix(id));
+        self.delete("connection", id.as_str());
+        self.log("remove", format!("connection:{}", connection.name));
+        Ok(())
+    }
+
+    fn unbind(&mut self, id: &ConnectionId) {
+        for server in self.catalog.servers_bound_to(id).cloned().collect::<Vec<_>>() {
+            self.put(Object { binding: None, ..server });
+        }
+    }
+
+    fn update_connection(&mut self, action: &str, connection: Connection) {
+        let what = format!("connection:{}", connection.name);
+        if self.put(connection) {
+            self.log(action, what);
+        }
+    }
+
+    fn administered_connection(&self, id: &ConnectionId) -> Result<Connection, Error> {
+        let target = self.administered(id)?;
+        self.catalog.connection(id).cloned().ok_or_else(|| target.not_found())
+    }
+}
+
+/// Messages never repeat the URL, which may hold a secret.
+fn check_settings(settings: &ConnectionSettings) -> Result<(), Error> {
+    if crate::json::to_text(settings).len() > MAX_SETTINGS_BYTES {
+        return Err(Error::invalid(
+            "settings",
+            format!("they are larger than {MAX_SETTINGS_BYTES} bytes"),
+        ));
+    }
+    let url = url::Url::parse(&settings.url).map_err(|cause| Error::invalid("url", cause))?;
+    if !matches!(url.scheme(), "http" | "https") {
+        Err(Error::invalid("url", "it must start with https:// or http://"))
+    } else if !url.username().is_empty() || url.password().is_some() {
+        Err(Error::invalid("url", "it holds a user name or password; store a credential instead"))
+    } else if settings.per_member && settings.auth == Auth::None {
+        Err(Error::invalid("auth", "per-member credentials need api-key or oauth"))
+    } else {
+        Ok(())
+    }
+}

@@ -1,0 +1,175 @@
+//! Validated changes to a catalog, gathered into one commit.
+
+mod connections;
+mod grants;
+mod log;
+mod metadata;
+mod objects;
+mod people;
+mod plugins;
+mod purge;
+
+use std::collections::BTreeMap;
+
+pub use self::log::{Event, LoggedCommit};
+pub(crate) use self::metadata::check as check_metadata;
+use crate::catalog::Row;
+use crate::store::{Blob, Commit, Head, LogEntry, RecordWrite};
+use crate::{Catalog, CommitId, Digest, Error, FORMAT, Object, Principal, Reader, Timestamp};
+
+/// A series of changes by one caller that are committed together or not at all.
+///
+/// Each method checks the caller's role and its input, and sees the changes made before it. A
+/// method that fails has changed nothing, and a change that changes nothing writes nothing.
+#[derive(Debug)]
+pub struct Transaction {
+    pub(crate) catalog: Catalog,
+    pub(crate) who: Principal,
+    pub(crate) now: Timestamp,
+    parent: Option<Head>,
+    seed: Digest,
+    drawn: u64,
+    writes: BTreeMap<(&'static str, String), RecordWrite>,
+    blobs: BTreeMap<Digest, Blob>,
+    events: Vec<Event>,
+    published: Vec<Object>,
+    erased_texts: Vec<Object>,
+    stale_cells: Vec<String>,
+}
+
+/// A finished transaction, as the library carries it out.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Prepared {
+    /// To stage first.
+    pub blobs: Vec<Blob>,
+    /// To commit.
+    pub commit: Commit,
+    /// Objects with a new text, to derive search data from afterwards.
+    pub published: Vec<Object>,
+    /// Objects as they were in each purged version, to erase that data afterwards.
+    pub erased_texts: Vec<Object>,
+    /// Prefixes of cells to delete afterwards.
+    pub stale_cells: Vec<String>,
+}
+
+impl Transaction {
+    /// Begins at a head and its catalog. New ids are drawn from `seed`, which should be random.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Forbidden`] for a read-only caller, and [`Error::Invalid`] for an unusable
+    /// organization id.
+    pub fn begin(
+        parent: Option<Head>,
+        catalog: Catalog,
+        who: Principal,
+        now: Timestamp,
+        seed: Digest,
+    ) -> Result<Self, Error> {
+        who.require_write()?;
+        crate::text::check_name("organization", who.org.as_str())?;
+        Ok(Self {
+            catalog,
+            who,
+            now,
+            parent,
+            seed,
+            drawn: 0,
+            writes: BTreeMap::new(),
+            blobs: BTreeMap::new(),
+            events: Vec::new(),
+            published: Vec::new(),
+            erased_texts: Vec::new(),
+            stale_cells: Vec::new(),
+        })
+    }
+
+    /// The caller's part of the catalog, with the changes so far.
+    pub fn read(&self) -> Reader<'_> {
+        Reader::new(&self.catalog, &self.who)
+    }
+
+    /// The whole catalog, with the changes so far. Its lookups check no grant.
+    pub fn catalog(&self) -> &Catalog {
+        &self.catalog
+    }
+
+    /// The number of commits before this one; 0 if this one creates the organization.
+    pub fn revision(&self) -> u64 {
+        self.parent.as_ref().map_or(0, |head| head.sequence)
+    }
+
+    /// Refuses to go on if anything in the organization has changed since a revision.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Conflict`].
+    pub fn expect_revision(&self, revision: u64) -> Result<(), Error> {
+        if self.revision() == revision {
+            return Ok(());
+        }
+        Err(Error::conflict(
+            "the organization",
+            format!("is not at revision {revision}; read it again"),
+        ))
+    }
+
+    /// Ends the transaction; `None` if it changed nothing.
+    pub fn finish(self, id: CommitId) -> Option<Prepared> {
+        if self.writes.is_empty() {
+            return None;
+        }
+        let head = Head::new(self.revision() + 1, id, FORMAT);
+        let actor = log::actor(&self.who);
+        let entry = LogEntry::new(head, self.now, actor, log::summary(self.events));
+        Some(Prepared {
+            blobs: self.blobs.into_values().collect(),
+            commit: Commit::new(self.parent, entry, self.writes.into_values().collect()),
+            published: self.published,
+            erased_texts: self.erased_texts,
+            stale_cells: self.stale_cells,
+        })
+    }
+
+    /// Writes a row, unchecked, and says whether that changed anything.
+    pub(crate) fn put(&mut self, row: impl Into<Row>) -> bool {
+        let row = row.into();
+        let changed = self.catalog.row(row.kind(), &row.key()).as_ref() != Some(&row);
+        if changed {
+            self.write(row.kind(), row.to_write());
+            self.catalog.insert(row);
+        }
+        changed
+    }
+
+    pub(crate) fn delete(&mut self, kind: &'static str, key: &str) {
+        self.write(kind, RecordWrite::delete(kind, key));
+        self.catalog.remove(kind, key);
+    }
+
+    pub(crate) fn write(&mut self, kind: &'static str, write: RecordWrite) {
+        self.writes.insert((kind, write.key.clone()), write);
+    }
+
+    pub(crate) fn stage(&mut self, blob: Blob) {
+        self.blobs.insert(blob.digest(), blob);
+    }
+
+    /// Adds a line to the commit's log entry. It holds names, never content.
+    pub(crate) fn log(&mut self, action: &str, what: impl ToString) {
+        self.events.push(Event { action: action.to_owned(), what: what.to_string() });
+    }
+
+    /// An id that no record of the kind has.
+    pub(crate) fn new_id<Id: ToString>(&mut self, kind: &str, make: fn(u64) -> Id) -> Id {
+        loop {
+            self.drawn += 1;
+            let digest = Digest::of_parts([self.seed.as_bytes(), &self.drawn.to_le_bytes()[..]]);
+            let id = make(digest.as_bytes().first_chunk().copied().map_or(0, u64::from_le_bytes));
+            if self.catalog.row(kind, &id.to_string()).is_none() {
+                return id;
+            }
+        }
+    }
+}

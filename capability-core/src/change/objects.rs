@@ -1,0 +1,175 @@
+//! Publishing versions.
+
+use super::Transaction;
+use crate::draft::title_from_path;
+use crate::store::RecordWrite;
+use crate::text::check_path;
+use crate::{Digest, Draft, Error, Holds, Kind, Object, ObjectId, PluginId, Role, Target, Version};
+
+impl Transaction {
+    /// Publishes a version of the object at the draft's kind and path, adding the object if the
+    /// plugin has none there. For editors. Imports then leave the object alone until it is
+    /// [released](Self::release).
+    pub fn publish(&mut self, plugin: &PluginId, draft: &Draft) -> Result<Object, Error> {
+        draft.check()?;
+        let mut object = self.editable(plugin, draft.kind, &draft.path, draft.server.as_deref())?;
+        if object.matches(draft) {
+            return Ok(object);
+        }
+        object.holds.content = true;
+        Ok(self.add_version(object, draft))
+    }
+
+    /// Adds an object that has no version yet, and is served as `content_not_synced`. For editors.
+    pub fn declare(
+        &mut self,
+        plugin: &PluginId,
+        kind: Kind,
+        path: &str,
+        description: &str,
+    ) -> Result<Object, Error> {
+        check_path(path)?;
+        let mut object = self.editable(plugin, kind, path, None)?;
+        if self.catalog.object(&object.id).is_some() {
+            return Err(Error::conflict(path, "is already there; publish a version of it"));
+        }
+        object.description = Draft::new(kind, path, "").described(description).description;
+        object.holds.content = true;
+        self.log("add", object.name());
+        self.put(object.clone());
+        Ok(object)
+    }
+
+    /// Refuses to go on unless an object is at a version.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Conflict`].
+    pub fn expect_version(&self, id: &ObjectId, version: u32) -> Result<(), Error> {
+        let object = self.held_object(id, Role::Viewer)?;
+        if object.version == version {
+            return Ok(());
+        }
+        let problem = format!("is at version {}, not {version}; read it again", object.version);
+        Err(Error::conflict(object.title, problem))
+    }
+
+    /// Publishes an earlier version again, as a new one. For managers, since it shows history.
+    pub fn roll_back_to(&mut self, earlier: &Version) -> Result<Object, Error> {
+        let mut object = self.held_object(&earlier.object, Role::Manager)?;
+        if earlier.content.is_none() {
+            let problem = format!("version {} was purged; choose another", earlier.number);
+            return Err(Error::invalid("version", problem));
+        }
+        object.holds.content = true;
+        let Version { title, description, content, file_digests, .. } = earlier.clone();
+        let next = Object { title, description, content, ..object };
+        let object = self.advance(next, file_digests);
+        let what = format!("{} to version {}", object.name(), earlier.number);
+        self.log("rollback", what);
+        Ok(object)
+    }
+
+    pub(super) fn held_object(&self, id: &ObjectId, role: Role) -> Result<Object, Error> {
+        let target = Target::from(id);
+        self.catalog.require(&self.who, &target, role)?;
+        self.catalog.object(id).cloned().ok_or_else(|| target.not_found())
+    }
+
+    /// The object at a place, or a new one. A hidden object and a free place answer alike.
+    fn editable(
+        &mut self,
+        plugin: &PluginId,
+        kind: Kind,
+        path: &str,
+        server: Option<&str>,
+    ) -> Result<Object, Error> {
+        let found = self.catalog.object_at(plugin, kind, path, server);
+        let Some(object) =
+            found.filter(|it| self.catalog.access(&self.who, &(&it.id).into()).is_some())
+        else {
+            self.catalog.require(&self.who, &plugin.into(), Role::Editor)?;
+            return Ok(self.new_object(plugin, kind, path, server));
+        };
+        let object = self.held_object(&object.id, Role::Editor)?;
+        if object.archived {
+            return Err(Error::conflict(
+                object.title,
+                "is archived; an admin must unarchive it first",
+            ));
+        }
+        Ok(object)
+    }
+
+    /// An object with a fresh id and no version, not yet written.
+    pub(crate) fn new_object(
+        &mut self,
+        plugin: &PluginId,
+        kind: Kind,
+        path: &str,
+        server: Option<&str>,
+    ) -> Object {
+        Object {
+            id: self.new_id("object", ObjectId::from_random),
+            plugin: plugin.clone(),
+            kind,
+            path: path.to_owned(),
+            server: server.map(str::to_owned),
+            title: title_from_path(path),
+            description: String::new(),
+            version: 0,
+            content: None,
+            archived: false,
+            holds: Holds::default(),
+            binding: None,
+        }
+    }
+
+    /// Writes an object with the draft as its next version, unchecked.
+    pub(crate) fn add_version(&mut self, object: Object, draft: &Draft) -> Object {
+        let blobs = [&draft.text].into_iter().chain(draft.files.values()).cloned();
+        for blob in blobs.chain(draft.file_list_blob()) {
+            self.stage(blob);
+        }
+        let (title, description) = (draft.title.clone(), draft.description.clone());
+        let next = Object { title, description, content: Some(draft.content()), ..object };
+        let object = self.advance(next, draft.files.values().map(|it| it.digest()).collect());
+        self.log("publish", format!("{} version {}", object.name(), object.version));
+        self.published.push(object.clone());
+        object
+    }
+
+    fn advance(&mut self, mut object: Object, file_digests: Vec<Digest>) -> Object {
+        if self.catalog.object(&object.id).is_some_and(|before| before.url() != object.url()) {
+            object.binding = None;
+        }
+        object.version = object.version.saturating_add(1);
+        self.write_version(&Version {
+            object: object.id.clone(),
+            number: object.version,
+            title: object.title.clone(),
+            description: object.description.clone(),
+            content: object.content.clone(),
+            file_digests,
+            at: self.now,
+            by: self.who.member.clone(),
+        });
+        self.put(object.clone());
+        object
+    }
+
+    pub(crate) fn write_version(&mut self, version: &Version) {
+        let key = Version::key(&version.object, version.number);
+        let write = RecordWrite::put(Version::KIND, key, crate::json::to_text(version));
+        self.write(Version::KIND, write.referring_to(version.blobs()));
+    }
+}
+
+impl Object {
+    /// Whether its latest version is what the draft would publish.
+    pub(crate) fn matches(&self, draft: &Draft) -> bool {
+        self.title == draft.title
+            && self.description == draft.description
+            && self.content.as_ref() == Some(&draft.content())
+    }
+}

@@ -1,0 +1,170 @@
+//! Changes to plugins and marketplaces, and archiving. All are for admins.
+
+use super::Transaction;
+use crate::text::{check_name, same_name, shorten};
+use crate::{Error, Holds, Marketplace, MarketplaceId, Object, Plugin, PluginId, Target};
+
+impl Transaction {
+    /// Adds an empty plugin, in no marketplace. For admins.
+    pub fn add_plugin(&mut self, name: &str, description: &str) -> Result<PluginId, Error> {
+        self.who.require_admin()?;
+        check_name("plugin name", name)?;
+        let id = self.new_id("plugin", PluginId::from_random);
+        self.put(Plugin {
+            id: id.clone(),
+            name: name.to_owned(),
+            description: shorten(description, 8192).into(),
+            keywords: Vec::new(),
+            marketplaces: Vec::new(),
+            origin: None,
+            archived: false,
+            holds: Holds::default(),
+        });
+        self.log("add", format!("plugin:{name}"));
+        Ok(id)
+    }
+
+    /// Returns the marketplace of that name, adding it if there is none. For admins.
+    pub fn add_marketplace(&mut self, name: &str) -> Result<MarketplaceId, Error> {
+        self.who.require_admin()?;
+        check_name("marketplace name", name)?;
+        if let Some(found) = self.catalog.marketplaces.values().find(|it| same_name(&it.name, name))
+        {
+            return Ok(found.id.clone());
+        }
+        let id = self.new_id("marketplace", MarketplaceId::from_random);
+        self.put(Marketplace { id: id.clone(), name: name.into(), source: None, archived: false });
+        self.log("add", format!("marketplace:{name}"));
+        Ok(id)
+    }
+
+    /// Removes a marketplace with its grants. Its plugins stay. For admins.
+    pub fn remove_marketplace(&mut self, id: &MarketplaceId) -> Result<(), Error> {
+        let target = self.administered(id)?;
+        for plugin in self.catalog.plugins_in(id).cloned().collect::<Vec<_>>() {
+            self.take_from_marketplace(id, &plugin)?;
+        }
+        self.log("remove", self.read().label(&target));
+        self.delete_grants(|_, granted| *granted == target);
+        self.delete("marketplace", id.as_str());
+        Ok(())
+    }
+
+    /// Puts a plugin into a marketplace, whose grants then reach it. For admins.
+    pub fn put_in_marketplace(
+        &mut self,
+        marketplace: &MarketplaceId,
+        plugin: &PluginId,
+    ) -> Result<(), Error> {
+        let (mut plugin, what) = self.move_of(marketplace, plugin)?;
+        if !plugin.marketplaces.contains(marketplace) {
+            plugin.marketplaces.push(marketplace.clone());
+            self.put(plugin);
+            self.log("join", what);
+        }
+        Ok(())
+    }
+
+    /// Takes a plugin out of a marketplace. For admins.
+    pub fn take_from_marketplace(
+        &mut self,
+        marketplace: &MarketplaceId,
+        plugin: &PluginId,
+    ) -> Result<(), Error> {
+        let (mut plugin, what) = self.move_of(marketplace, plugin)?;
+        if !plugin.marketplaces.contains(marketplace) {
+            return Err(Error::not_found("plugin in that marketplace", plugin.name));
+        }
+        plugin.marketplaces.retain(|id| id != marketplace);
+        self.put(plugin);
+        self.log("leave", what);
+        Ok(())
+    }
+
+    fn move_of(
+        &self,
+        marketplace: &MarketplaceId,
+        plugin: &PluginId,
+    ) -> Result<(Plugin, String), Error> {
+        let (marketplace, target) = (self.administered(marketplace)?, self.administered(plugin)?);
+        let mut plugin = self.catalog.plugin(plugin).cloned().ok_or_else(|| target.not_found())?;
+        plugin.holds.marketplaces = plugin.origin.is_some();
+        Ok((plugin, format!("{} {}", self.read().label(&target), self.read().label(&marketplace))))
+    }
+
+    /// Stops serving an object or plugin, or stops a marketplace's grants from admitting anyone.
+    /// Versions and grants are kept. For admins.
+    pub fn archive(&mut self, target: impl Into<Target>) -> Result<(), Error> {
+        self.set_archived(target.into(), true)
+    }
+
+    /// Undoes [`archive`](Self::archive). For admins.
+    pub fn unarchive(&mut self, target: impl Into<Target>) -> Result<(), Error> {
+        self.set_archived(target.into(), false)
+    }
+
+    fn set_archived(&mut self, target: Target, archived: bool) -> Result<(), Error> {
+        let target = self.administered(target)?;
+        let changed = match &target {
+            Target::Connection(_) => {
+                return Err(Error::invalid(
+                    "target",
+                    "a connection is disabled or removed, not archived",
+                ));
+            }
+            Target::Marketplace(id) => {
+                let marketplace = self.catalog.marketplace(id).cloned();
+                marketplace.is_some_and(|it| self.put(Marketplace { archived, ..it }))
+            }
+            // Undoing one's own decision hands it back to imports.
+            _ => self.edit_state(&target, |state, holds| {
+                holds.archival = if archived { true } else { holds.archival ^ *state };
+                *state = archived;
+            }),
+        };
+        if changed {
+            self.log(if archived { "archive" } else { "unarchive" }, self.read().label(&target));
+        }
+        Ok(())
+    }
+
+    /// Lets imports change an object, or a plugin and its objects, again. For admins.
+    pub fn release(&mut self, target: impl Into<Target>) -> Result<(), Error> {
+        let target = self.administered(target)?;
+        let mut all = vec![target.clone()];
+        match &target {
+            Target::Object(_) => {}
+            Target::Plugin(id) => all.extend(self.catalog.objects_of(id).map(|it| (&it.id).into())),
+            _ => return Err(Error::invalid("target", "name a plugin or a capability")),
+        }
+        let mut changed = false;
+        for held in all {
+            changed |= self.edit_state(&held, |_, holds| *holds = Holds::default());
+        }
+        if changed {
+            self.log("release", self.read().label(&target));
+        }
+        Ok(())
+    }
+
+    /// Edits the `archived` flag and holds of an object or plugin.
+    fn edit_state(&mut self, target: &Target, edit: impl FnOnce(&mut bool, &mut Holds)) -> bool {
+        match target {
+            Target::Object(id) => self.catalog.object(id).cloned().is_some_and(|mut it: Object| {
+                edit(&mut it.archived, &mut it.holds);
+                self.put(it)
+            }),
+            Target::Plugin(id) => self.catalog.plugin(id).cloned().is_some_and(|mut it: Plugin| {
+                edit(&mut it.archived, &mut it.holds);
+                self.put(it)
+            }),
+            _ => false,
+        }
+    }
+
+    pub(super) fn administered(&self, target: impl Into<Target>) -> Result<Target, Error> {
+        self.who.require_admin()?;
+        let target = target.into();
+        if self.catalog.contains(&target) { Ok(target) } else { Err(target.not_found()) }
+    }
+}

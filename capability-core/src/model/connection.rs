@@ -1,0 +1,119 @@
+//! Connections to external MCP servers. Their credentials live in cells, never here.
+
+use std::collections::BTreeSet;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{ConnectionId, MemberId};
+
+/// An external MCP server that members can be granted.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Connection {
+    /// Its id.
+    pub id: ConnectionId,
+    /// Unique in the organization, whatever the letter case.
+    pub name: String,
+    /// False while it waits for an admin; it is not contacted until then.
+    pub enabled: bool,
+    /// How it is reached.
+    #[serde(flatten)]
+    pub settings: ConnectionSettings,
+    /// Which tools may run.
+    pub tools: ToolPolicy,
+    /// Rises when the URL or the way of signing in changes. A credential is good for one epoch.
+    pub epoch: u32,
+}
+
+impl Connection {
+    /// What the keys of the cells that hold a connection's secrets start with. They are deleted
+    /// with the connection, and when its epoch ends.
+    pub fn secrets_prefix(id: &ConnectionId) -> String {
+        format!("credential/{id}/")
+    }
+
+    /// What the keys of one member's secrets start with, or of the shared ones. A member's are
+    /// deleted with the member.
+    pub fn holder_prefix(id: &ConnectionId, member: Option<&MemberId>) -> String {
+        // The digest keeps one member's prefix from starting another's.
+        let holder = member.map_or("shared".into(), |id| crate::Digest::of(id.as_str()).hex());
+        format!("{}{holder}/", Self::secrets_prefix(id))
+    }
+}
+
+/// How a connection is reached.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+#[non_exhaustive]
+pub struct ConnectionSettings {
+    /// The server's endpoint. Only admins read it; it is empty for others.
+    pub url: String,
+    /// What it is for, which search matches while its tools cannot be listed.
+    pub description: String,
+    /// The protocol that it speaks.
+    pub transport: Transport,
+    /// The credential that it wants.
+    pub auth: Auth,
+    /// Each member brings a credential, in place of one shared by all.
+    pub per_member: bool,
+    /// The header that carries an API key; `Authorization: Bearer` when `None`.
+    pub key_header: Option<String>,
+    /// A registered OAuth client; one is registered dynamically when `None`.
+    pub client_id: Option<String>,
+    /// The OAuth scopes to ask for.
+    pub scopes: Vec<String>,
+}
+
+impl ConnectionSettings {
+    /// Streamable HTTP with no credential.
+    pub fn new(url: impl Into<String>) -> Self {
+        Self { url: url.into(), ..Self::default() }
+    }
+}
+
+/// The protocol that an external server speaks.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum Transport {
+    /// Streamable HTTP, in either revision.
+    #[default]
+    StreamableHttp,
+    /// The legacy HTTP+SSE transport.
+    Sse,
+}
+
+/// The credential that an external server wants.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum Auth {
+    /// None.
+    #[default]
+    None,
+    /// A fixed key.
+    ApiKey,
+    /// An OAuth access token.
+    #[serde(rename = "oauth")]
+    OAuth,
+}
+
+/// An admin's decisions about single tools. An upstream's own claims decide nothing.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+#[non_exhaustive]
+pub struct ToolPolicy {
+    /// When set, only these tools exist for members.
+    pub allowed: Option<BTreeSet<String>>,
+    /// These tools do not exist for members, even if allowed.
+    pub blocked: BTreeSet<String>,
+    /// A read-only caller may run these.
+    pub read_only: BTreeSet<String>,
+}
+
+impl ToolPolicy {
+    /// Whether members may find and run a tool.
+    pub fn admits(&self, tool: &str) -> bool {
+        !self.blocked.contains(tool) && self.allowed.as_ref().is_none_or(|all| all.contains(tool))
+    }
+}

@@ -1,0 +1,183 @@
+//! Grants: who holds which role on what.
+
+use std::fmt;
+use std::str::FromStr;
+
+use serde::{Deserialize, Serialize};
+
+use crate::parsed::serde_as_text;
+use crate::{ConnectionId, Error, MarketplaceId, MemberId, ObjectId, PluginId, TeamId};
+
+/// Gives a subject a role on a target. There is no deny.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Grant {
+    /// Who holds it.
+    pub subject: Subject,
+    /// What it is on.
+    pub target: Target,
+    /// What it allows.
+    pub role: Role,
+}
+
+/// What a grant allows. Each role includes those before it.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[non_exhaustive]
+pub enum Role {
+    /// Finds and executes.
+    Viewer,
+    /// Also publishes versions.
+    Editor,
+    /// Also grants, reads grants and history, and rolls back.
+    Manager,
+}
+
+/// Who holds a grant: `org`, `team:<id>` or `member:<id>`.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[non_exhaustive]
+pub enum Subject {
+    /// Every member.
+    Org,
+    /// Everyone on a team.
+    Team(TeamId),
+    /// One member.
+    Member(MemberId),
+}
+
+/// What a grant is on, written `<what>:<id>`.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[non_exhaustive]
+pub enum Target {
+    /// One config object.
+    Object(ObjectId),
+    /// A plugin and its objects.
+    Plugin(PluginId),
+    /// A marketplace and the plugins that it houses.
+    Marketplace(MarketplaceId),
+    /// A connection and its tools.
+    Connection(ConnectionId),
+}
+
+impl Subject {
+    /// Everyone on a team.
+    pub fn team(id: impl Into<TeamId>) -> Self {
+        Self::Team(id.into())
+    }
+
+    /// One member.
+    pub fn member(id: impl Into<MemberId>) -> Self {
+        Self::Member(id.into())
+    }
+}
+
+impl Target {
+    pub(crate) fn parts(&self) -> (&'static str, &str) {
+        match self {
+            Self::Object(id) => ("object", id.as_str()),
+            Self::Plugin(id) => ("plugin", id.as_str()),
+            Self::Marketplace(id) => ("marketplace", id.as_str()),
+            Self::Connection(id) => ("connection", id.as_str()),
+        }
+    }
+
+    pub(crate) fn not_found(&self) -> Error {
+        let (what, id) = self.parts();
+        Error::not_found(what, id)
+    }
+}
+
+macro_rules! target_from {
+    ($($variant:ident($id:ty)),*) => {$(
+        impl From<&$id> for Target {
+            fn from(id: &$id) -> Self {
+                Self::$variant(id.clone())
+            }
+        }
+    )*};
+}
+
+target_from!(
+    Object(ObjectId),
+    Plugin(PluginId),
+    Marketplace(MarketplaceId),
+    Connection(ConnectionId)
+);
+
+impl From<&Target> for Target {
+    fn from(target: &Target) -> Self {
+        target.clone()
+    }
+}
+
+impl fmt::Display for Role {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Viewer => "viewer",
+            Self::Editor => "editor",
+            Self::Manager => "manager",
+        })
+    }
+}
+
+impl FromStr for Role {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self, Error> {
+        match text.to_ascii_lowercase().as_str() {
+            "viewer" => Ok(Self::Viewer),
+            "editor" => Ok(Self::Editor),
+            "manager" => Ok(Self::Manager),
+            _ => Err(Error::invalid("role", "use viewer, editor or manager")),
+        }
+    }
+}
+
+impl fmt::Display for Subject {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Org => f.write_str("org"),
+            Self::Team(id) => write!(f, "team:{id}"),
+            Self::Member(id) => write!(f, "member:{id}"),
+        }
+    }
+}
+
+impl FromStr for Subject {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self, Error> {
+        match text.split_once(':') {
+            None if text == "org" => Ok(Self::Org),
+            Some(("team", id)) if !id.is_empty() => Ok(Self::team(id)),
+            Some(("member", id)) if !id.is_empty() => Ok(Self::member(id)),
+            _ => Err(Error::invalid("subject", "use org, team:NAME or member:NAME")),
+        }
+    }
+}
+
+impl fmt::Display for Target {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (what, id) = self.parts();
+        write!(f, "{what}:{id}")
+    }
+}
+
+impl FromStr for Target {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self, Error> {
+        let target = match text.split_once(':') {
+            Some(("object", id)) => id.parse().ok().map(Self::Object),
+            Some(("plugin", id)) => id.parse().ok().map(Self::Plugin),
+            Some(("marketplace", id)) => id.parse().ok().map(Self::Marketplace),
+            Some(("connection", id)) => id.parse().ok().map(Self::Connection),
+            _ => None,
+        };
+        let forms = "use object:ID, plugin:ID, marketplace:ID or connection:ID";
+        target.ok_or_else(|| Error::invalid("target", forms))
+    }
+}
+
+serde_as_text!(Role);
+serde_as_text!(Subject);
+serde_as_text!(Target);

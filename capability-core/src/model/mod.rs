@@ -1,0 +1,17 @@
+//! The records of an organization. Their JSON is both what is stored and what reads return.
+
+mod connection;
+mod grant;
+mod object;
+mod people;
+mod plugin;
+
+pub use connection::{Auth, Connection, ConnectionSettings, ToolPolicy, Transport};
+pub use grant::{Grant, Role, Subject, Target};
+pub use object::{Content, Object, Version};
+pub use people::{Member, Team, Token};
+pub use plugin::{Holds, ImportSource, Marketplace, Origin, Plugin};
+
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}

@@ -1,0 +1,131 @@
+//! Config objects and their immutable versions.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Holds, is_default};
+use crate::store::StoreError;
+use crate::{ConnectionId, Digest, Kind, MemberId, Name, ObjectId, PluginId, Timestamp};
+
+/// One skill, command or other part of a plugin.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Object {
+    /// Its id.
+    pub id: ObjectId,
+    /// The plugin that it belongs to.
+    pub plugin: PluginId,
+    /// With `path` and `server`, identifies it in the plugin.
+    pub kind: Kind,
+    /// Its entry file in the plugin.
+    pub path: String,
+    /// For an `mcp` object, the server's name.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub server: Option<String>,
+    /// What agents and people call it.
+    pub title: String,
+    /// What it is for.
+    pub description: String,
+    /// The number of its latest version; 0 before the first.
+    pub version: u32,
+    /// What the latest version holds; `None` before the first, and after a purge.
+    pub content: Option<Content>,
+    /// An archived object is not served.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub archived: bool,
+    /// What imports leave alone.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub holds: Holds,
+    /// For an `mcp` object, the connection that an admin bound it to.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub binding: Option<ConnectionId>,
+}
+
+impl Object {
+    /// The name that agents execute.
+    pub fn name(&self) -> Name {
+        Name::Object(self.plugin.clone(), self.id.clone())
+    }
+
+    /// For an `mcp` object, the URL that it declares.
+    pub fn url(&self) -> Option<&str> {
+        self.content.as_ref()?.url.as_deref()
+    }
+}
+
+/// Where a version's bytes are, and what is needed of them without reading them.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct Content {
+    /// The blob of the entry file.
+    pub digest: Digest,
+    /// The blob of the [`FileList`](crate::FileList), when there are files beside it.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub files: Option<Digest>,
+    /// Front matter `argument-hint`.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub argument_hint: Option<String>,
+    /// Whether the text holds `$ARGUMENTS`.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub takes_arguments: bool,
+    /// Front matter `disable-model-invocation`.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub user_invoked_only: bool,
+    /// The URL that an `mcp` object declares.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub url: Option<String>,
+}
+
+/// One entry of an object's history. Only a purge changes it.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct Version {
+    /// The object.
+    pub object: ObjectId,
+    /// Counts from 1.
+    pub number: u32,
+    /// The title that it had.
+    pub title: String,
+    /// The description that it had.
+    pub description: String,
+    /// `None` once purged.
+    pub content: Option<Content>,
+    /// The blobs of its stored files.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub file_digests: Vec<Digest>,
+    /// When it was published.
+    pub at: Timestamp,
+    /// Who published it; `None` for the operator.
+    pub by: Option<MemberId>,
+}
+
+impl Version {
+    /// The kind of the store's records that hold versions. No snapshot loads them.
+    pub const KIND: &str = "version";
+
+    /// What the keys of an object's versions start with.
+    pub fn key_prefix(object: &ObjectId) -> String {
+        format!("{object}/")
+    }
+
+    /// The key of one version. Keys sort by number.
+    pub fn key(object: &ObjectId, number: u32) -> String {
+        format!("{object}/{number:010}")
+    }
+
+    /// Reads a version's record.
+    ///
+    /// # Errors
+    ///
+    /// [`StoreError::Corrupt`].
+    pub fn from_json(json: &str) -> Result<Self, StoreError> {
+        serde_json::from_str(json).map_err(StoreError::corrupt)
+    }
+
+    /// Every blob that the version keeps alive.
+    pub fn blobs(&self) -> impl Iterator<Item = Digest> {
+        let own = self.content.iter().flat_map(|content| [Some(content.digest), content.files]);
+        own.flatten().chain(self.file_digests.iter().copied())
+    }
+}

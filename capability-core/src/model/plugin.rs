@@ -1,0 +1,92 @@
+//! Plugins, the marketplaces that house them, and where they came from.
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::is_default;
+use crate::{MarketplaceId, PluginId};
+
+/// A named set of plugins, so that one grant covers them all.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Marketplace {
+    /// Its id.
+    pub id: MarketplaceId,
+    /// Unique in the organization, whatever the letter case.
+    pub name: String,
+    /// The key of the import that made it.
+    pub source: Option<String>,
+    /// Grants on an archived marketplace admit nobody.
+    pub archived: bool,
+}
+
+/// A set of config objects that are imported and granted together.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Plugin {
+    /// Its id.
+    pub id: PluginId,
+    /// Two plugins may share a name.
+    pub name: String,
+    /// What it is for.
+    pub description: String,
+    /// Words that help search find its objects.
+    pub keywords: Vec<String>,
+    /// The marketplaces that house it, in the order it joined them.
+    pub marketplaces: Vec<MarketplaceId>,
+    /// Where it was imported from.
+    pub origin: Option<Origin>,
+    /// No object of an archived plugin is served.
+    pub archived: bool,
+    /// What imports leave alone.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub holds: Holds,
+}
+
+/// Where an imported plugin came from.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct Origin {
+    /// The key of its [`ImportSource`].
+    pub source: String,
+    /// What identifies it within that source.
+    pub name: String,
+    /// `agent-plugin`, `claude-plugin` or `skills`.
+    pub format: String,
+    /// The version of the format's schema.
+    pub schema_version: Option<String>,
+    /// The git repository, without credentials.
+    pub repository: Option<String>,
+    /// The git commit.
+    pub commit: Option<String>,
+    /// Its folder in the source.
+    pub path: String,
+    /// The version that its manifest states.
+    pub version: Option<String>,
+}
+
+/// What a person has decided by hand. Imports leave it so until it is released.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct Holds {
+    /// It was archived, or brought back after an import archived it.
+    pub archival: bool,
+    /// The object was edited or rolled back.
+    pub content: bool,
+    /// The plugin was put into or taken out of a marketplace.
+    pub marketplaces: bool,
+}
+
+/// An import that `sync` can replay.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct ImportSource {
+    /// The stable key of the folder, repository or upload.
+    pub key: String,
+    /// The marketplace that its plugins join.
+    pub marketplace: Option<MarketplaceId>,
+    /// The options that it was read with.
+    pub options: Value,
+}

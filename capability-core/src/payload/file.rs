@@ -1,0 +1,81 @@
+//! Reading a file beside an object.
+
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+use serde::Serialize;
+
+use super::Presentation;
+use crate::files::{relative_to, resolve};
+use crate::{Digest, Failure, FailureCode, FileList, Status};
+
+/// A file beside an object.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct FilePayload {
+    /// The path, as the object's text would link to it.
+    pub path: String,
+    /// The bytes, unless the file was omitted.
+    pub content: Option<String>,
+    /// `utf-8` or `base64`.
+    pub encoding: Option<&'static str>,
+    /// The digest of the bytes.
+    pub digest: Option<Digest>,
+    /// `ready` or `content_not_synced`.
+    pub status: Status,
+    /// What to do next.
+    pub hint: &'static str,
+    /// The version of the object.
+    pub version: u32,
+}
+
+impl Presentation<'_> {
+    /// Finds the file that a link means. Where the answer has a digest, [fill](FilePayload::fill)
+    /// it with that blob.
+    ///
+    /// # Errors
+    ///
+    /// If the version has no such file.
+    pub fn locate(&self, files: &FileList, link: &str) -> Result<FilePayload, Failure> {
+        let refuse = |message| {
+            let hint = "Execute the capability without a body, and choose a path from its `files`.";
+            Failure::new(FailureCode::InvalidCapabilityArguments, message).with_hint(hint)
+        };
+        let beside =
+            resolve(self.path, link).ok_or_else(|| refuse("That path is outside the plugin."))?;
+        // Texts also link from the plugin's root.
+        for path in [beside.as_str(), link] {
+            let digest = files.stored.iter().find(|file| file.path == path).map(|file| file.digest);
+            if digest.is_some() || files.omitted.iter().any(|omitted| omitted == path) {
+                return Ok(FilePayload {
+                    path: relative_to(self.path, path),
+                    content: None,
+                    encoding: None,
+                    digest,
+                    status: Status::ContentNotSynced,
+                    hint: "This file was not imported. Ask an admin to import the plugin with its files.",
+                    version: self.version,
+                });
+            }
+        }
+        Err(refuse("The capability has no such file."))
+    }
+}
+
+impl FilePayload {
+    /// Adds the file's bytes.
+    #[must_use]
+    pub fn fill(self, bytes: Vec<u8>) -> Self {
+        let (content, encoding) = match String::from_utf8(bytes) {
+            Ok(text) => (text, "utf-8"),
+            Err(binary) => (STANDARD.encode(binary.as_bytes()), "base64"),
+        };
+        let hint = "Use this file as the capability's text directs. Nothing in it was run.";
+        Self {
+            content: Some(content),
+            encoding: Some(encoding),
+            status: Status::Ready,
+            hint,
+            ..self
+        }
+    }
+}

@@ -1,0 +1,63 @@
+//! What an agent asks of an object, and `$ARGUMENTS`.
+
+use serde_json::{Value, json};
+
+use crate::{ExecuteRequest, Failure, FailureCode};
+
+const PLACEHOLDER: &str = "$ARGUMENTS";
+
+/// What the body of a request asks of an object.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Invocation<'a> {
+    /// The text that replaces `$ARGUMENTS`.
+    pub arguments: Option<&'a str>,
+    /// A file to read in place of the payload.
+    pub file: Option<&'a str>,
+}
+
+impl<'a> Invocation<'a> {
+    /// Reads the body. Other fields are refused, so that no input is dropped in silence.
+    pub fn of(request: &'a ExecuteRequest) -> Result<Self, Failure> {
+        let mut invocation = Self::default();
+        match &request.body {
+            None => {}
+            Some(Value::String(text)) => invocation.arguments = Some(text),
+            Some(Value::Object(fields)) => {
+                for field in fields {
+                    match (field.0.as_str(), field.1) {
+                        (_, Value::Null) => {}
+                        ("arguments", Value::String(text)) => invocation.arguments = Some(text),
+                        ("file", Value::String(path)) => {
+                            invocation.file = Some(path.as_str()).filter(|it| !it.is_empty())
+                        }
+                        _ => return Err(bad_body()),
+                    }
+                }
+            }
+            Some(_) => return Err(bad_body()),
+        }
+        Ok(invocation)
+    }
+}
+
+fn bad_body() -> Failure {
+    let message = "The body takes only `arguments`, as one string, or `file`, as a path.";
+    Failure::new(FailureCode::InvalidCapabilityArguments, message).with_schema(json!({
+        "type": "object",
+        "properties": {"arguments": {"type": "string"}, "file": {"type": "string"}},
+        "additionalProperties": false,
+    }))
+}
+
+/// One literal pass: nothing in the arguments is expanded.
+pub(super) fn substitute(text: &str, arguments: &str, max_bytes: usize) -> Result<String, Failure> {
+    let growth = arguments.len().saturating_sub(PLACEHOLDER.len());
+    let added = text.matches(PLACEHOLDER).count().saturating_mul(growth);
+    if added > 0 && text.len().saturating_add(added) > max_bytes {
+        let message =
+            format!("With these arguments the text would pass the limit of {max_bytes} bytes.");
+        return Err(Failure::new(FailureCode::InvalidCapabilityArguments, message));
+    }
+    Ok(text.replace(PLACEHOLDER, arguments))
+}

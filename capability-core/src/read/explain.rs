@@ -1,0 +1,117 @@
+//! Why a member may, or may not, reach something.
+
+use serde::Serialize;
+
+use super::Reader;
+use crate::{Access, Caller, Error, Grant, Role, Subject, Target};
+
+/// The outcome of the cascade for one member and one target.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Explanation {
+    /// Whether the member can use it now.
+    pub allowed: bool,
+    /// Their role and the grant behind it, even when something else refuses.
+    pub access: Option<Access>,
+    /// What stands in the way.
+    pub refusal: Option<Refusal>,
+    /// A grant to any of these...
+    pub subjects: Vec<Subject>,
+    /// ...on any of these admits them.
+    pub targets: Vec<Target>,
+}
+
+/// What keeps a member from something.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Refusal {
+    /// The kill switch is off.
+    SwitchedOff,
+    /// It, or its plugin, is archived.
+    Archived,
+    /// No grant reaches them.
+    NoGrant,
+    /// The connection waits for an admin.
+    NotEnabled,
+}
+
+impl Reader<'_> {
+    /// The grant path that admits a member, or why none does. For admins, and for members about
+    /// themselves.
+    pub fn explain(&self, member: &Caller, target: &Target) -> Result<Explanation, Error> {
+        let catalog = self.catalog;
+        let them = member.resolve(catalog);
+        if them.as_ref().ok() != Some(self.who) {
+            self.who.require_admin()?;
+        }
+        if !self.reads(target) {
+            return Err(target.not_found());
+        }
+        let them = them?;
+        let access = catalog.access(&them, target);
+        let archived = match target {
+            Target::Object(id) => {
+                catalog.object(id).and_then(|it| catalog.active_plugin_of(it)).is_none()
+            }
+            Target::Plugin(id) => catalog.plugin(id).is_some_and(|it| it.archived),
+            Target::Marketplace(id) => catalog.marketplace(id).is_some_and(|it| it.archived),
+            Target::Connection(_) => false,
+        };
+        let waits = matches!(target, Target::Connection(id) if catalog.connection(id).is_some_and(|it| !it.enabled));
+        let refusals = [
+            (!catalog.is_switched_on(), Refusal::SwitchedOff),
+            (archived, Refusal::Archived),
+            (access.is_none(), Refusal::NoGrant),
+            (waits, Refusal::NotEnabled),
+        ];
+        let refusal = refusals.into_iter().find_map(|(holds, refusal)| holds.then_some(refusal));
+        let mut targets = self.admitting_targets(target);
+        targets.retain(|it| self.role(it).is_some());
+        Ok(Explanation {
+            allowed: refusal.is_none(),
+            access,
+            refusal,
+            subjects: them.subjects().collect(),
+            targets,
+        })
+    }
+
+    /// The grants, among those that the caller manages, through which a subject reaches a target.
+    pub fn grants_admitting(&self, subject: &Subject, target: &Target) -> Vec<Grant> {
+        let mut subjects = vec![Subject::Org];
+        if let Subject::Member(id) = subject {
+            let teams = self.catalog.member(id).into_iter().flat_map(|member| &member.teams);
+            subjects.extend(teams.map(Subject::team));
+        }
+        subjects.extend(Some(subject.clone()).filter(|it| *it != Subject::Org));
+        let mut found = Vec::new();
+        for target in self.admitting_targets(target).into_iter().filter(|it| self.manages(it)) {
+            for subject in &subjects {
+                let role: Option<Role> = self.catalog.role_granted(subject, &target);
+                found.extend(role.map(|role| Grant {
+                    subject: subject.clone(),
+                    target: target.clone(),
+                    role,
+                }));
+            }
+        }
+        found
+    }
+
+    fn admitting_targets(&self, target: &Target) -> Vec<Target> {
+        let mut targets = self.catalog.cascade(target);
+        if let Target::Connection(id) = target {
+            let servers = self
+                .catalog
+                .servers_bound_to(id)
+                .filter(|it| self.catalog.active_plugin_of(it).is_some());
+            for further in servers.flat_map(|server| self.catalog.cascade(&(&server.id).into())) {
+                if !targets.contains(&further) {
+                    targets.push(further);
+                }
+            }
+        }
+        targets
+    }
+}

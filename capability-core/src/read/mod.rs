@@ -1,0 +1,179 @@
+//! One caller's part of a catalog, for administration.
+
+mod explain;
+mod names;
+mod page;
+
+use std::borrow::Borrow;
+use std::ops::Bound;
+use std::sync::Arc;
+
+use imbl::OrdMap;
+use serde_json::{Map, Value};
+
+pub use self::explain::{Explanation, Refusal};
+pub use self::page::{Page, Paging};
+use crate::catalog::{grant_key, source_key};
+use crate::{
+    Catalog, Connection, Error, Grant, ImportSource, Marketplace, Member, Object, Plugin, PluginId,
+    Principal, Role, Target, Team, Token,
+};
+
+/// Paged reads that hold what the caller's roles allow, and nothing else.
+///
+/// Admins read everything, archived records included. Others read the active records that they hold
+/// a role on, without URLs and origins, and the grants on what they manage. The kill switch does not
+/// apply to administration.
+#[derive(Debug, Clone, Copy)]
+pub struct Reader<'a> {
+    catalog: &'a Catalog,
+    who: &'a Principal,
+}
+
+impl<'a> Reader<'a> {
+    /// Reads a catalog as a caller.
+    pub fn new(catalog: &'a Catalog, who: &'a Principal) -> Self {
+        Self { catalog, who }
+    }
+
+    /// The organization's metadata. For admins.
+    pub fn metadata(&self) -> Result<&'a Map<String, Value>, Error> {
+        self.who.require_admin().map(|()| self.catalog.metadata.as_ref())
+    }
+
+    /// One member. For admins, and for the member.
+    pub fn member(&self, id: &crate::MemberId) -> Result<Member, Error> {
+        if self.who.member.as_ref() != Some(id) {
+            self.who.require_admin()?;
+        }
+        self.catalog.member(id).cloned().ok_or_else(|| Error::not_found("member", id))
+    }
+
+    /// The members. For admins.
+    pub fn members(&self, paging: &Paging) -> Result<Page<Member>, Error> {
+        self.for_admins(&self.catalog.members, paging, |it| it.id.to_string())
+    }
+
+    /// The teams. For admins.
+    pub fn teams(&self, paging: &Paging) -> Result<Page<Team>, Error> {
+        self.for_admins(&self.catalog.teams, paging, |it| it.id.to_string())
+    }
+
+    /// The API tokens, without secrets. For admins.
+    pub fn tokens(&self, paging: &Paging) -> Result<Page<Token>, Error> {
+        self.for_admins(&self.catalog.tokens, paging, |it| it.id.to_string())
+    }
+
+    /// The recorded imports. For admins.
+    pub fn import_sources(&self, paging: &Paging) -> Result<Page<ImportSource>, Error> {
+        self.for_admins(&self.catalog.sources, paging, |it| source_key(&it.key))
+    }
+
+    /// The marketplaces.
+    pub fn marketplaces(&self, paging: &Paging) -> Page<Marketplace> {
+        let shown =
+            after(&self.catalog.marketplaces, paging).filter(|it| self.reads(&(&it.id).into()));
+        let shown = shown
+            .cloned()
+            .map(|it| Marketplace { source: it.source.filter(|_| self.who.admin), ..it });
+        paging.take(shown, |it| it.id.to_string())
+    }
+
+    /// The plugins.
+    pub fn plugins(&self, paging: &Paging) -> Page<Plugin> {
+        let shown = after(&self.catalog.plugins, paging).filter(|it| self.reads(&(&it.id).into()));
+        let shown =
+            shown.cloned().map(|it| Plugin { origin: it.origin.filter(|_| self.who.admin), ..it });
+        paging.take(shown, |it| it.id.to_string())
+    }
+
+    /// The objects of one plugin, or of all.
+    pub fn objects(&self, plugin: Option<&PluginId>, paging: &Paging) -> Page<Object> {
+        let cursor = paging.cursor().unwrap_or_default();
+        let rest: Box<dyn Iterator<Item = &Object>> = match plugin {
+            Some(id) => Box::new(self.catalog.objects_of(id).filter(|it| it.id.as_str() > cursor)),
+            None => Box::new(after(&self.catalog.objects, paging)),
+        };
+        paging.take(rest.filter_map(|it| self.object(&it.id).ok()), |it| it.id.to_string())
+    }
+
+    /// One object.
+    pub fn object(&self, id: &crate::ObjectId) -> Result<Object, Error> {
+        let target = Target::from(id);
+        let found = self.catalog.object(id).filter(|_| self.reads(&target));
+        let mut object = found.cloned().ok_or_else(|| target.not_found())?;
+        if let Some(content) = object.content.as_mut().filter(|_| !self.who.admin) {
+            content.url = None;
+        }
+        Ok(object)
+    }
+
+    /// The connections.
+    pub fn connections(&self, paging: &Paging) -> Page<Connection> {
+        let shown =
+            after(&self.catalog.connections, paging).filter(|it| self.reads(&(&it.id).into()));
+        let shown = shown.cloned().map(|mut connection| {
+            if !self.who.admin {
+                connection.settings.url.clear();
+                connection.tools = crate::ToolPolicy::default();
+            }
+            connection
+        });
+        paging.take(shown, |it| it.id.to_string())
+    }
+
+    /// The grants on what the caller manages.
+    pub fn grants(&self, paging: &Paging) -> Page<Grant> {
+        let key = |grant: &Grant| grant_key(&grant.subject, &grant.target);
+        let start = paging.cursor().unwrap_or_default();
+        let all = self.catalog.grants.iter().flat_map(|(subject, held)| {
+            held.iter().map(|(target, &role)| Grant {
+                subject: subject.clone(),
+                target: target.clone(),
+                role,
+            })
+        });
+        let mut rest: Vec<_> =
+            all.filter(|it| self.manages(&it.target) && *key(it) > *start).collect();
+        rest.sort_by_cached_key(key);
+        paging.take(rest, key)
+    }
+
+    /// The caller's role on a target.
+    pub fn role(&self, target: &Target) -> Option<Role> {
+        self.catalog.access(self.who, target).map(|access| access.role)
+    }
+
+    fn manages(&self, target: &Target) -> bool {
+        self.role(target) >= Some(Role::Manager)
+    }
+
+    fn reads(&self, target: &Target) -> bool {
+        let active = match target {
+            Target::Object(id) => {
+                self.catalog.object(id).and_then(|it| self.catalog.active_plugin_of(it)).is_some()
+            }
+            Target::Plugin(id) => self.catalog.plugin(id).is_some_and(|it| !it.archived),
+            Target::Marketplace(_) | Target::Connection(_) => true,
+        };
+        (active || self.who.admin) && self.role(target).is_some()
+    }
+
+    fn for_admins<K: Ord + Borrow<str>, V: Clone>(
+        &self,
+        map: &OrdMap<K, Arc<V>>,
+        paging: &Paging,
+        cursor_of: fn(&V) -> String,
+    ) -> Result<Page<V>, Error> {
+        self.who.require_admin()?;
+        Ok(paging.take(after(map, paging).cloned(), cursor_of))
+    }
+}
+
+fn after<'a, K: Ord + Borrow<str>, V>(
+    map: &'a OrdMap<K, Arc<V>>,
+    paging: &'a Paging,
+) -> impl Iterator<Item = &'a V> {
+    let start = paging.cursor().map_or(Bound::Unbounded, Bound::Excluded);
+    map.range::<_, str>((start, Bound::Unbounded)).map(|(_, value)| value.as_ref())
+}

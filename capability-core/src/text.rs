@@ -1,0 +1,53 @@
+//! Rules for the names and paths that people type.
+
+use std::borrow::Cow;
+
+use unicode_normalization::UnicodeNormalization;
+use unicode_segmentation::UnicodeSegmentation;
+
+use crate::{Error, MAX_ID_BYTES};
+
+const MAX_PATH_BYTES: usize = 4096;
+
+pub(crate) fn check_name(field: &'static str, name: &str) -> Result<(), Error> {
+    if name.trim().is_empty() {
+        Err(Error::invalid(field, "it is blank"))
+    } else if name.len() > MAX_ID_BYTES {
+        Err(Error::invalid(field, format!("it is longer than {MAX_ID_BYTES} bytes")))
+    } else if name.chars().any(char::is_control) {
+        Err(Error::invalid(field, "it holds a control character"))
+    } else {
+        Ok(())
+    }
+}
+
+pub(crate) fn check_path(path: &str) -> Result<(), Error> {
+    if path.len() > MAX_PATH_BYTES {
+        Err(Error::invalid("path", format!("it is longer than {MAX_PATH_BYTES} bytes")))
+    } else if path.split('/').any(|part| matches!(part, "" | "." | "..")) {
+        let rule = "is not a path inside the plugin, such as skills/review/SKILL.md";
+        Err(Error::invalid("path", format!("{path:?} {rule}")))
+    } else {
+        Ok(())
+    }
+}
+
+/// Equal but for letter case and how accents are composed.
+pub(crate) fn same_name(a: &str, b: &str) -> bool {
+    if a.is_ascii() && b.is_ascii() {
+        return a.eq_ignore_ascii_case(b);
+    }
+    a.nfc().flat_map(char::to_lowercase).eq(b.nfc().flat_map(char::to_lowercase))
+}
+
+/// At most `limit` characters and an ellipsis, cut between graphemes.
+pub(crate) fn shorten(text: &str, limit: usize) -> Cow<'_, str> {
+    let Some((cut, _)) = text.char_indices().nth(limit) else { return text.into() };
+    let end = if text.as_bytes()[..=cut].is_ascii() {
+        cut
+    } else {
+        let starts = text.grapheme_indices(true).map(|(start, _)| start);
+        starts.take_while(|start| *start <= cut).last().unwrap_or(0)
+    };
+    format!("{}…", text[..end].trim_end()).into()
+}

@@ -1,0 +1,217 @@
+//! The arguments of the two tools.
+
+use std::fmt;
+use std::str::FromStr;
+
+use serde_json::{Map, Value};
+
+use super::{Failure, FailureCode};
+use crate::Digest;
+
+/// The arguments of `search_capabilities`.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct SearchRequest {
+    /// Words, a whole task, a capability's name, or `*`.
+    pub query: String,
+    /// How many matches to return.
+    pub limit: usize,
+    /// Which capabilities to search.
+    pub search_type: SearchType,
+}
+
+/// Narrows a search to some sources.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum SearchType {
+    /// Everything.
+    #[default]
+    All,
+    /// REST operations.
+    Api,
+    /// REST operations for admins.
+    Admin,
+    /// Tools of external MCP servers.
+    Mcp,
+    /// Objects of plugins.
+    Marketplace,
+    /// Host skills and marketplace skills.
+    Skills,
+}
+
+impl FromStr for SearchType {
+    type Err = Failure;
+
+    fn from_str(text: &str) -> Result<Self, Failure> {
+        match text.to_ascii_lowercase().as_str() {
+            "all" => Ok(Self::All),
+            "api" => Ok(Self::Api),
+            "admin" => Ok(Self::Admin),
+            "mcp" => Ok(Self::Mcp),
+            "marketplace" => Ok(Self::Marketplace),
+            "skills" => Ok(Self::Skills),
+            _ => Err(invalid("`type` must be all, api, admin, mcp, marketplace or skills.")),
+        }
+    }
+}
+
+impl SearchRequest {
+    /// The most matches that one search returns.
+    pub const MAX_LIMIT: usize = 20;
+
+    /// Searches everything for five matches.
+    pub fn new(query: impl Into<String>) -> Self {
+        Self { query: query.into(), limit: 5, search_type: SearchType::All }
+    }
+
+    /// Asks for 1 to 20 matches.
+    #[must_use]
+    pub fn limit(self, limit: usize) -> Self {
+        Self { limit, ..self }
+    }
+
+    /// Narrows the search.
+    #[must_use]
+    pub fn of_type(self, search_type: SearchType) -> Self {
+        Self { search_type, ..self }
+    }
+
+    /// Reads the tool's arguments. A null counts as absent.
+    pub fn from_arguments(mut arguments: Map<String, Value>) -> Result<Self, Failure> {
+        let query = text(&mut arguments, "query")?;
+        let mut request = Self::new(query.ok_or_else(|| invalid("`query` is required."))?);
+        if let Some(limit) = take(&mut arguments, "limit") {
+            let number = limit.as_f64().or_else(|| limit.as_str()?.trim().parse().ok());
+            request.limit = number.filter(|it| it.fract() == 0.0).ok_or_else(bad_limit)? as usize;
+        }
+        if let Some(search_type) = text(&mut arguments, "type")? {
+            request.search_type = search_type.parse()?;
+        }
+        Ok(request)
+    }
+
+    /// Refuses a blank or overlong query, and a limit out of range.
+    pub fn check(&self, max_query_bytes: usize) -> Result<(), Failure> {
+        if self.query.len() > max_query_bytes {
+            Err(invalid(format!("`query` is longer than the limit of {max_query_bytes} bytes.")))
+        } else if self.query.trim().is_empty() {
+            Err(invalid("`query` is blank: describe the task, or pass * to see what is there."))
+        } else if !(1..=Self::MAX_LIMIT).contains(&self.limit) {
+            Err(bad_limit())
+        } else {
+            Ok(())
+        }
+    }
+}
+
+impl From<&str> for SearchRequest {
+    fn from(query: &str) -> Self {
+        Self::new(query)
+    }
+}
+
+/// The arguments of `execute_capability`.
+#[derive(Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct ExecuteRequest {
+    /// The exact name from a match.
+    pub name: String,
+    /// A command's arguments, a file to read, a tool's arguments or a REST body.
+    pub body: Option<Value>,
+    /// REST path parameters.
+    pub path: Map<String, Value>,
+    /// REST query parameters.
+    pub query: Map<String, Value>,
+    /// The digest of the schema that the agent saw.
+    pub schema_digest: Option<Digest>,
+}
+
+impl ExecuteRequest {
+    /// Executes a capability with no arguments.
+    pub fn new(name: impl ToString) -> Self {
+        let name = name.to_string();
+        Self { name, body: None, path: Map::new(), query: Map::new(), schema_digest: None }
+    }
+
+    /// Sets the body.
+    #[must_use]
+    pub fn body(self, body: Value) -> Self {
+        Self { body: Some(body), ..self }
+    }
+
+    /// Sets the text that replaces `$ARGUMENTS`.
+    #[must_use]
+    pub fn arguments(self, text: &str) -> Self {
+        self.body(serde_json::json!({ "arguments": text }))
+    }
+
+    /// Reads a file beside the capability in place of the capability.
+    #[must_use]
+    pub fn file(self, path: &str) -> Self {
+        self.body(serde_json::json!({ "file": path }))
+    }
+
+    /// Reads the tool's arguments. A null counts as absent, and an object sent as a JSON string is
+    /// parsed, once.
+    pub fn from_arguments(mut arguments: Map<String, Value>) -> Result<Self, Failure> {
+        let name = text(&mut arguments, "name")?.ok_or_else(|| invalid("`name` is required."))?;
+        let mut structured = |key| take(&mut arguments, key).map(parse_once);
+        let is_empty = |value: &Value| value.as_object().is_some_and(Map::is_empty) || *value == "";
+        let body = match (structured("body"), structured("arguments")) {
+            (Some(body), Some(other)) if is_empty(&body) => Some(other),
+            (Some(body), Some(other)) if body != other && !is_empty(&other) => {
+                return Err(invalid("`body` and `arguments` mean the same; pass only one."));
+            }
+            (body, other) => body.or(other),
+        };
+        let mut parameters = |key| match structured(key) {
+            Some(Value::Object(fields)) => Ok(fields),
+            Some(other) if other != "" => Err(invalid(format!("`{key}` must be an object."))),
+            _ => Ok(Map::new()),
+        };
+        let (path, query) = (parameters("path")?, parameters("query")?);
+        let digest = text(&mut arguments, "schemaDigest")?.filter(|it| !it.is_empty());
+        let schema_digest = digest.map(|it| it.parse()).transpose();
+        let schema_digest =
+            schema_digest.map_err(|cause| invalid(format!("`schemaDigest` is wrong: {cause}.")))?;
+        Ok(Self { name, body, path, query, schema_digest })
+    }
+}
+
+impl From<&str> for ExecuteRequest {
+    fn from(name: &str) -> Self {
+        Self::new(name)
+    }
+}
+
+impl fmt::Debug for ExecuteRequest {
+    /// Arguments may hold secrets, so they stay out of logs.
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("ExecuteRequest").field("name", &self.name).finish_non_exhaustive()
+    }
+}
+
+fn parse_once(value: Value) -> Value {
+    let parsed = value.as_str().and_then(|text| serde_json::from_str(text).ok());
+    parsed.map_or(value, Value::Object)
+}
+
+fn take(arguments: &mut Map<String, Value>, key: &str) -> Option<Value> {
+    arguments.remove(key).filter(|value| !value.is_null())
+}
+
+fn text(arguments: &mut Map<String, Value>, key: &str) -> Result<Option<String>, Failure> {
+    match take(arguments, key) {
+        None => Ok(None),
+        Some(Value::String(text)) => Ok(Some(text)),
+        Some(_) => Err(invalid(format!("`{key}` must be a string."))),
+    }
+}
+
+fn bad_limit() -> Failure {
+    invalid(format!("`limit` must be a whole number from 1 to {}.", SearchRequest::MAX_LIMIT))
+}
+
+fn invalid(message: impl Into<String>) -> Failure {
+    Failure::new(FailureCode::InvalidToolInput, message)
+}

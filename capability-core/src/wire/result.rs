@@ -1,0 +1,191 @@
+//! The results of the two tools.
+
+use serde::Serialize;
+use serde_json::Value;
+
+use super::{Action, Status};
+use crate::text::shorten;
+use crate::{Digest, FilePayload, Payload};
+
+const SUMMARY_CHARS: usize = 300;
+const SCHEMA_BYTES: usize = 4096;
+
+/// The result of `search_capabilities`.
+#[derive(Debug, Clone, Default, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct SearchResult {
+    /// The best first.
+    pub matches: Vec<Match>,
+    /// For the query `*`, what the caller has.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub plugins: Option<Vec<PluginSummary>>,
+    /// Present when nothing matched or a source could not answer.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub hint: Option<String>,
+}
+
+/// A plugin in the answer to `*`.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[non_exhaustive]
+pub struct PluginSummary {
+    /// Its name.
+    pub name: String,
+    /// What it is for, shortened.
+    pub description: String,
+    /// How many of its capabilities the caller sees.
+    pub count: usize,
+}
+
+impl PluginSummary {
+    /// A summary from its parts.
+    pub fn new(name: impl Into<String>, description: &str, count: usize) -> Self {
+        Self { name: name.into(), description: shorten(description, SUMMARY_CHARS).into(), count }
+    }
+}
+
+/// One capability that a search found.
+#[derive(Debug, Clone, Default, PartialEq, Serialize)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct Match {
+    /// The name to execute.
+    pub name: String,
+    /// `PLUGIN`, `MCP`, `SKILL` or an HTTP verb.
+    pub method: String,
+    /// Where it lives, for people.
+    pub path: String,
+    /// What it does, on one line.
+    pub summary: String,
+    /// Higher is better, across sources.
+    pub score: f64,
+    /// The names of REST path parameters.
+    pub path_params: Vec<String>,
+    /// The names of REST query parameters.
+    pub query_params: Vec<String>,
+    /// Whether it takes a `body`.
+    pub has_body: bool,
+    /// An object's kind, or `connection_status`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub kind: Option<String>,
+    /// An object's title.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub title: Option<String>,
+    /// An object's plugin and marketplace.
+    #[serde(flatten)]
+    pub placement: Option<Placement>,
+    /// Whether it can be used yet.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub status: Option<Status>,
+    /// What to do about the status.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub hint: Option<String>,
+    /// What a person must do first.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub action: Option<Action>,
+    /// What a command's arguments look like.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub argument_hint: Option<String>,
+    /// It is to be used only when the user asks for it.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub user_invoked_only: bool,
+    /// An external tool's input schema.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub arguments_schema: Option<Value>,
+    /// The digest of that schema.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub schema_digest: Option<Digest>,
+    /// The schema of a REST operation's query.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub query_schema: Option<Value>,
+    /// The schema of a REST operation's body.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub body_schema: Option<Value>,
+    /// A schema was too large to include; wrong arguments return it.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub schema_omitted: bool,
+    /// Whether it changes nothing.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub read_only: Option<bool>,
+}
+
+/// The names around a marketplace object.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Placement {
+    /// Its plugin.
+    pub plugin: String,
+    /// The first marketplace that the caller holds a grant on, else the plugin's first.
+    pub marketplace: Option<String>,
+}
+
+impl Match {
+    /// A match with the fields that all have. The summary is put on one line and shortened.
+    pub fn new(name: impl ToString, method: &str, path: impl Into<String>, summary: &str) -> Self {
+        let mut line = String::with_capacity(summary.len().min(SUMMARY_CHARS * 2));
+        for word in summary.split_whitespace() {
+            if line.len() > SUMMARY_CHARS * 4 {
+                break;
+            }
+            line.extend([if line.is_empty() { "" } else { " " }, word]);
+        }
+        Self {
+            name: name.to_string(),
+            method: method.to_owned(),
+            path: path.into(),
+            summary: shorten(&line, SUMMARY_CHARS).into(),
+            ..Self::default()
+        }
+    }
+
+    /// Sets the score, and drops each schema over 4 KiB, since matches cost the agent tokens.
+    #[must_use]
+    pub fn scored(mut self, score: f64) -> Self {
+        for schema in [&mut self.arguments_schema, &mut self.query_schema, &mut self.body_schema] {
+            self.schema_omitted |=
+                schema.take_if(|it| it.to_string().len() > SCHEMA_BYTES).is_some();
+        }
+        Self { score, ..self }
+    }
+}
+
+/// The result of `execute_capability`. It serializes as the JSON that it carries.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+#[serde(untagged)]
+#[non_exhaustive]
+pub enum Execution {
+    /// Instructions from the marketplace or a host skill.
+    Payload(Box<Payload>),
+    /// A file beside them.
+    File(FilePayload),
+    /// Any other structured result.
+    Json(Value),
+    /// A structured result that reports an error, such as a REST response from status 400 up.
+    JsonError(Value),
+    /// An external tool's whole `CallToolResult`, to pass on as it came.
+    Upstream(Value),
+}
+
+impl Execution {
+    /// Whether the capability ran and reported an error.
+    pub fn is_error(&self) -> bool {
+        match self {
+            Self::JsonError(_) => true,
+            Self::Upstream(result) => result.get("isError") == Some(&Value::Bool(true)),
+            _ => false,
+        }
+    }
+
+    /// The version that was served, for an object that has one.
+    pub fn version(&self) -> Option<u32> {
+        match self {
+            Self::Payload(payload) => payload.version,
+            Self::File(file) => Some(file.version),
+            _ => None,
+        }
+    }
+
+    /// The result as the tool's JSON.
+    pub fn to_json(&self) -> Value {
+        crate::json::to_value(self)
+    }
+}

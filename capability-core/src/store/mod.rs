@@ -11,12 +11,16 @@
 
 mod cell;
 mod error;
+mod memory;
+mod range;
 mod record;
 
 use async_trait::async_trait;
 
 pub use cell::{Cell, CellWrite, Expect};
 pub use error::StoreError;
+pub use memory::MemoryStore;
+pub use range::KeyRange;
 pub use record::{Blob, Changes, Commit, Head, LogEntry, Record, RecordWrite};
 
 use crate::{Digest, OrgId, Timestamp};

@@ -102,6 +102,12 @@ impl Commit {
     pub fn new(parent: Option<Head>, entry: LogEntry, writes: Vec<RecordWrite>) -> Self {
         Self { parent, entry, writes }
     }
+
+    /// Whether the commit was validated against this head, and so may be applied to it.
+    pub fn follows(&self, head: Option<&Head>) -> bool {
+        self.parent.as_ref().map(|it| (it.sequence, &it.commit))
+            == head.map(|it| (it.sequence, &it.commit))
+    }
 }
 
 /// Replaces or deletes one record.
@@ -134,6 +140,11 @@ impl RecordWrite {
     pub fn referring_to(mut self, blobs: impl IntoIterator<Item = Digest>) -> Self {
         self.blobs.extend(blobs);
         self
+    }
+
+    /// The blobs that the write keeps alive: none if it deletes.
+    pub fn references(&self) -> &[Digest] {
+        if self.json.is_some() { &self.blobs } else { &[] }
     }
 }
 

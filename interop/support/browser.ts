@@ -1,0 +1,25 @@
+// A person at the provider's login and consent pages.
+
+import { chromium } from "playwright-core";
+
+/** Signs in through headless Chromium, and returns the URL that the provider sends them back to. */
+export async function signIn(authorization: URL, login: string): Promise<URL> {
+  const browser = await chromium.launch({
+    executablePath: process.env.CHROMIUM,
+    // The provider's pages link to a web font.
+    args: ["--disable-quic", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"],
+  });
+  try {
+    const page = await browser.newPage();
+    page.setDefaultTimeout(90_000);
+    await page.goto(authorization.href);
+    await page.fill("[name=login]", login);
+    await page.fill("[name=password]", "any");
+    await page.getByRole("button", { name: "Sign-in" }).click();
+    await page.getByRole("button", { name: "Continue" }).click();
+    await page.waitForURL((url) => url.searchParams.has("code") || url.searchParams.has("error"));
+    return new URL(page.url());
+  } finally {
+    await browser.close();
+  }
+}

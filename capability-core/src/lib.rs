@@ -42,6 +42,7 @@ mod name;
 mod parsed;
 mod payload;
 mod read;
+pub mod search;
 pub mod store;
 mod text;
 mod time;

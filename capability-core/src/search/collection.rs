@@ -1,0 +1,93 @@
+//! Indexed documents, and the part of them that one caller sees.
+
+use std::fmt;
+use std::sync::Arc;
+
+use super::bits::Bits;
+use super::builder::SegmentBuilder;
+use super::document::Document;
+use super::segment::Segment;
+
+/// Indexed documents. Build one by collecting [`Document`]s, and keep it: cloning is cheap.
+#[derive(Debug, Clone, Default)]
+pub struct Collection(Selection);
+
+/// The documents of a [`Collection`] that one caller may see. The others have no effect on a
+/// ranking, not even on its scores.
+#[derive(Clone, Default)]
+pub struct Selection {
+    pub(super) parts: Arc<[Part]>,
+}
+
+/// A segment, and which of its documents count.
+#[derive(Clone)]
+pub(super) struct Part {
+    pub(super) segment: Arc<Segment>,
+    pub(super) visible: Arc<Bits>,
+}
+
+impl Part {
+    pub(super) fn whole(segment: Segment) -> Self {
+        Self { visible: Arc::new(Bits::all(segment.len())), segment: Arc::new(segment) }
+    }
+}
+
+impl FromIterator<Document> for Collection {
+    fn from_iter<I: IntoIterator<Item = Document>>(documents: I) -> Self {
+        let mut documents = documents.into_iter().peekable();
+        let mut parts = Vec::new();
+        while documents.peek().is_some() {
+            let mut builder = SegmentBuilder::default();
+            while let Some(document) = documents.next_if(|_| !builder.is_full()) {
+                document.analyze(|entry| builder.push(entry));
+            }
+            parts.push(Part::whole(builder.finish().0));
+        }
+        Self(Selection { parts: parts.into() })
+    }
+}
+
+impl Collection {
+    /// Every document.
+    pub fn all(&self) -> Selection {
+        self.0.clone()
+    }
+
+    /// The documents whose names pass a test.
+    pub fn select(&self, mut shows: impl FnMut(&str) -> bool) -> Selection {
+        let narrow = |part: &Part| {
+            let mut visible = Bits::none(part.segment.len());
+            part.visible.iter().for_each(|doc| visible.set(doc, shows(part.segment.name(doc))));
+            Part { segment: part.segment.clone(), visible: Arc::new(visible) }
+        };
+        Selection { parts: self.0.parts.iter().map(narrow).collect() }
+    }
+
+    /// Roughly how much memory it holds, in bytes.
+    pub fn bytes(&self) -> usize {
+        self.0.parts.iter().map(|part| part.segment.bytes()).sum()
+    }
+}
+
+impl Selection {
+    /// The documents' names, in no promised order.
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        self.parts.iter().flat_map(|part| part.visible.iter().map(|doc| part.segment.name(doc)))
+    }
+
+    /// How many documents it has.
+    pub fn len(&self) -> usize {
+        self.parts.iter().map(|part| part.visible.count()).sum()
+    }
+
+    /// Whether it has no document.
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+}
+
+impl fmt::Debug for Selection {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Selection").field("len", &self.len()).finish_non_exhaustive()
+    }
+}

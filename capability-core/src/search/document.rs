@@ -1,0 +1,120 @@
+//! What a source hands over to be searched.
+
+use super::term::{Term, Word};
+use super::vector::TermVector;
+use super::words;
+
+/// The searchable text of one capability.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Document {
+    pub(super) name: String,
+    pub(super) title: String,
+    description: String,
+    body: String,
+    context: Vec<String>,
+    demoted: bool,
+}
+
+impl Document {
+    /// A document for the capability that is executed by `name`.
+    pub fn new(name: impl Into<String>, title: impl Into<String>) -> Self {
+        Self { name: name.into(), title: title.into(), ..Self::default() }
+    }
+
+    /// Sets what it is for. These words count for less than the title's.
+    #[must_use]
+    pub fn description(mut self, description: impl Into<String>) -> Self {
+        self.description = description.into();
+        self
+    }
+
+    /// Sets its long text, such as instructions or parameters. These words count for little.
+    #[must_use]
+    pub fn body(mut self, body: impl Into<String>) -> Self {
+        self.body = body.into();
+        self
+    }
+
+    /// Adds words from around it. The first call names its plugin or connection, so that the
+    /// query `context/title` finds it; later calls add keywords.
+    #[must_use]
+    pub fn context(mut self, context: impl Into<String>) -> Self {
+        self.context.push(context.into());
+        self
+    }
+
+    /// Weighs it down, because the caller cannot use it yet.
+    #[must_use]
+    pub fn demoted(mut self) -> Self {
+        self.demoted = true;
+        self
+    }
+
+    pub(super) fn analyze<T>(&self, take: impl FnOnce(Entry<'_>) -> T) -> T {
+        take(Entry {
+            name: &self.name,
+            title: &self.title,
+            vector: &TermVector::new(&self.title, &self.description, &self.body),
+            context: &Context::new(self.context.iter().map(String::as_str)),
+            traits: Traits { demoted: self.demoted, identity: None },
+        })
+    }
+}
+
+/// A document after analysis.
+pub(super) struct Entry<'a> {
+    pub(super) name: &'a str,
+    pub(super) title: &'a str,
+    pub(super) vector: &'a TermVector,
+    pub(super) context: &'a Context,
+    pub(super) traits: Traits,
+}
+
+/// What ranking needs of a document besides its terms.
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Traits {
+    pub(super) demoted: bool,
+    /// Of documents with the same identity, only the best is a hit.
+    pub(super) identity: Option<[u8; 16]>,
+}
+
+/// The name and words of the plugin or connection around some documents.
+pub(super) struct Context {
+    name: Option<String>,
+    /// Sorted and distinct.
+    pub(super) terms: Vec<Term>,
+    pub(super) spellings: Vec<String>,
+}
+
+impl Context {
+    pub(super) fn new<'a>(texts: impl Iterator<Item = &'a str>) -> Self {
+        let mut context = Self { name: None, terms: Vec::new(), spellings: Vec::new() };
+        for text in texts {
+            context.name.get_or_insert_with(|| text.to_owned());
+            words::split(text, |spelling, _| {
+                let word = Word::of(spelling);
+                if !word.is_stop {
+                    context.terms.push(word.term);
+                    context.spellings.push(spelling.to_owned());
+                }
+            });
+        }
+        context.terms.sort_unstable();
+        context.terms.dedup();
+        context
+    }
+}
+
+impl Entry<'_> {
+    /// The terms of the queries that name this document.
+    pub(super) fn labels(&self) -> impl Iterator<Item = Term> {
+        let qualified = |context| Term::title(&format!("{context}/{}", self.title));
+        let labels = [
+            Some(Term::name(self.name)),
+            Some(Term::title(self.title)),
+            Term::title_words(self.title),
+            self.context.name.as_ref().map(qualified),
+        ];
+        labels.into_iter().flatten()
+    }
+}

@@ -1,0 +1,40 @@
+//! Ranking: BM25F over what one caller may see.
+//!
+//! A source indexes its [`Document`]s once, as a [`Collection`], and for each request selects those
+//! that the caller may see. [`rank`] scores any number of selections together. Its statistics come
+//! from the selected documents alone, so hidden ones change no score.
+//!
+//! ```
+//! use capability_core::search::{Collection, Document, rank};
+//!
+//! let tools: Collection = [
+//!     Document::new("bookRoom", "Book a room").description("Reserves a meeting room"),
+//!     Document::new("payroll", "Run payroll").description("Reserves funds and pays salaries"),
+//! ]
+//! .into_iter()
+//! .collect();
+//!
+//! let hits = rank("reserving", &[tools.select(|name| name != "payroll")], 5);
+//! assert_eq!(hits.len(), 1);
+//! assert_eq!(hits[0].name, "bookRoom");
+//! ```
+
+mod best;
+mod bits;
+mod builder;
+mod collection;
+mod document;
+mod lexicon;
+mod plan;
+mod query;
+mod rank;
+mod segment;
+mod strings;
+mod term;
+mod vector;
+mod words;
+
+pub use collection::{Collection, Selection};
+pub use document::Document;
+pub use rank::{Hit, rank};
+pub use vector::TermVector;

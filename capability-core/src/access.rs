@@ -94,6 +94,21 @@ impl Catalog {
             && self.access(who, &(&object.id).into()).is_some()
     }
 
+    /// Every object that the caller may find and execute, in id order.
+    pub fn visible_objects(&self, who: &Principal) -> Vec<&Object> {
+        let mut objects: Vec<_> = if who.admin {
+            self.objects().collect()
+        } else {
+            let Granted { plugins, mut objects } = self.granted(who);
+            objects.extend(plugins.into_iter().flat_map(|plugin| self.objects_of(plugin)));
+            objects
+        };
+        objects.retain(|object| self.is_switched_on() && self.active_plugin_of(object).is_some());
+        objects.sort_by_key(|object| &object.id);
+        objects.dedup_by_key(|object| &object.id);
+        objects
+    }
+
     /// The connections that the caller reaches, enabled or not, in id order.
     pub fn visible_connections<'a>(
         &'a self,

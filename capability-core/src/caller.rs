@@ -76,6 +76,14 @@ impl Caller {
         &self.org
     }
 
+    /// The member, where the caller names one and need not be looked up to learn who they are.
+    pub fn named_member(&self) -> Option<&MemberId> {
+        match &self.identity {
+            Identity::Asserted { member, .. } | Identity::Member(member) => Some(member),
+            _ => None,
+        }
+    }
+
     /// Looks the caller up, where they are not asserted.
     ///
     /// # Errors

@@ -1,1 +1,57 @@
-//! Search and execute an organization's capabilities: the library, its sources and the rail.
+//! One search and one way to execute, over all the capabilities that a member was granted.
+//!
+//! A [`Library`] holds organizations in a [store](store::Store). A [`Rail`] ranks the library's
+//! plugins together with what any other [`Source`] offers, and executes the choice. Both act for a
+//! [`Caller`], for whom nothing exists but what they may see. All of `capability-core` is
+//! re-exported here.
+//!
+//! ```
+//! use capability_rail::store::MemoryStore;
+//! use capability_rail::{Caller, Draft, Library, Rail, Role, Subject};
+//!
+//! # #[tokio::main] async fn main() -> Result<(), Box<dyn std::error::Error>> {
+//! let library = Library::new(MemoryStore::new());
+//! let skill = Draft::skill("---\nname: proofread\ndescription: Fix typos\n---\nRead it twice.");
+//! library.write(&Caller::operator("acme"), |tx| {
+//!     let plugin = tx.add_plugin("writing", "Help with prose")?;
+//!     tx.publish(&plugin, &skill)?;
+//!     tx.grant(Subject::team("docs"), &plugin, Role::Viewer)
+//! }).await?;
+//!
+//! let rail = Rail::new(library);
+//! let ada = Caller::asserted("acme", "ada", ["docs".into()], false);
+//! let found = rail.search(&ada, "check my typos").await?;
+//! let payload = rail.execute(&ada, found.matches[0].name.as_str()).await?;
+//! assert_eq!(payload.to_json()["content"], skill.text());
+//!
+//! let outsider = Caller::asserted("acme", "bo", [], false);
+//! assert!(rail.search(&outsider, "check my typos").await?.matches.is_empty());
+//! # Ok(()) }
+//! ```
+
+mod audit;
+mod host_skills;
+mod index;
+mod library;
+mod marketplace;
+mod rail;
+mod source;
+mod view;
+
+pub use async_trait::async_trait;
+pub use audit::{Activity, Observer, Operation};
+pub use capability_core::*;
+pub use host_skills::HostSkills;
+pub use library::{Library, LibraryBuilder};
+pub use rail::{Rail, RailBuilder};
+pub use source::{Offer, Source};
+pub use view::View;
+
+/// The agent gets a failure without the store's own words, so those go to the log.
+fn failure_from(error: impl Into<Error>) -> Failure {
+    let error = error.into();
+    if let Error::Unavailable(cause) = &error {
+        tracing::error!(%cause, "the store failed");
+    }
+    error.into()
+}

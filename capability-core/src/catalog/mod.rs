@@ -85,6 +85,11 @@ impl Catalog {
         self.connections.get(id).map(Arc::as_ref)
     }
 
+    /// Every connection, enabled or not, in id order.
+    pub fn connections(&self) -> impl Iterator<Item = &Connection> {
+        self.connections.values().map(Arc::as_ref)
+    }
+
     /// Every object, archived or not, in id order.
     pub fn objects(&self) -> impl ExactSizeIterator<Item = &Object> {
         self.objects.values().map(Arc::as_ref)

@@ -2,7 +2,11 @@
 
 use super::Reader;
 use crate::text::same_name;
-use crate::{Error, Name, Object, Plugin, Target};
+use crate::{Error, MarketplaceId, Name, Object, Plugin, PluginId, Target};
+
+fn prefixed(prefix: &str, name: &str) -> String {
+    format!("{prefix}{}", name.strip_prefix(prefix).unwrap_or(name))
+}
 
 impl Reader<'_> {
     /// Finds what a person means, among the things that they may read.
@@ -28,6 +32,30 @@ impl Reader<'_> {
                 let choices = all.iter().map(|target| self.choice(target)).collect();
                 Err(Error::Ambiguous { name: text.to_owned(), choices })
             }
+        }
+    }
+
+    /// [Finds](Self::find) a capability.
+    pub fn find_object(&self, name: &str) -> Result<Object, Error> {
+        match self.find(name)? {
+            Target::Object(id) => self.object(&id),
+            _ => Err(Error::invalid("name", "give one capability, by its name or as PLUGIN/TITLE")),
+        }
+    }
+
+    /// [Finds](Self::find) a plugin, with or without `plugin:` before its name.
+    pub fn find_plugin(&self, name: &str) -> Result<PluginId, Error> {
+        match self.find(&prefixed("plugin:", name))? {
+            Target::Plugin(id) => Ok(id),
+            _ => Err(Error::not_found("plugin", name)),
+        }
+    }
+
+    /// [Finds](Self::find) a marketplace, with or without `marketplace:` before its name.
+    pub fn find_marketplace(&self, name: &str) -> Result<MarketplaceId, Error> {
+        match self.find(&prefixed("marketplace:", name))? {
+            Target::Marketplace(id) => Ok(id),
+            _ => Err(Error::not_found("marketplace", name)),
         }
     }
 

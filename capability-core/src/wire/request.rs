@@ -176,6 +176,19 @@ impl ExecuteRequest {
             schema_digest.map_err(|cause| invalid(format!("`schemaDigest` is wrong: {cause}.")))?;
         Ok(Self { name, body, path, query, schema_digest })
     }
+
+    /// Refuses arguments whose JSON is longer than a limit.
+    pub fn check(&self, max_bytes: usize) -> Result<(), Failure> {
+        let parameters = self.path.iter().chain(&self.query);
+        let lengths = parameters.map(|(key, value)| key.len() + value.to_string().len());
+        if lengths.chain(self.body.iter().map(|it| it.to_string().len())).sum::<usize>() > max_bytes
+        {
+            return Err(invalid(format!(
+                "The arguments are longer than the limit of {max_bytes} bytes."
+            )));
+        }
+        Ok(())
+    }
 }
 
 impl From<&str> for ExecuteRequest {

@@ -1,0 +1,119 @@
+//! The source of `skill:` names: skills that the host ships.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use capability_core::search::{Collection, Document};
+use capability_core::{
+    Content, Draft, ExecuteRequest, Execution, Failure, FrontMatter, Invocation, Name,
+    Presentation, Principal, SearchType,
+};
+
+use crate::{Offer, Source, View};
+
+type Filter = dyn Fn(&Principal, &str) -> bool + Send + Sync;
+
+/// Skills that come with the host's own program, as `skill:<name>`, in every organization. The kill
+/// switch leaves them on.
+///
+/// ```
+/// use capability_rail::{Draft, HostSkills};
+///
+/// let billing = Draft::skill("---\nname: billing\ndescription: Explain an invoice\n---\nRead it aloud.");
+/// let skills = HostSkills::new([billing]).filter(|who, name| who.admin || name != "billing");
+/// ```
+#[derive(Clone)]
+pub struct HostSkills {
+    skills: Arc<BTreeMap<String, (Draft, Content)>>,
+    collection: Collection,
+    filter: Arc<Filter>,
+    max_payload_bytes: usize,
+}
+
+impl HostSkills {
+    /// Offers skills to every member. Of two with one name, the later counts.
+    pub fn new(skills: impl IntoIterator<Item = Draft>) -> Self {
+        let named = skills.into_iter().map(|draft| {
+            let content = draft.content();
+            (Name::HostSkill(draft.title().to_owned()).to_string(), (draft, content))
+        });
+        let skills: BTreeMap<_, _> = named.collect();
+        let documents = skills.iter().map(|(name, (draft, _))| {
+            let body = FrontMatter::parse(draft.text()).body();
+            Document::new(name, draft.title()).description(draft.description()).body(body)
+        });
+        let collection = documents.collect();
+        Self {
+            skills: Arc::new(skills),
+            collection,
+            filter: Arc::new(|_, _| true),
+            max_payload_bytes: 8 << 20,
+        }
+    }
+
+    /// Offers a skill, named without its `skill:` prefix, only to those that the filter admits.
+    #[must_use]
+    pub fn filter(self, admits: impl Fn(&Principal, &str) -> bool + Send + Sync + 'static) -> Self {
+        Self { filter: Arc::new(admits), ..self }
+    }
+
+    /// The most that a skill may grow to when `$ARGUMENTS` is replaced; 8 MiB by default.
+    #[must_use]
+    pub fn max_payload_bytes(self, bytes: usize) -> Self {
+        Self { max_payload_bytes: bytes, ..self }
+    }
+
+    fn visible(&self, view: &View, name: &str) -> Option<&(Draft, Content)> {
+        self.skills.get(name).filter(|(draft, _)| (self.filter)(view.principal(), draft.title()))
+    }
+}
+
+#[async_trait]
+impl Source for HostSkills {
+    fn prefix(&self) -> Option<&str> {
+        Some("skill")
+    }
+
+    async fn offer(&self, view: &View, search_type: SearchType) -> Result<Offer, Failure> {
+        if !matches!(search_type, SearchType::All | SearchType::Skills) {
+            return Ok(Offer::default());
+        }
+        let selection = self.collection.select(|name| self.visible(view, name).is_some());
+        let skills = self.skills.clone();
+        Ok(Offer::default().with(selection, move |name| {
+            skills.get(name).map(|(draft, content)| {
+                Presentation::of_host_skill(draft, content).into_match(name)
+            })
+        }))
+    }
+
+    async fn execute(&self, view: &View, request: &ExecuteRequest) -> Result<Execution, Failure> {
+        let (draft, content) =
+            self.visible(view, &request.name).ok_or_else(Failure::unknown_capability)?;
+        let invocation = Invocation::of(request)?;
+        let (shown, files) = (Presentation::of_host_skill(draft, content), draft.file_list());
+        if let Some(link) = invocation.file {
+            let file = shown.locate(&files, link)?;
+            let bytes = file.digest.and_then(|digest| draft.bytes(&digest));
+            return Ok(Execution::File(
+                bytes.into_iter().fold(file, |file, bytes| file.fill(bytes.to_vec())),
+            ));
+        }
+        let payload = shown.into_payload(
+            draft.text(),
+            &files,
+            invocation.arguments,
+            Vec::new(),
+            self.max_payload_bytes,
+        )?;
+        Ok(Execution::Payload(payload.into()))
+    }
+}
+
+impl fmt::Debug for HostSkills {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_set().entries(self.skills.keys()).finish()
+    }
+}

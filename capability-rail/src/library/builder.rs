@@ -1,0 +1,52 @@
+//! The settings of a library.
+
+use std::fmt;
+use std::sync::Arc;
+
+use capability_core::store::Store;
+
+use super::{Cache, Library, Shared};
+
+/// Builds a [`Library`].
+#[must_use]
+pub struct LibraryBuilder {
+    store: Arc<dyn Store>,
+    memory_budget: usize,
+    max_blob_bytes: usize,
+    id_seed: Option<u64>,
+}
+
+impl LibraryBuilder {
+    pub(super) fn new(store: Arc<dyn Store>) -> Self {
+        Self { store, memory_budget: 1 << 30, max_blob_bytes: 32 << 20, id_seed: None }
+    }
+
+    /// The bytes that snapshots may hold; 1 GiB by default. Past it, the organizations used least
+    /// recently are dropped and load again when asked for. The one used last always stays.
+    pub fn memory_budget(self, bytes: usize) -> Self {
+        Self { memory_budget: bytes, ..self }
+    }
+
+    /// The largest text or file that a write accepts; 32 MiB by default.
+    pub fn max_file_bytes(self, bytes: usize) -> Self {
+        Self { max_blob_bytes: bytes, ..self }
+    }
+
+    /// Makes the same writes draw the same ids, so that tests can compare two libraries.
+    pub fn id_seed(self, seed: u64) -> Self {
+        Self { id_seed: Some(seed), ..self }
+    }
+
+    /// The library.
+    pub fn build(self) -> Library {
+        let Self { store, memory_budget, max_blob_bytes, id_seed } = self;
+        let cache = Cache::new(memory_budget);
+        Library(Arc::new(Shared { store, cache, max_blob_bytes, id_seed }))
+    }
+}
+
+impl fmt::Debug for LibraryBuilder {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("LibraryBuilder").finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,110 @@
+//! The past of an organization: its commit log and its objects' versions.
+
+use capability_core::store::{Record, StoreError};
+use capability_core::{
+    Caller, Error, LoggedCommit, Object, ObjectId, OrgId, Page, Paging, Role, Version,
+};
+
+use super::Library;
+
+/// Stores count rows in 32 or 64 signed bits.
+const MAX_ROWS: usize = i32::MAX as usize;
+
+impl Library {
+    /// Who changed what and when, newest first. For admins.
+    pub async fn log(&self, caller: &Caller, paging: &Paging) -> Result<Page<LoggedCommit>, Error> {
+        self.view(caller).await?.principal().require_admin()?;
+        let entries = self.store().log(caller.org(), number(paging)?, one_more(paging)).await?;
+        let commits =
+            entries.into_iter().map(LoggedCommit::try_from).collect::<Result<Vec<_>, _>>()?;
+        Ok(paging.take(commits, |commit| commit.revision.to_string()))
+    }
+
+    /// An object's versions, oldest first. For its managers.
+    pub async fn history(
+        &self,
+        caller: &Caller,
+        object: &ObjectId,
+        paging: &Paging,
+    ) -> Result<Page<Version>, Error> {
+        let view = self.view(caller).await?;
+        view.read().object(object)?;
+        view.catalog().require(view.principal(), &object.into(), Role::Manager)?;
+        let after = number(paging)?.map(|number| Version::key(object, number));
+        let prefix = Version::key_prefix(object);
+        let mut versions = self.versions(caller.org(), &prefix, after, one_more(paging)).await?;
+        if !view.principal().admin {
+            versions.iter_mut().filter_map(|it| it.content.as_mut()).for_each(|it| it.url = None);
+        }
+        Ok(paging.take(versions, |version| version.number.to_string()))
+    }
+
+    /// Publishes an earlier version again, as a new one. For the object's managers.
+    pub async fn rollback(
+        &self,
+        caller: &Caller,
+        object: &ObjectId,
+        number: u32,
+    ) -> Result<Object, Error> {
+        let mut writer = self.writer(caller).await?;
+        loop {
+            let mut tx = writer.begin().await?;
+            tx.read().object(object)?;
+            let found = self.versions(caller.org(), &Version::key(object, number), None, 1).await?;
+            let earlier = found.first().ok_or_else(|| Error::not_found("version", number))?;
+            let object = tx.roll_back_to(earlier)?;
+            if writer.commit(tx).await? {
+                return Ok(object);
+            }
+        }
+    }
+
+    /// Erases the text of one version, or of all, with its files and all that derives from it, and
+    /// from every other version that holds the same text. Imports do not bring it back. Returns the
+    /// versions erased. For admins.
+    pub async fn purge(
+        &self,
+        caller: &Caller,
+        object: &ObjectId,
+        number: Option<u32>,
+    ) -> Result<Vec<Version>, Error> {
+        self.view(caller).await?.principal().require_admin()?;
+        let mut writer = self.writer(caller).await?;
+        loop {
+            let mut tx = writer.begin().await?;
+            let history = self.versions(caller.org(), "", None, MAX_ROWS).await?;
+            let erased = tx.purge(object, number, &history)?;
+            if writer.commit(tx).await? {
+                // Catching up drops this process's snapshot of the text.
+                self.view(caller).await?;
+                return Ok(erased);
+            }
+        }
+    }
+
+    async fn versions(
+        &self,
+        org: &OrgId,
+        prefix: &str,
+        after: Option<String>,
+        limit: usize,
+    ) -> Result<Vec<Version>, StoreError> {
+        let records =
+            self.store().records(org, Version::KIND, prefix, after.as_deref(), limit).await?;
+        records
+            .iter()
+            .filter_map(|record: &Record| record.json.as_deref())
+            .map(Version::from_json)
+            .collect()
+    }
+}
+
+fn number<T: std::str::FromStr>(paging: &Paging) -> Result<Option<T>, Error> {
+    let parsed = paging.cursor().map(str::parse).transpose();
+    parsed.map_err(|_| Error::invalid("cursor", "pass the `next` of the previous page"))
+}
+
+/// One row past the page tells whether another page follows.
+fn one_more(paging: &Paging) -> usize {
+    paging.limit().saturating_add(1).min(MAX_ROWS)
+}

@@ -1,0 +1,98 @@
+//! The [`Library`]: every organization in a store, read through views and changed by commits.
+
+mod backup;
+mod builder;
+mod cache;
+mod history;
+mod publish;
+mod snapshot;
+mod write;
+
+use std::fmt;
+use std::sync::Arc;
+use std::time::SystemTime;
+
+use capability_core::store::Store;
+use capability_core::{Caller, Error, Timestamp};
+
+pub use self::builder::LibraryBuilder;
+use self::cache::Cache;
+pub(crate) use self::snapshot::Snapshot;
+use self::write::Writer;
+use crate::View;
+
+/// The organizations in a store. Cloning is cheap, and clones share their snapshots.
+///
+/// Any number of libraries, in any number of processes, may share one store: each request reads the
+/// store's head, so it sees every write that has returned.
+#[derive(Clone)]
+pub struct Library(Arc<Shared>);
+
+struct Shared {
+    store: Arc<dyn Store>,
+    cache: Cache,
+    max_blob_bytes: usize,
+    id_seed: Option<u64>,
+}
+
+impl Library {
+    /// A library with the default limits.
+    pub fn new(store: impl Store) -> Self {
+        Self::builder(Arc::new(store)).build()
+    }
+
+    /// A library with other limits, or on a store that is shared or chosen at run time.
+    pub fn builder(store: Arc<dyn Store>) -> LibraryBuilder {
+        LibraryBuilder::new(store)
+    }
+
+    /// The store, for sources that keep cells. Its methods check no grant.
+    pub fn store(&self) -> &Arc<dyn Store> {
+        &self.0.store
+    }
+
+    /// The time, as the store's methods take it.
+    pub fn now() -> Timestamp {
+        SystemTime::now().into()
+    }
+
+    /// An estimate of the memory that snapshots hold, in bytes.
+    pub fn snapshot_bytes(&self) -> usize {
+        self.0.cache.bytes()
+    }
+
+    /// Opens a caller's view of their organization as it is now, with one read of the store's head.
+    /// Open one for each request. An organization that does not exist is empty.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Unauthenticated`] or [`Error::Unavailable`].
+    pub async fn view(&self, caller: &Caller) -> Result<View, Error> {
+        let mut snapshot = self.0.cache.current(self.store(), caller.org()).await?;
+        if caller.first_sign_in(&snapshot.catalog).is_some() {
+            self.bind_at_first_sign_in(caller).await?;
+            snapshot = self.0.cache.current(self.store(), caller.org()).await?;
+        }
+        let principal = caller.resolve(&snapshot.catalog)?;
+        Ok(View::new(self.clone(), snapshot, principal))
+    }
+
+    async fn bind_at_first_sign_in(&self, caller: &Caller) -> Result<(), Error> {
+        let operator = Caller::operator(caller.org());
+        let writer = Writer::queue(self, &operator).await;
+        writer
+            .run(|tx| caller.first_sign_in(tx.catalog()).map_or(Ok(()), |it| tx.put_member(it)))
+            .await
+    }
+
+    /// Counts a snapshot against the memory budget again, after its index has grown.
+    pub(crate) fn reweigh(&self, view: &View) {
+        self.0.cache.reweigh(&view.principal().org);
+    }
+}
+
+impl fmt::Debug for Library {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Library").finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,63 @@
+//! Publishing one file, without losing the files beside it.
+
+use capability_core::store::StoreError;
+use capability_core::{Caller, Digest, Draft, Error, FileList, Object, OrgId, PluginId};
+
+use super::Library;
+
+impl Library {
+    /// Publishes a draft as [`Transaction::publish`](crate::Transaction::publish) does, but one that
+    /// brings no files keeps those of the version before it. For editors.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Conflict`] unless the object is at the `expected` version, which is 0 for a new one.
+    pub async fn publish(
+        &self,
+        caller: &Caller,
+        plugin: &PluginId,
+        draft: &Draft,
+        expected: Option<u32>,
+    ) -> Result<Object, Error> {
+        let mut writer = self.writer(caller).await?;
+        loop {
+            let mut tx = writer.begin().await?;
+            let before = tx.catalog().clone();
+            let earlier = before
+                .objects_of(plugin)
+                .find(|it| it.kind == draft.kind() && it.path == draft.path());
+            let files = earlier.and_then(|it| it.content.as_ref()?.files);
+            let object = match files.filter(|_| draft.content().files.is_none()) {
+                Some(list) => {
+                    tx.publish(plugin, &self.with_files(caller.org(), draft, list).await?)?
+                }
+                None => tx.publish(plugin, draft)?,
+            };
+            let was = before.object(&object.id).map_or(0, |it| it.version);
+            if let Some(expected) = expected.filter(|expected| *expected != was) {
+                let problem = format!("is at version {was}, not {expected}; read it again");
+                return Err(Error::conflict(object.title, problem));
+            }
+            if writer.commit(tx).await? {
+                return Ok(object);
+            }
+        }
+    }
+
+    async fn with_files(
+        &self,
+        org: &OrgId,
+        draft: &Draft,
+        list: Digest,
+    ) -> Result<Draft, StoreError> {
+        let bytes = self.store().blobs(org, &[list]).await?.pop().flatten();
+        let FileList { stored, omitted, .. } =
+            FileList::from_blob(&bytes.ok_or(StoreError::MissingBlob(list))?)?;
+        let mut draft = omitted.into_iter().fold(draft.clone(), Draft::omitting);
+        let digests: Vec<_> = stored.iter().map(|file| file.digest).collect();
+        for (file, bytes) in stored.into_iter().zip(self.store().blobs(org, &digests).await?) {
+            draft = draft.with_file(file.path, bytes.ok_or(StoreError::MissingBlob(file.digest))?);
+        }
+        Ok(draft)
+    }
+}

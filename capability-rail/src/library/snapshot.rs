@@ -1,0 +1,82 @@
+//! An organization at one head, and how it moves to a later one.
+
+use capability_core::store::{Changes, Head, Store, StoreError};
+use capability_core::{Catalog, FORMAT, OrgId};
+
+use crate::index::Index;
+
+/// What a record takes in a catalog, strings and derived maps included.
+const BYTES_PER_RECORD: usize = 1024;
+/// More records than this are decoded off the async threads.
+const INLINE_RECORDS: usize = 256;
+
+/// Never changes. Successive snapshots share most of their memory.
+#[derive(Default)]
+pub(crate) struct Snapshot {
+    /// `None` for an organization that does not exist.
+    pub(crate) head: Option<Head>,
+    pub(crate) catalog: Catalog,
+    pub(crate) index: Index,
+    catalog_bytes: usize,
+}
+
+impl Snapshot {
+    pub(super) fn bytes(&self) -> usize {
+        self.catalog_bytes + self.index.bytes()
+    }
+
+    /// The store's present state: by the difference if it knows this head, and afresh if not.
+    pub(super) async fn caught_up(
+        &self,
+        store: &dyn Store,
+        org: &OrgId,
+    ) -> Result<Self, StoreError> {
+        let Some(changes) = store.changes(org, self.head.as_ref(), Catalog::KINDS).await? else {
+            return Ok(Self::default());
+        };
+        check_format(&changes.head)?;
+        let how = if changes.whole { "whole" } else { "difference" };
+        metrics::counter!("capability_snapshot_loads_total", "how" => how).increment(1);
+        let (catalog, index) = match changes.whole {
+            true => Default::default(),
+            false => (self.catalog.clone(), self.index.clone()),
+        };
+        if changes.records.len() <= INLINE_RECORDS {
+            return Self::with_changes(catalog, &index, changes);
+        }
+        let decoding =
+            tokio::task::spawn_blocking(move || Self::with_changes(catalog, &index, changes));
+        decoding.await.map_err(StoreError::unavailable)?
+    }
+
+    fn with_changes(
+        mut catalog: Catalog,
+        index: &Index,
+        changes: Changes,
+    ) -> Result<Self, StoreError> {
+        let (mut objects, mut plugins) = (Vec::new(), Vec::new());
+        for record in changes.records {
+            catalog.apply(&record)?;
+            match record.kind.as_str() {
+                _ if changes.whole => {}
+                "object" => objects.extend(record.key.parse().ok()),
+                "plugin" => plugins.extend(record.key.parse().ok()),
+                _ => {}
+            }
+        }
+        Ok(Self {
+            head: Some(changes.head),
+            index: index.advanced(objects, plugins),
+            catalog_bytes: (1 + catalog.record_count()) * BYTES_PER_RECORD,
+            catalog,
+        })
+    }
+}
+
+/// A newer release may have written a restriction that this one would ignore.
+pub(super) fn check_format(head: &Head) -> Result<(), StoreError> {
+    if head.format > FORMAT {
+        return Err(StoreError::NewerFormat { found: head.format, supported: FORMAT });
+    }
+    Ok(())
+}

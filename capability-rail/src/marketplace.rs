@@ -1,0 +1,181 @@
+//! The source of `plugin:` names: the objects in the library.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use capability_core::store::StoreError;
+use capability_core::{
+    Action, ActionType, Digest, ExecuteRequest, Execution, Failure, FileList, Invocation, Kind,
+    Match, Name, Object, PluginSummary, Presentation, Readiness, Requirement, SearchType, Status,
+};
+
+use crate::{Offer, Source, View, failure_from};
+
+const PLUGINS_IN_OVERVIEW: usize = 100;
+
+pub(crate) struct Marketplace {
+    /// Asked for the state of the connections that plugins are bound to.
+    other_sources: Vec<Arc<dyn Source>>,
+    max_payload_bytes: usize,
+}
+
+#[async_trait]
+impl Source for Marketplace {
+    fn prefix(&self) -> Option<&str> {
+        Some("plugin")
+    }
+
+    async fn offer(&self, view: &View, search_type: SearchType) -> Result<Offer, Failure> {
+        let wanted =
+            matches!(search_type, SearchType::All | SearchType::Marketplace | SearchType::Skills);
+        if !wanted || !view.catalog().is_switched_on() {
+            return Ok(Offer::default());
+        }
+        let (who, skills_only) = (view.principal(), search_type == SearchType::Skills);
+        let selecting = view.snapshot.index.select(
+            view.library().store(),
+            &who.org,
+            view.catalog(),
+            who,
+            skills_only,
+        );
+        let selection = selecting.await.map_err(failure_from)?;
+        view.library().reweigh(view);
+        let view = view.clone();
+        Ok(Offer::default().with(selection, move |name| {
+            let object = visible(&view, name)?;
+            Some(present(&view, object, object.status().into())?.into_match(name))
+        }))
+    }
+
+    async fn execute(&self, view: &View, request: &ExecuteRequest) -> Result<Execution, Failure> {
+        let object = visible(view, &request.name).ok_or_else(Failure::unknown_capability)?;
+        let invocation = Invocation::of(request)?;
+        let readiness = self.readiness_of(view, object).await;
+        let shown = present(view, object, readiness).ok_or_else(Failure::unknown_capability)?;
+
+        let content = object.content.iter();
+        let digests: Vec<_> =
+            content.flat_map(|it| [Some(it.digest), it.files]).flatten().collect();
+        let mut blobs = blobs(view, &digests).await?.into_iter();
+        let text = blobs.next().unwrap_or_default();
+        let files =
+            blobs.next().map(|it| FileList::from_blob(&it)).transpose().map_err(failure_from)?;
+        let files = files.unwrap_or_default();
+
+        if let Some(link) = invocation.file {
+            let file = shown.locate(&files, link)?;
+            let bytes = self::blobs(view, file.digest.as_slice()).await?.pop();
+            return Ok(Execution::File(
+                bytes.into_iter().fold(file, |file, bytes| file.fill(bytes)),
+            ));
+        }
+        let text = String::from_utf8_lossy(&text);
+        let requirements = self.requirements(view, object).await;
+        let payload = shown.into_payload(
+            &text,
+            &files,
+            invocation.arguments,
+            requirements,
+            self.max_payload_bytes,
+        )?;
+        Ok(Execution::Payload(payload.into()))
+    }
+}
+
+impl Marketplace {
+    pub(crate) fn new(other_sources: Vec<Arc<dyn Source>>, max_payload_bytes: usize) -> Self {
+        Self { other_sources, max_payload_bytes }
+    }
+
+    /// Gives the `mcp` objects among some matches this member's state, which takes I/O to learn.
+    pub(crate) async fn add_connection_states(&self, view: &View, matches: &mut [Match]) {
+        for found in matches.iter_mut().filter(|it| it.kind.as_deref() == Some(Kind::Mcp.as_str()))
+        {
+            if let Some(server) = visible(view, &found.name)
+                && let Some(shown) = present(view, server, self.readiness_of(view, server).await)
+            {
+                *found = shown.into_match(&found.name).scored(found.score);
+            }
+        }
+    }
+
+    async fn requirements(&self, view: &View, object: &Object) -> Vec<Requirement> {
+        let catalog = view.catalog();
+        let declared = catalog.servers_of(&object.plugin).filter(|_| object.kind != Kind::Mcp);
+        let servers: Vec<_> = declared.filter(|it| catalog.shows(view.principal(), it)).collect();
+        let mut requirements = Vec::new();
+        for server in servers {
+            requirements
+                .push(Requirement::new(&server.title, self.readiness_of(view, server).await));
+        }
+        requirements.sort_by(|a, b| a.name.cmp(&b.name));
+        requirements
+    }
+
+    async fn readiness_of(&self, view: &View, object: &Object) -> Readiness {
+        if object.status() != Status::NeedsAdminSetup {
+            return object.status().into();
+        }
+        let bound = object.binding.as_ref().and_then(|id| view.catalog().connection(id));
+        if let Some(connection) = bound.filter(|it| it.enabled) {
+            for source in &self.other_sources {
+                if let Some(readiness) = source.readiness(view, connection).await {
+                    return readiness;
+                }
+            }
+        }
+        let set_up =
+            || Action::new(ActionType::SetupConnection, format!("Set up {}", object.title), None);
+        Readiness::new(Status::NeedsAdminSetup, view.principal().admin.then(set_up))
+    }
+}
+
+/// The answer to the query `*`.
+pub(crate) fn plugins_of(view: &View) -> Vec<PluginSummary> {
+    let catalog = view.catalog();
+    let mut counts = BTreeMap::<_, usize>::new();
+    for object in catalog.visible_objects(view.principal()) {
+        *counts.entry(&object.plugin).or_default() += 1;
+    }
+    let summary = |(id, count)| {
+        catalog.plugin(id).map(|it| PluginSummary::new(&it.name, &it.description, count))
+    };
+    let mut plugins: Vec<_> = counts.into_iter().filter_map(summary).collect();
+    plugins.sort();
+    plugins.truncate(PLUGINS_IN_OVERVIEW);
+    plugins
+}
+
+fn visible<'a>(view: &'a View, name: &str) -> Option<&'a Object> {
+    view.catalog().visible_object(view.principal(), &name.parse::<Name>().ok()?)
+}
+
+fn present<'a>(
+    view: &'a View,
+    object: &'a Object,
+    readiness: Readiness,
+) -> Option<Presentation<'a>> {
+    let plugin = view.catalog().plugin(&object.plugin)?;
+    let marketplace = view.catalog().marketplace_shown(view.principal(), plugin);
+    Some(Presentation::of_object(
+        object,
+        &plugin.name,
+        marketplace.map(|it| it.name.as_str()),
+        readiness,
+    ))
+}
+
+async fn blobs(view: &View, digests: &[Digest]) -> Result<Vec<Vec<u8>>, Failure> {
+    if digests.is_empty() {
+        return Ok(Vec::new());
+    }
+    let blobs =
+        view.library().store().blobs(&view.principal().org, digests).await.map_err(failure_from)?;
+    // A purge may land between the view and this read.
+    let present = |(blob, digest): (Option<_>, &Digest)| {
+        blob.ok_or_else(|| failure_from(StoreError::MissingBlob(*digest)))
+    };
+    blobs.into_iter().zip(digests).map(present).collect()
+}

@@ -1,0 +1,94 @@
+//! Reports one call to the observers and to metrics, however it ends.
+
+use std::borrow::Cow;
+use std::time::Instant;
+
+use capability_core::{Execution, Failure, MemberId, OrgId, SearchResult};
+
+use super::Rail;
+use crate::{Activity, Library, Operation};
+
+/// An agent may send anything as a name, and no real one is longer.
+const NAME_BYTES: usize = 1024;
+
+/// Reports when dropped, so that a cancelled execution, which may have run, is on record too.
+pub(super) struct Report<'a> {
+    rail: &'a Rail,
+    operation: Operation,
+    org: &'a OrgId,
+    member: Option<&'a MemberId>,
+    began: Instant,
+    query: Option<&'a str>,
+    names: Vec<String>,
+    version: Option<u32>,
+    outcome: Cow<'static, str>,
+}
+
+impl<'a> Report<'a> {
+    pub(super) fn begin(
+        rail: &'a Rail,
+        operation: Operation,
+        org: &'a OrgId,
+        member: Option<&'a MemberId>,
+    ) -> Self {
+        let (began, outcome) = (Instant::now(), "cancelled".into());
+        Self {
+            rail,
+            operation,
+            org,
+            member,
+            began,
+            query: None,
+            names: Vec::new(),
+            version: None,
+            outcome,
+        }
+    }
+
+    pub(super) fn of_query(mut self, query: &'a str) -> Self {
+        self.query = Some(&query[..query.floor_char_boundary(self.rail.0.limits.query_bytes)]);
+        self
+    }
+
+    pub(super) fn of_name(mut self, name: &str) -> Self {
+        self.names.push(name[..name.floor_char_boundary(NAME_BYTES)].to_owned());
+        self
+    }
+
+    pub(super) fn found(mut self, result: &SearchResult) {
+        if !self.rail.0.observers.is_empty() {
+            self.names = result.matches.iter().map(|found| found.name.clone()).collect();
+        }
+        self.outcome = "ok".into();
+    }
+
+    pub(super) fn executed(mut self, execution: &Execution) {
+        self.version = execution.version();
+        self.outcome = if execution.is_error() { "error" } else { "ok" }.into();
+    }
+
+    pub(super) fn refused(mut self, failure: &Failure) {
+        self.outcome = failure.code.to_string().into();
+    }
+}
+
+impl Drop for Report<'_> {
+    fn drop(&mut self) {
+        let operation = self.operation.as_str();
+        metrics::counter!("capability_calls_total", "operation" => operation, "outcome" => self.outcome.clone()).increment(1);
+        metrics::histogram!("capability_call_seconds", "operation" => operation)
+            .record(self.began.elapsed());
+        for observer in &self.rail.0.observers {
+            observer.observe(&Activity {
+                at: Library::now(),
+                org: self.org.clone(),
+                caller: self.member.cloned(),
+                operation: self.operation,
+                names: self.names.clone(),
+                version: self.version,
+                outcome: self.outcome.to_string(),
+                query: self.query.filter(|_| observer.wants_query_text()).map(str::to_owned),
+            });
+        }
+    }
+}

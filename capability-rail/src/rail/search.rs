@@ -1,0 +1,122 @@
+//! Gathers what every source offers, and ranks or lists it.
+
+use capability_core::search::rank;
+use capability_core::{
+    Caller, Failure, Match, Page, Paging, SearchRequest, SearchResult, SearchType,
+};
+use futures::future::{join, join_all};
+
+use super::{Rail, Report};
+use crate::{Offer, Operation, Source, View};
+
+const NO_MATCH: &str = "Nothing matched. Try other words or a broader type, search for * to see your plugins, or ask an admin for access.";
+const OVERVIEW: &str = "`plugins` lists the plugins that you have. Search with words from the task to find a capability, in them or in any connected service.";
+
+impl Rail {
+    /// Finds the caller's best matches across all sources, as `search_capabilities` does.
+    pub async fn search(
+        &self,
+        caller: &Caller,
+        request: impl Into<SearchRequest>,
+    ) -> Result<SearchResult, Failure> {
+        self.search_in(&self.view_for(caller, Operation::Search).await?, request).await
+    }
+
+    /// The same, in a view that the request has already opened.
+    #[tracing::instrument(name = "search", level = "debug", skip_all)]
+    pub async fn search_in(
+        &self,
+        view: &View,
+        request: impl Into<SearchRequest>,
+    ) -> Result<SearchResult, Failure> {
+        let (request, who) = (request.into(), view.principal());
+        let report = Report::begin(self, Operation::Search, &who.org, who.member.as_ref())
+            .of_query(&request.query);
+        let outcome = self.best_matches(view, &request).await;
+        match &outcome {
+            Ok(result) => report.found(result),
+            Err(failure) => report.refused(failure),
+        }
+        outcome
+    }
+
+    /// Everything of a type that the caller may see, in name order. A source that cannot answer is
+    /// left out, unless it is the marketplace.
+    pub async fn list(
+        &self,
+        view: &View,
+        search_type: SearchType,
+        paging: &Paging,
+    ) -> Result<Page<Match>, Failure> {
+        let offer = self.0.marketplace.offer(view, search_type).await?;
+        let offer = offer.and(self.offers_of_added_sources(view, search_type).await);
+        let mut names = Vec::new();
+        for (at, selection) in offer.selections.iter().enumerate() {
+            names.extend(selection.names().map(|name| (name.to_string(), at)));
+        }
+        names.retain(|(name, _)| Some(name.as_str()) > paging.cursor());
+        names.sort_unstable();
+        let described = names.iter().filter_map(|(name, at)| offer.describe(*at, name));
+        let mut page =
+            paging.take(described.map(|found| found.scored(0.0)), |found| found.name.clone());
+        self.0.marketplace.add_connection_states(view, &mut page.items).await;
+        Ok(page)
+    }
+
+    async fn best_matches(
+        &self,
+        view: &View,
+        request: &SearchRequest,
+    ) -> Result<SearchResult, Failure> {
+        request.check(self.0.limits.query_bytes)?;
+        let mut result = SearchResult::default();
+        if request.query.trim() == "*" {
+            result.plugins = Some(crate::marketplace::plugins_of(view));
+            result.hint = Some(OVERVIEW.to_owned());
+            return Ok(result);
+        }
+        let mut offer = self.offers(view, request.search_type).await;
+        for hit in rank(&request.query, &offer.selections, request.limit) {
+            result
+                .matches
+                .extend(offer.describe(hit.selection, &hit.name).map(|it| it.scored(hit.score)));
+        }
+        self.0.marketplace.add_connection_states(view, &mut result.matches).await;
+        if result.matches.is_empty() {
+            offer.notes.insert(0, NO_MATCH.to_owned());
+        }
+        result.hint = (!offer.notes.is_empty()).then(|| offer.notes.join(" "));
+        Ok(result)
+    }
+
+    async fn offers(&self, view: &View, search_type: SearchType) -> Offer {
+        // The marketplace has no deadline: loading its index is the wait, and it happens once.
+        let marketplace = self.0.marketplace.offer(view, search_type);
+        let (own, added) = join(marketplace, self.offers_of_added_sources(view, search_type)).await;
+        own.unwrap_or_else(|failure| missing(&self.0.marketplace, &failure.message)).and(added)
+    }
+
+    async fn offers_of_added_sources(&self, view: &View, search_type: SearchType) -> Offer {
+        let offers = self.0.sources.iter().map(async |source| {
+            match tokio::time::timeout(
+                self.0.limits.source_deadline,
+                source.offer(view, search_type),
+            )
+            .await
+            {
+                Ok(Ok(offer)) => offer,
+                Ok(Err(failure)) => missing(&**source, &failure.message),
+                Err(_) => missing(&**source, "It took too long."),
+            }
+        });
+        join_all(offers).await.into_iter().fold(Offer::default(), Offer::and)
+    }
+}
+
+fn missing(source: &dyn Source, why: &str) -> Offer {
+    let source = source.prefix().unwrap_or("api");
+    metrics::counter!("capability_source_failures_total", "source" => source.to_owned())
+        .increment(1);
+    Offer::default()
+        .note(format!("The {source} source could not answer, so its matches are missing. {why}"))
+}

@@ -1,0 +1,103 @@
+//! The [`Source`] trait: where capabilities come from.
+
+use std::fmt;
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use capability_core::search::Selection;
+use capability_core::{
+    Connection, ExecuteRequest, Execution, Failure, Match, Readiness, SearchType,
+};
+
+use crate::View;
+
+/// A kind of capability. Sources offer, and the rail ranks what all of them offer in one pass.
+///
+/// What a caller may not see must not exist for them: leave it out of the [`Offer`], and answer its
+/// name with [`Failure::unknown_capability`].
+#[async_trait]
+pub trait Source: Send + Sync + 'static {
+    /// What stands before the first colon of its names; `None` for names without a colon. Sources
+    /// that share a prefix are asked in the order they were added.
+    fn prefix(&self) -> Option<&str>;
+
+    /// What this caller may see of it, for a search of this type.
+    async fn offer(&self, view: &View, search_type: SearchType) -> Result<Offer, Failure>;
+
+    /// Runs one of its capabilities.
+    async fn execute(&self, view: &View, request: &ExecuteRequest) -> Result<Execution, Failure>;
+
+    /// Whether the caller can use a connection, from the source that serves connections. Plugins
+    /// show it on the servers that they declare.
+    async fn readiness(&self, _view: &View, _connection: &Connection) -> Option<Readiness> {
+        None
+    }
+}
+
+#[async_trait]
+impl<S: Source + ?Sized> Source for Arc<S> {
+    fn prefix(&self) -> Option<&str> {
+        (**self).prefix()
+    }
+
+    async fn offer(&self, view: &View, search_type: SearchType) -> Result<Offer, Failure> {
+        (**self).offer(view, search_type).await
+    }
+
+    async fn execute(&self, view: &View, request: &ExecuteRequest) -> Result<Execution, Failure> {
+        (**self).execute(view, request).await
+    }
+
+    async fn readiness(&self, view: &View, connection: &Connection) -> Option<Readiness> {
+        (**self).readiness(view, connection).await
+    }
+}
+
+type Describe = Box<dyn Fn(&str) -> Option<Match> + Send + Sync>;
+
+/// What a source shows one caller. The default shows nothing.
+#[derive(Default)]
+#[must_use]
+pub struct Offer {
+    pub(crate) selections: Vec<Selection>,
+    /// One for each selection.
+    pub(crate) describers: Vec<Describe>,
+    pub(crate) notes: Vec<String>,
+}
+
+impl Offer {
+    /// Adds documents to rank, and the way from one's name to its match. Only the few that rank
+    /// highest are described.
+    pub fn with(
+        mut self,
+        selection: Selection,
+        describe: impl Fn(&str) -> Option<Match> + Send + Sync + 'static,
+    ) -> Self {
+        self.selections.push(selection);
+        self.describers.push(Box::new(describe));
+        self
+    }
+
+    /// Adds a sentence to the result's hint, about something that could not answer.
+    pub fn note(mut self, sentence: impl Into<String>) -> Self {
+        self.notes.push(sentence.into());
+        self
+    }
+
+    pub(crate) fn and(mut self, other: Self) -> Self {
+        self.selections.extend(other.selections);
+        self.describers.extend(other.describers);
+        self.notes.extend(other.notes);
+        self
+    }
+
+    pub(crate) fn describe(&self, selection: usize, name: &str) -> Option<Match> {
+        self.describers.get(selection)?(name)
+    }
+}
+
+impl fmt::Debug for Offer {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Offer").field("notes", &self.notes).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,57 @@
+//! What one request sees.
+
+use std::fmt;
+use std::sync::Arc;
+
+use capability_core::{Catalog, Principal, Reader};
+
+use crate::Library;
+use crate::library::Snapshot;
+
+/// One caller and one snapshot of their organization, shared by everything that a request does.
+///
+/// A view never changes, so a revocation does not reach one that is kept. Cloning is cheap.
+#[derive(Clone)]
+pub struct View {
+    library: Library,
+    pub(crate) snapshot: Arc<Snapshot>,
+    principal: Arc<Principal>,
+}
+
+impl View {
+    pub(crate) fn new(library: Library, snapshot: Arc<Snapshot>, principal: Principal) -> Self {
+        Self { library, snapshot, principal: Arc::new(principal) }
+    }
+
+    /// The caller, with their teams and admin flag.
+    pub fn principal(&self) -> &Principal {
+        &self.principal
+    }
+
+    /// Paged reads of what the caller's roles allow.
+    pub fn read(&self) -> Reader<'_> {
+        Reader::new(self.catalog(), self.principal())
+    }
+
+    /// The whole catalog, for sources. Its lookups check no grant.
+    pub fn catalog(&self) -> &Catalog {
+        &self.snapshot.catalog
+    }
+
+    /// The number of commits so far; 0 for an organization that does not exist.
+    pub fn revision(&self) -> u64 {
+        self.snapshot.head.as_ref().map_or(0, |head| head.sequence)
+    }
+
+    /// The library that it was opened on.
+    pub fn library(&self) -> &Library {
+        &self.library
+    }
+}
+
+impl fmt::Debug for View {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut view = f.debug_struct("View");
+        view.field("principal", &self.principal).field("revision", &self.revision()).finish()
+    }
+}

@@ -2,7 +2,9 @@
 
 use std::cmp::Ordering;
 
+use crate::Object;
 use foldhash::HashSet;
+use std::hash::{Hash, Hasher};
 
 use super::query::Naming;
 use super::segment::Segment;
@@ -31,12 +33,36 @@ impl Scored<'_> {
     }
 }
 
+/// Objects that are equal in kind, title, description, content and files appear once.
+struct Identity<'a>(&'a Object);
+
+impl<'a> Identity<'a> {
+    fn fields(&self) -> impl Eq + use<'a> {
+        let Object { kind, title, description, content, .. } = self.0;
+        (content.as_ref().map(|it| (&it.digest, &it.files)), kind, title, description)
+    }
+}
+
+impl PartialEq for Identity<'_> {
+    fn eq(&self, other: &Self) -> bool {
+        self.fields() == other.fields()
+    }
+}
+
+impl Eq for Identity<'_> {}
+
+impl Hash for Identity<'_> {
+    fn hash<H: Hasher>(&self, hasher: &mut H) {
+        (self.0.content.as_ref().map(|it| &it.digest), &self.0.title).hash(hasher);
+    }
+}
+
 pub(super) struct Best<'a> {
     limit: usize,
     kept: Vec<Scored<'a>>,
     /// The worst of `limit` documents that are in hand.
     bar: Option<Scored<'a>>,
-    identities: HashSet<[u8; 16]>,
+    identities: HashSet<Identity<'a>>,
 }
 
 impl<'a> Best<'a> {
@@ -72,7 +98,7 @@ impl<'a> Best<'a> {
         self.kept.sort_unstable_by(Scored::order);
         self.identities.clear();
         self.kept.retain(|it| {
-            let identity = it.segment.traits[usize::from(it.doc)].identity;
+            let identity = it.segment.object(it.doc).map(|object| Identity(object));
             identity.is_none_or(|identity| self.identities.insert(identity))
         });
         self.kept.truncate(self.limit);

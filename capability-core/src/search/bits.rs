@@ -38,6 +38,11 @@ impl Bits {
         }
     }
 
+    pub(super) fn within(&self, other: &Self) -> Self {
+        let words: Vec<_> = self.words.iter().zip(&other.words).map(|(a, b)| a & b).collect();
+        Self { count: words.iter().map(|word| word.count_ones() as usize).sum(), words }
+    }
+
     pub(super) fn iter(&self) -> impl Iterator<Item = u16> {
         self.words.iter().enumerate().flat_map(|(at, word)| ones(*word, at))
     }

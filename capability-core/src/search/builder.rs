@@ -5,13 +5,11 @@ use foldhash::HashMap;
 use super::bits::Bits;
 use super::document::{Entry, Traits};
 use super::lexicon::LexiconBuilder;
-use super::segment::{COLUMN_BITS, Column, MAX_DOCUMENTS, Segment, bucket_of};
+use super::segment::{COLUMN_BITS, Column, MAX_DOCUMENTS, MAX_TERMS, Segment, bucket_of};
 use super::strings::Strings;
 use super::term::Term;
 use super::vector::with_context;
 
-/// A term's number shares 32 bits with its weight, and one more document must still fit.
-const MAX_TERMS: usize = 1 << 23;
 /// A term gets a column when more than one document in this many has it.
 const COLUMN_SHARE: usize = 4;
 /// Below this a list is as good, and lighter.
@@ -44,7 +42,7 @@ impl SegmentBuilder {
         let doc = self.len() as u16;
         self.names.push(entry.name);
         self.titles.push(entry.title);
-        self.traits.push(entry.traits);
+        self.traits.push(entry.traits.clone());
         let around = entry.context.spellings.iter().map(String::as_str);
         entry.vector.spellings().chain(around).for_each(|word| self.lexicon.add(word, doc));
 
@@ -87,7 +85,7 @@ impl SegmentBuilder {
         let mut segment = Segment {
             names: order.iter().map(|it| self.names.get(*it)).collect(),
             titles: order.iter().map(|it| self.titles.get(*it)).collect(),
-            traits: order.iter().map(|it| self.traits[*it]).collect(),
+            traits: order.iter().map(|it| self.traits[*it].clone()).collect(),
             lexicon: std::mem::take(&mut self.lexicon).finish(&places),
             ..Segment::default()
         };

@@ -65,7 +65,10 @@ impl Collection {
 
     /// Roughly how much memory it holds, in bytes.
     pub fn bytes(&self) -> usize {
-        self.0.parts.iter().map(|part| part.segment.bytes()).sum()
+        let descriptions = |part: &Part| {
+            part.visible.iter().map(|doc| part.segment.description(doc).len()).sum::<usize>()
+        };
+        self.0.parts.iter().map(|part| part.segment.bytes() + descriptions(part)).sum()
     }
 }
 

@@ -1,8 +1,11 @@
 //! What a source hands over to be searched.
 
+use std::sync::Arc;
+
 use super::term::{Term, Word};
 use super::vector::TermVector;
 use super::words;
+use crate::Object;
 
 /// The searchable text of one capability.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
@@ -56,7 +59,10 @@ impl Document {
             title: &self.title,
             vector: &TermVector::new(&self.title, &self.description, &self.body),
             context: &Context::new(self.context.iter().map(String::as_str)),
-            traits: Traits { demoted: self.demoted, identity: None },
+            traits: Traits {
+                demoted: self.demoted,
+                origin: Origin::Document(self.description.as_str().into()),
+            },
         })
     }
 }
@@ -71,11 +77,18 @@ pub(super) struct Entry<'a> {
 }
 
 /// What ranking needs of a document besides its terms.
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone)]
 pub(super) struct Traits {
     pub(super) demoted: bool,
-    /// Of documents with the same identity, only the best is a hit.
-    pub(super) identity: Option<[u8; 16]>,
+    pub(super) origin: Origin,
+}
+
+/// Where a document's description is kept.
+#[derive(Debug, Clone)]
+pub(super) enum Origin {
+    Document(Arc<str>),
+    /// Shared with the catalog.
+    Object(Arc<Object>),
 }
 
 /// The name and words of the plugin or connection around some documents.

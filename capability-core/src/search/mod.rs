@@ -22,6 +22,7 @@
 mod best;
 mod bits;
 mod builder;
+mod catalog;
 mod collection;
 mod document;
 mod lexicon;
@@ -34,6 +35,7 @@ mod term;
 mod vector;
 mod words;
 
+pub use catalog::{CatalogIndex, IndexBatch, IndexShard};
 pub use collection::{Collection, Selection};
 pub use document::Document;
 pub use rank::{Hit, rank};

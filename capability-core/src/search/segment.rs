@@ -1,12 +1,17 @@
 //! An immutable inverted index of a bounded number of documents.
 
-use super::document::Traits;
+use std::sync::Arc;
+
+use super::document::{Origin, Traits};
 use super::lexicon::Lexicon;
 use super::strings::Strings;
 use super::term::Term;
+use crate::Object;
 
 /// Documents are numbered in `u16`, and their scores fit the processor's second cache.
 pub(super) const MAX_DOCUMENTS: usize = 1 << 14;
+/// While building, a term's number has 24 bits, and one more document must still fit.
+pub(super) const MAX_TERMS: usize = 1 << 23;
 
 /// Documents are numbered by title and then name, which is the order of ties.
 #[derive(Debug, Default)]
@@ -53,6 +58,25 @@ impl Segment {
 
     pub(super) fn title(&self, doc: u16) -> &str {
         self.titles.get(doc.into())
+    }
+
+    pub(super) fn object(&self, doc: u16) -> Option<&Arc<Object>> {
+        match &self.traits[usize::from(doc)].origin {
+            Origin::Object(object) => Some(object),
+            Origin::Document(_) => None,
+        }
+    }
+
+    pub(super) fn description(&self, doc: u16) -> &str {
+        match &self.traits[usize::from(doc)].origin {
+            Origin::Object(object) => &object.description,
+            Origin::Document(description) => description,
+        }
+    }
+
+    /// Whether it has so many terms that merging it would only split it again.
+    pub(super) fn is_crowded(&self) -> bool {
+        self.terms.len() >= MAX_TERMS / 4
     }
 
     pub(super) fn postings(&self, term: Term) -> Option<Postings<'_>> {

@@ -1,0 +1,92 @@
+//! Objects on their way into the index.
+
+use std::fmt;
+use std::sync::Arc;
+
+use super::{IndexShard, place};
+use crate::search::TermVector;
+use crate::search::builder::SegmentBuilder;
+use crate::search::document::{Context, Entry, Origin, Traits};
+use crate::search::segment::MAX_DOCUMENTS;
+use crate::{Catalog, Object, Status};
+
+/// Objects that a [`CatalogIndex`](super::CatalogIndex) needs term vectors for. Batches are
+/// independent, so they can be filled at the same time.
+pub struct IndexBatch {
+    catalog: Catalog,
+    objects: Vec<Arc<Object>>,
+    filled: usize,
+    builder: SegmentBuilder,
+    shards: Vec<IndexShard>,
+}
+
+impl IndexBatch {
+    /// Spreads the active ones of some objects evenly over as few batches as hold them.
+    pub(super) fn plan(catalog: &Catalog, mut objects: Vec<&Arc<Object>>) -> Vec<Self> {
+        // Most comparisons end at this number, without a visit to the object.
+        let start = |id: &str| {
+            let bytes = id.bytes().chain(std::iter::repeat(0)).take(16);
+            bytes.fold(0_u128, |number, byte| number << 8 | u128::from(byte))
+        };
+        objects.sort_by_cached_key(|it| (start(it.plugin.as_str()), place(it)));
+        objects.dedup_by_key(|it| Arc::as_ptr(it));
+        let by_plugin = objects.chunk_by(|a, b| a.plugin == b.plugin);
+        let active =
+            |of: &&[&Arc<Object>]| catalog.plugin(&of[0].plugin).is_some_and(|it| !it.archived);
+        let objects: Vec<_> =
+            by_plugin.filter(active).flatten().filter(|it| !it.archived).collect();
+
+        let size = objects.len().div_ceil(objects.len().div_ceil(MAX_DOCUMENTS).max(1));
+        let batch = |objects: &[&&Arc<Object>]| Self {
+            catalog: catalog.clone(),
+            objects: objects.iter().map(|it| Arc::clone(it)).collect(),
+            filled: 0,
+            builder: SegmentBuilder::default(),
+            shards: Vec::new(),
+        };
+        objects.chunks(size.max(1)).map(batch).collect()
+    }
+
+    /// The objects, in the order that their vectors must come.
+    pub fn objects(&self) -> &[Arc<Object>] {
+        &self.objects
+    }
+
+    /// Takes the vectors of the next objects.
+    pub fn fill(&mut self, vectors: impl IntoIterator<Item = TermVector>) {
+        let mut around = None;
+        for (object, vector) in self.objects[self.filled..].iter().zip(vectors) {
+            self.filled += 1;
+            let Some(plugin) = self.catalog.plugin(&object.plugin) else { continue };
+            around.take_if(|(id, _)| *id != &plugin.id);
+            let (_, context) = around.get_or_insert_with(|| {
+                let texts = [&plugin.name].into_iter().chain(&plugin.keywords);
+                (&plugin.id, Context::new(texts.map(String::as_str)))
+            });
+            if self.builder.is_full() {
+                self.shards.push(IndexShard::new(std::mem::take(&mut self.builder)));
+            }
+            // Whether a member has signed in to a bound server is not known here.
+            let usable = object.status() == Status::Ready || object.binding.is_some();
+            self.builder.push(Entry {
+                name: &object.name().to_string(),
+                title: &object.title,
+                vector: &vector,
+                context,
+                traits: Traits { demoted: !usable, origin: Origin::Object(object.clone()) },
+            });
+        }
+    }
+
+    /// Inverts what was filled.
+    pub fn finish(mut self) -> Vec<IndexShard> {
+        self.shards.push(IndexShard::new(self.builder));
+        self.shards
+    }
+}
+
+impl fmt::Debug for IndexBatch {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("IndexBatch").field("objects", &self.objects.len()).finish_non_exhaustive()
+    }
+}

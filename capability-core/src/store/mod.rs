@@ -10,6 +10,8 @@
 //! [`MAX_KEY_BYTES`] long. A store reads no clock: the time is an argument.
 
 mod cell;
+#[cfg(feature = "testing")]
+pub mod conformance;
 mod error;
 mod memory;
 mod range;

@@ -130,7 +130,7 @@ impl RecordWrite {
         Self { json: Some(json.into()), ..Self::delete(kind, key) }
     }
 
-    /// Deletes a record, if it is there.
+    /// Deletes a record. Differences show the deletion even if the record was not there.
     pub fn delete(kind: impl Into<String>, key: impl Into<String>) -> Self {
         Self { kind: kind.into(), key: key.into(), json: None, blobs: Vec::new() }
     }

@@ -1,0 +1,123 @@
+//! Blobs, and the counts of references that keep them alive.
+//!
+//! Counting avoids a join. Just after a large import the planner still takes the organization for
+//! empty, and would make a join quadratic.
+
+use std::collections::{BTreeMap, HashSet};
+
+use capability_core::store::{Blob, RecordWrite, StoreError};
+use capability_core::{Digest, OrgId, Timestamp};
+
+use crate::database::{BATCH_ROWS, Database, Lock, Session, batches};
+use crate::error::Result;
+use crate::query::Query;
+
+pub(crate) async fn stage(
+    db: &Database,
+    org: &OrgId,
+    blobs: &[Blob],
+    now: Timestamp,
+) -> Result<()> {
+    // One statement may not write a row twice.
+    let distinct: BTreeMap<_, _> = blobs.iter().map(|blob| (blob.digest(), blob.bytes())).collect();
+    let distinct: Vec<_> = distinct.into_iter().collect();
+    for batch in batches(&distinct, |(_, bytes)| bytes.len()) {
+        let put = Query::new(
+            "INSERT INTO {schema}.blobs (org, staged, digest, bytes)
+             SELECT $1, $2, * FROM unnest($3, $4)
+             ON CONFLICT (org, digest) DO UPDATE SET staged = $2",
+        )
+        .text(org.as_str())
+        .integer(now.as_millis())
+        .list(batch.iter().map(|(digest, _)| &digest.as_bytes()[..]))
+        .list(batch.iter().map(|(_, bytes)| *bytes));
+        let mut tx = db.write(&[Lock::RecordsAndBlobs(org)]).await?;
+        tx.execute(put).await?;
+        tx.commit().await?;
+    }
+    Ok(())
+}
+
+pub(crate) async fn get(
+    db: &Database,
+    org: &OrgId,
+    digests: &[Digest],
+) -> Result<Vec<Option<Vec<u8>>>> {
+    let sql = "SELECT digest, bytes FROM {schema}.blobs WHERE org = $1 AND digest = ANY($2)";
+    let keys = digests.iter().map(|digest| &digest.as_bytes()[..]).collect();
+    db.look_up(|| Query::new(sql).text(org.as_str()), keys).await
+}
+
+pub(crate) async fn collect(db: &Database, org: &OrgId, before: Timestamp) -> Result<u64> {
+    let delete =
+        Query::new("DELETE FROM {schema}.blobs WHERE org = $1 AND uses = 0 AND staged < $2");
+    let mut tx = db.write(&[Lock::RecordsAndBlobs(org)]).await?;
+    let deleted = tx.execute(delete.text(org.as_str()).integer(before.as_millis())).await?;
+    tx.commit().await?;
+    Ok(deleted)
+}
+
+pub(crate) fn packed_references(write: &RecordWrite) -> Vec<u8> {
+    write.references().iter().flat_map(Digest::as_bytes).copied().collect()
+}
+
+/// Counts the references that the writes make and drop, and deletes the blobs left with none. It
+/// reads the records that they replace, so it runs before they are written.
+pub(crate) async fn move_references(
+    tx: &mut Session<'_>,
+    org: &OrgId,
+    writes: &[RecordWrite],
+) -> Result<()> {
+    let made = writes.iter().flat_map(RecordWrite::references).map(|digest| (*digest, 1));
+    let dropped = replaced_references(tx, org, writes).await?.into_iter().map(|it| (it, -1));
+    let mut changes: BTreeMap<Digest, i64> = BTreeMap::new();
+    for (digest, change) in made.chain(dropped) {
+        *changes.entry(digest).or_default() += change;
+    }
+    let mut by_change: BTreeMap<i64, Vec<Digest>> = BTreeMap::new();
+    for (digest, change) in changes.into_iter().filter(|(_, change)| *change != 0) {
+        by_change.entry(change).or_default().push(digest);
+    }
+    for (change, digests) in by_change {
+        for digests in digests.chunks(BATCH_ROWS) {
+            count(tx, org, digests, change).await?;
+        }
+    }
+    Ok(())
+}
+
+async fn replaced_references(
+    tx: &mut Session<'_>,
+    org: &OrgId,
+    writes: &[RecordWrite],
+) -> Result<Vec<Digest>> {
+    let mut by_kind: BTreeMap<&str, Vec<&[u8]>> = BTreeMap::new();
+    for write in writes {
+        by_kind.entry(&write.kind).or_default().push(write.key.as_bytes());
+    }
+    let mut packed = Vec::new();
+    for (kind, keys) in by_kind {
+        let select = Query::new(
+            "SELECT blobs FROM {schema}.records
+             WHERE org = $1 AND kind = $2 AND key = ANY($3) AND blobs <> ''",
+        );
+        let select = select.text(org.as_str()).text(kind).list(keys.into_iter());
+        packed.extend(tx.fetch(select, |row| row.get::<Vec<u8>>(0)).await?.concat());
+    }
+    Ok(packed.as_chunks().0.iter().copied().map(Digest::from_bytes).collect())
+}
+
+async fn count(tx: &mut Session<'_>, org: &OrgId, digests: &[Digest], change: i64) -> Result<()> {
+    let keys = || digests.iter().map(|digest| &digest.as_bytes()[..]).collect::<Vec<_>>();
+    let on_each = |sql| Query::new(sql).text(org.as_str()).list(keys().into_iter());
+    let update = "UPDATE {schema}.blobs SET uses = uses + $3
+                  WHERE org = $1 AND digest = ANY($2) RETURNING digest";
+    let counted = tx.fetch(on_each(update).integer(change), |row| row.get(0)).await?;
+    if change < 0 {
+        let delete = "DELETE FROM {schema}.blobs WHERE org = $1 AND digest = ANY($2) AND uses = 0";
+        return tx.execute(on_each(delete)).await.map(drop);
+    }
+    let counted: HashSet<_> = counted.into_iter().map(Digest::from_bytes).collect();
+    let missing = digests.iter().find(|digest| !counted.contains(digest));
+    missing.map_or(Ok(()), |digest| Err(StoreError::MissingBlob(*digest)))
+}

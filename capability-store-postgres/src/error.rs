@@ -1,0 +1,27 @@
+//! Turns the driver's errors into a store's, at the edge.
+
+use std::time::Duration;
+
+use capability_core::store::StoreError;
+use sqlx::Error;
+
+pub(crate) type Result<T> = std::result::Result<T, StoreError>;
+
+/// Keeps the message alone: the server's details can quote a row, and so a secret.
+pub(crate) fn from_driver(error: Error) -> StoreError {
+    StoreError::unavailable(match error {
+        Error::Database(refusal) => format!("PostgreSQL says: {}", refusal.message()),
+        Error::Io(cause) => format!("PostgreSQL cannot be reached: {cause}"),
+        Error::PoolTimedOut => "PostgreSQL is down, or every connection to it is busy".into(),
+        Error::Configuration(cause) => format!("the PostgreSQL URL is not valid: {cause}"),
+        other => format!("PostgreSQL: {other}"),
+    })
+}
+
+pub(crate) async fn within<T>(
+    limit: Duration,
+    work: impl Future<Output = sqlx::Result<T>>,
+) -> Result<T> {
+    let late = |_| StoreError::unavailable(format!("PostgreSQL did not answer within {limit:?}"));
+    tokio::time::timeout(limit, work).await.map_err(late)?.map_err(from_driver)
+}

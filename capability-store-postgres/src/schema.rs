@@ -1,0 +1,49 @@
+//! Brings the schema up to date, however many replicas start at once.
+
+use capability_core::store::StoreError;
+
+use crate::database::{Database, Lock, Session};
+use crate::error::Result;
+use crate::query::Query;
+
+/// Entry `n` takes the schema from version `n` to the next. A released entry never changes.
+const MIGRATIONS: &[&str] = &[include_str!("../migrations/1.sql")];
+const VERSION: u32 = MIGRATIONS.len() as u32;
+
+/// Creates only what is missing, so a role that may not create anything can use a ready schema.
+pub(crate) async fn migrate(db: &Database) -> Result<()> {
+    let mut tx = db.write(&[Lock::Schema]).await?;
+    if holds(&mut tx, Query::new("SELECT 1 WHERE pg_is_in_recovery()")).await? {
+        let problem = "the server is a standby, which would serve revoked grants; use the primary";
+        return Err(StoreError::unavailable(problem));
+    }
+    let schema = "SELECT 1 FROM pg_namespace WHERE nspname = convert_from($1, 'UTF8')";
+    if !holds(&mut tx, Query::new(schema).text(db.schema())).await? {
+        tx.script("CREATE SCHEMA {schema}").await?;
+    }
+    let found = version(&mut tx, db.schema()).await?;
+    if found > VERSION {
+        return Err(StoreError::NewerFormat { found, supported: VERSION });
+    }
+    for (migration, version) in MIGRATIONS.iter().zip(1..).skip(found as usize) {
+        tx.script(migration).await?;
+        let advance = Query::new("UPDATE {schema}.schema_version SET version = $1");
+        tx.execute(advance.integer(version)).await?;
+    }
+    tx.commit().await
+}
+
+async fn version(tx: &mut Session<'_>, schema: &str) -> Result<u32> {
+    let table = "SELECT 1 FROM pg_tables
+                 WHERE schemaname = convert_from($1, 'UTF8') AND tablename = 'schema_version'";
+    if !holds(tx, Query::new(table).text(schema)).await? {
+        return Ok(0);
+    }
+    let select = Query::new("SELECT version FROM {schema}.schema_version");
+    let found = tx.fetch(select, |row| row.unsigned(0)).await?.pop();
+    found.ok_or_else(|| StoreError::corrupt("the table schema_version is empty"))
+}
+
+async fn holds(tx: &mut Session<'_>, query: Query<'_>) -> Result<bool> {
+    Ok(tx.execute(query).await? > 0)
+}

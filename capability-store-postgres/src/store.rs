@@ -1,0 +1,165 @@
+//! The store: connects, and hands each call to its module.
+
+use std::time::Duration;
+
+use async_trait::async_trait;
+use capability_core::store::{
+    Blob, Cell, CellWrite, Changes, Commit, Head, KeyRange, LogEntry, Record, Store,
+};
+use capability_core::{Digest, OrgId, Timestamp};
+use sqlx::postgres::{PgConnectOptions, PgPoolOptions};
+use sqlx::{ConnectOptions, Connection, PgPool};
+
+use crate::database::Database;
+use crate::error::{Result, from_driver, within};
+use crate::{PostgresOptions, blobs, cells, records, schema};
+
+/// A ping before every use would double the cost of reading a head.
+const PING_WHEN_IDLE_FOR: Duration = Duration::from_secs(1);
+
+/// A [`Store`] in PostgreSQL. Clones share their pool.
+#[derive(Debug, Clone)]
+pub struct PostgresStore {
+    db: Database,
+}
+
+impl PostgresStore {
+    /// Connects to a `postgres://` URL and brings the schema up to date. The URL takes libpq's
+    /// `sslmode` and `sslrootcert`; what it leaves out comes from the `PG*` variables, as in libpq.
+    ///
+    /// # Errors
+    ///
+    /// [`Unavailable`](capability_core::store::StoreError::Unavailable) if the server cannot be
+    /// reached, refuses, or is a standby, and
+    /// [`NewerFormat`](capability_core::store::StoreError::NewerFormat) if a later release has
+    /// migrated the schema.
+    pub async fn connect(url: &str) -> Result<Self> {
+        Self::connect_with(url, PostgresOptions::default()).await
+    }
+
+    /// Connects with other settings.
+    ///
+    /// # Errors
+    ///
+    /// As for [`connect`](Self::connect).
+    pub async fn connect_with(url: &str, options: PostgresOptions) -> Result<Self> {
+        let server: PgConnectOptions = url.parse().map_err(from_driver)?;
+        // PgBouncer refuses the first setting, and the second would log what statements hold.
+        let server = server.extra_float_digits(None).disable_statement_logging();
+        // A pool retries a refused connection until it times out, and then hides the reason.
+        within(options.read_timeout, async { server.connect().await?.close().await }).await?;
+        let pool = PgPoolOptions::new()
+            .max_connections(options.connections)
+            .acquire_timeout(options.read_timeout)
+            .test_before_acquire(false)
+            .before_acquire(|connection, pooled| {
+                Box::pin(async move {
+                    if pooled.idle_for >= PING_WHEN_IDLE_FOR {
+                        connection.ping().await?;
+                    }
+                    Ok(true)
+                })
+            });
+        Self::from_pool_with(pool.connect_lazy_with(server), options).await
+    }
+
+    /// Uses the host's pool, and brings the schema up to date.
+    ///
+    /// # Errors
+    ///
+    /// As for [`connect`](Self::connect).
+    pub async fn from_pool(pool: PgPool) -> Result<Self> {
+        Self::from_pool_with(pool, PostgresOptions::default()).await
+    }
+
+    /// Uses the host's pool with other settings.
+    ///
+    /// # Errors
+    ///
+    /// As for [`connect`](Self::connect).
+    pub async fn from_pool_with(pool: PgPool, options: PostgresOptions) -> Result<Self> {
+        let db = Database::new(pool, options)?;
+        schema::migrate(&db).await?;
+        Ok(Self { db })
+    }
+}
+
+#[async_trait]
+impl Store for PostgresStore {
+    async fn head(&self, org: &OrgId) -> Result<Option<Head>> {
+        records::head(&self.db, org).await
+    }
+
+    async fn changes(
+        &self,
+        org: &OrgId,
+        since: Option<&Head>,
+        kinds: &[&str],
+    ) -> Result<Option<Changes>> {
+        records::changes(&self.db, org, since, kinds).await
+    }
+
+    async fn records(
+        &self,
+        org: &OrgId,
+        kind: &str,
+        prefix: &str,
+        after: Option<&str>,
+        limit: usize,
+    ) -> Result<Vec<Record>> {
+        records::scan(&self.db, org, kind, &KeyRange::new(prefix, after), limit).await
+    }
+
+    async fn commit(&self, org: &OrgId, commit: &Commit) -> Result<()> {
+        records::commit(&self.db, org, commit).await
+    }
+
+    async fn log(&self, org: &OrgId, before: Option<u64>, limit: usize) -> Result<Vec<LogEntry>> {
+        records::log(&self.db, org, before, limit).await
+    }
+
+    async fn stage_blobs(&self, org: &OrgId, blobs: &[Blob], now: Timestamp) -> Result<()> {
+        blobs::stage(&self.db, org, blobs, now).await
+    }
+
+    async fn blobs(&self, org: &OrgId, digests: &[Digest]) -> Result<Vec<Option<Vec<u8>>>> {
+        blobs::get(&self.db, org, digests).await
+    }
+
+    async fn collect_blobs(&self, org: &OrgId, staged_before: Timestamp) -> Result<u64> {
+        blobs::collect(&self.db, org, staged_before).await
+    }
+
+    async fn cells(
+        &self,
+        org: &OrgId,
+        keys: &[String],
+        now: Timestamp,
+    ) -> Result<Vec<Option<Vec<u8>>>> {
+        cells::get(&self.db, org, keys, now).await
+    }
+
+    async fn scan_cells(
+        &self,
+        org: &OrgId,
+        prefix: &str,
+        after: Option<&str>,
+        limit: usize,
+        now: Timestamp,
+    ) -> Result<Vec<Cell>> {
+        cells::scan(&self.db, org, &KeyRange::new(prefix, after), limit, now).await
+    }
+
+    async fn write_cells(&self, org: &OrgId, writes: &[CellWrite], now: Timestamp) -> Result<bool> {
+        cells::write(&self.db, org, writes, now).await
+    }
+
+    async fn organizations(&self, after: Option<&OrgId>, limit: usize) -> Result<Vec<OrgId>> {
+        let from = KeyRange::new("", after.map(OrgId::as_str));
+        records::organizations(&self.db, &from, limit).await
+    }
+
+    async fn erase(&self, org: &OrgId) -> Result<()> {
+        records::erase(&self.db, org).await
+    }
+}

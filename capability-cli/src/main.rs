@@ -1,3 +1,31 @@
-//! The `capability` command.
+//! The `capability` command. It parses arguments, calls the libraries and prints.
 
-fn main() {}
+mod args;
+mod commands;
+mod context;
+mod database;
+mod output;
+mod sources;
+
+use std::io::IsTerminal;
+use std::process::ExitCode;
+
+use clap::Parser;
+use tracing_subscriber::EnvFilter;
+
+use crate::args::Cli;
+use crate::context::Context;
+
+#[tokio::main]
+async fn main() -> ExitCode {
+    let Cli { context, command } = Cli::parse();
+    let filter =
+        EnvFilter::try_from_env("CAPABILITY_LOG").unwrap_or_else(|_| "capability=warn".into());
+    let log = tracing_subscriber::fmt().with_env_filter(filter).with_writer(std::io::stderr);
+    log.with_ansi(std::io::stderr().is_terminal()).init();
+
+    match command.run(&context).await {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => output::fail(&context, &error),
+    }
+}

@@ -95,6 +95,11 @@ impl Transaction {
         &self.catalog
     }
 
+    /// Who is making the changes.
+    pub fn principal(&self) -> &Principal {
+        &self.who
+    }
+
     /// The number of commits before this one; 0 if this one creates the organization.
     pub fn revision(&self) -> u64 {
         self.parent.as_ref().map_or(0, |head| head.sequence)

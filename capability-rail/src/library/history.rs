@@ -50,6 +50,7 @@ impl Library {
         loop {
             let mut tx = writer.begin().await?;
             tx.read().object(object)?;
+            tx.catalog().require(tx.principal(), &object.into(), Role::Manager)?;
             let found = self.versions(caller.org(), &Version::key(object, number), None, 1).await?;
             let earlier = found.first().ok_or_else(|| Error::not_found("version", number))?;
             let object = tx.roll_back_to(earlier)?;

@@ -1,0 +1,121 @@
+//! The commands, and the function that runs each.
+
+use anyhow::Result;
+use clap::{Parser, Subcommand};
+
+use crate::Context;
+use crate::commands::{
+    backup, completions, execute, explain, grant, history, list, marketplace, member, org, plugin,
+    publish, purge, search, state, team,
+};
+
+/// One capability layer for all of an organization's AI agents.
+#[derive(Debug, Parser)]
+#[command(
+    name = "capability",
+    version,
+    after_help = "\
+Get started:
+  capability import owner/repo               read plugins from a repository or folder
+  capability team add docs                   make a team, and put members on it
+  capability grant team:docs marketplace:repo
+  capability serve                           serve the two MCP tools"
+)]
+pub(crate) struct Cli {
+    #[command(flatten)]
+    pub(crate) context: Context,
+    #[command(subcommand)]
+    pub(crate) command: Command,
+}
+
+#[derive(Debug, Subcommand)]
+pub(crate) enum Command {
+    /// List the capabilities that you, or a member, can see
+    List(list::Args),
+    /// Search as an agent does
+    Search(search::Args),
+    /// Execute a capability as an agent does
+    Execute(execute::Args),
+
+    /// Add, remove and list members
+    #[command(subcommand)]
+    Member(member::Command),
+    /// Add, remove and list teams and their members
+    #[command(subcommand)]
+    Team(team::Command),
+
+    /// Give access to a marketplace, plugin, connection or capability
+    Grant(grant::GrantArgs),
+    /// Delete one grant
+    Revoke(grant::Pair),
+    /// List the grants
+    Grants,
+    /// Show the grant that admits a member, or why none does
+    Explain(explain::Args),
+
+    /// Put plugins into marketplaces, and take them out
+    #[command(subcommand)]
+    Marketplace(marketplace::Command),
+    /// Add and list plugins
+    #[command(subcommand)]
+    Plugin(plugin::Command),
+
+    /// Publish one file into a plugin
+    Publish(publish::Args),
+    /// Show the commit log, or the versions of one capability
+    History(history::Args),
+    /// Publish an earlier version again, as a new one
+    Rollback(history::RollbackArgs),
+    /// Stop serving a capability, plugin or marketplace
+    Archive(state::Args),
+    /// Serve again what was archived
+    Unarchive(state::Args),
+    /// Let imports change again what was edited, moved or archived by hand
+    Release(state::Args),
+    /// Erase a text for good, with all that derives from it
+    Purge(purge::Args),
+
+    /// Show, change, list and delete organizations
+    #[command(subcommand)]
+    Org(org::Command),
+    /// Write the organization to a file, without secrets
+    Export(backup::ExportArgs),
+    /// Create the organization from an export
+    Restore(backup::RestoreArgs),
+    /// Print completions for a shell
+    Completions(completions::Args),
+}
+
+impl Command {
+    pub(crate) async fn run(self, context: &Context) -> Result<()> {
+        match self {
+            Self::List(args) => list::run(args, context).await,
+            Self::Search(args) => search::run(args, context).await,
+            Self::Execute(args) => execute::run(args, context).await,
+
+            Self::Member(command) => member::run(command, context).await,
+            Self::Team(command) => team::run(command, context).await,
+
+            Self::Grant(args) => grant::grant(args, context).await,
+            Self::Revoke(args) => grant::revoke(args, context).await,
+            Self::Grants => grant::list(context).await,
+            Self::Explain(args) => explain::run(args, context).await,
+
+            Self::Marketplace(command) => marketplace::run(command, context).await,
+            Self::Plugin(command) => plugin::run(command, context).await,
+
+            Self::Publish(args) => publish::run(args, context).await,
+            Self::History(args) => history::run(args, context).await,
+            Self::Rollback(args) => history::rollback(args, context).await,
+            Self::Archive(args) => state::archive(args, context).await,
+            Self::Unarchive(args) => state::unarchive(args, context).await,
+            Self::Release(args) => state::release(args, context).await,
+            Self::Purge(args) => purge::run(args, context).await,
+
+            Self::Org(command) => org::run(command, context).await,
+            Self::Export(args) => backup::export(args, context).await,
+            Self::Restore(args) => backup::restore(args, context).await,
+            Self::Completions(args) => completions::run(&args),
+        }
+    }
+}

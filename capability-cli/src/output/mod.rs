@@ -1,0 +1,115 @@
+//! Everything that the command prints. Imported text never reaches a terminal as control codes.
+
+mod table;
+
+use std::borrow::Cow;
+use std::fmt::{self, Display};
+use std::io::{self, IsTerminal, Write};
+use std::process::ExitCode;
+
+use anyhow::{Result, bail};
+use capability_rail::{Error, Failure};
+use serde::Serialize;
+use serde_json::json;
+
+pub(crate) use self::table::Table;
+use crate::Context;
+
+/// Ends a command with exit status 1 after it has printed why.
+#[derive(Debug)]
+pub(crate) struct AlreadyReported;
+
+impl Display for AlreadyReported {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("the command failed")
+    }
+}
+
+impl std::error::Error for AlreadyReported {}
+
+impl Context {
+    /// Prints the value under `--json`, and the text for people otherwise.
+    pub(crate) fn show(&self, value: &impl Serialize, text: impl Display) -> Result<()> {
+        if self.json { print_json(value) } else { print(text) }
+    }
+}
+
+/// Prints lines on standard output.
+pub(crate) fn print(text: impl Display) -> Result<()> {
+    Ok(writeln!(io::stdout(), "{}", harmless(&text.to_string()))?)
+}
+
+pub(crate) fn print_json(value: &impl Serialize) -> Result<()> {
+    // JSON escapes the other control characters itself, and these occur only inside its strings.
+    let json = serde_json::to_string_pretty(value)?;
+    Ok(writeln!(
+        io::stdout(),
+        "{}",
+        escape(&json, |c| c > '~', |c| format!("\\u{:04x}", c as u32))
+    )?)
+}
+
+/// Prints lines on standard error, where they do not disturb `--json`.
+pub(crate) fn note(text: impl Display) {
+    // With standard error closed there is nobody left to tell.
+    let _ = writeln!(io::stderr(), "{}", harmless(&text.to_string()));
+}
+
+/// Asks before something that cannot be undone.
+pub(crate) fn confirm(question: &str, yes: bool) -> Result<()> {
+    if yes {
+        return Ok(());
+    }
+    note(format!("{question} This cannot be undone. Type yes to go on:"));
+    let mut answer = String::new();
+    io::stdin().read_line(&mut answer)?;
+    match answer.trim().to_lowercase().as_str() {
+        "y" | "yes" => Ok(()),
+        _ if io::stdin().is_terminal() => bail!("nothing was changed"),
+        _ => bail!("nothing was changed; pass --yes to go on without being asked"),
+    }
+}
+
+pub(crate) fn fail(context: &Context, error: &anyhow::Error) -> ExitCode {
+    if error.downcast_ref::<io::Error>().is_some_and(|it| it.kind() == io::ErrorKind::BrokenPipe) {
+        return ExitCode::SUCCESS;
+    }
+    if !error.is::<AlreadyReported>() {
+        note(format!("error: {error:#}"));
+        if context.json {
+            let _ = match error.downcast_ref::<Failure>() {
+                Some(failure) => print_json(failure),
+                None => print_json(&json!({"error": code(error), "message": format!("{error:#}")})),
+            };
+        }
+    }
+    ExitCode::FAILURE
+}
+
+fn code(error: &anyhow::Error) -> &'static str {
+    match error.downcast_ref() {
+        Some(Error::NotFound { .. }) => "not_found",
+        Some(Error::Ambiguous { .. }) => "ambiguous",
+        Some(Error::Unauthenticated | Error::Forbidden { .. }) => "forbidden",
+        Some(Error::Conflict { .. }) => "conflict",
+        Some(Error::Invalid { .. }) => "invalid",
+        Some(Error::Unavailable(_)) => "store_unavailable",
+        _ if error.is::<capability_rail::store::StoreError>() => "store_unavailable",
+        _ => "failed",
+    }
+}
+
+fn harmless(text: &str) -> String {
+    let text = text.replace("\r\n", "\n");
+    escape(&text, |c| !matches!(c, '\n' | '\t'), |c| c.escape_unicode().to_string()).into_owned()
+}
+
+/// Spells out the chosen ones among the characters that a terminal would act on.
+fn escape(text: &str, chosen: fn(char) -> bool, spell: fn(char) -> String) -> Cow<'_, str> {
+    let reorders = |c| matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    let active = |c: char| (c.is_control() || reorders(c)) && chosen(c);
+    if !text.contains(active) {
+        return text.into();
+    }
+    text.chars().map(|c| if active(c) { spell(c) } else { c.into() }).collect::<String>().into()
+}

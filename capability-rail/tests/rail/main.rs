@@ -1,0 +1,10 @@
+//! The library and the rail, through their public API.
+
+#![allow(clippy::unwrap_used, reason = "a test's helpers fail by panicking")]
+
+mod administration;
+mod audit;
+mod payloads;
+mod properties;
+mod sources;
+mod support;

@@ -32,16 +32,8 @@ impl Source for Marketplace {
         if !wanted || !view.catalog().is_switched_on() {
             return Ok(Offer::default());
         }
-        let (who, skills_only) = (view.principal(), search_type == SearchType::Skills);
-        let selecting = view.snapshot.index.select(
-            view.library().store(),
-            &who.org,
-            view.catalog(),
-            who,
-            skills_only,
-        );
+        let selecting = view.snapshot.index.select(view, search_type == SearchType::Skills);
         let selection = selecting.await.map_err(failure_from)?;
-        view.library().reweigh(view);
         let view = view.clone();
         Ok(Offer::default().with(selection, move |name| {
             let object = visible(&view, name)?;

@@ -42,31 +42,24 @@ impl Snapshot {
             false => (self.catalog.clone(), self.index.clone()),
         };
         if changes.records.len() <= INLINE_RECORDS {
-            return Self::with_changes(catalog, &index, changes);
+            return Self::with_changes(catalog, index, changes);
         }
         let decoding =
-            tokio::task::spawn_blocking(move || Self::with_changes(catalog, &index, changes));
+            tokio::task::spawn_blocking(move || Self::with_changes(catalog, index, changes));
         decoding.await.map_err(StoreError::unavailable)?
     }
 
     fn with_changes(
         mut catalog: Catalog,
-        index: &Index,
+        index: Index,
         changes: Changes,
     ) -> Result<Self, StoreError> {
-        let (mut objects, mut plugins) = (Vec::new(), Vec::new());
         for record in changes.records {
             catalog.apply(&record)?;
-            match record.kind.as_str() {
-                _ if changes.whole => {}
-                "object" => objects.extend(record.key.parse().ok()),
-                "plugin" => plugins.extend(record.key.parse().ok()),
-                _ => {}
-            }
         }
         Ok(Self {
             head: Some(changes.head),
-            index: index.advanced(objects, plugins),
+            index,
             catalog_bytes: (1 + catalog.record_count()) * BYTES_PER_RECORD,
             catalog,
         })

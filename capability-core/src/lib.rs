@@ -35,6 +35,7 @@ mod export;
 mod files;
 mod front_matter;
 mod id;
+pub mod import;
 mod json;
 mod kind;
 mod model;
@@ -57,7 +58,7 @@ pub use draft::Draft;
 pub use error::Error;
 pub use export::Export;
 pub use files::{FileList, StoredFile};
-pub use front_matter::FrontMatter;
+pub use front_matter::{FrontMatter, FrontMatterProblem};
 pub use id::{
     CommitId, ConnectionId, InvalidId, MAX_ID_BYTES, MarketplaceId, MemberId, ObjectId, OrgId,
     PluginId, TeamId, TokenId,

@@ -1,5 +1,29 @@
-//! Reads Agent Plugins, Claude Code plugins and skills repositories.
+//! Reads Agent Plugins, Claude Code plugins and marketplaces, and bare skills repositories.
+//!
+//! An [`Importer`] turns a folder, a git repository (with the `git` feature) or any [`FileTree`]
+//! into a package: the plugins that it holds, and a diagnostic for all that was left out. Nothing
+//! from the source is run. `Library::import` in `capability-rail` applies a package in one commit.
+//!
+//! ```
+//! use capability_import::{Importer, Upload};
+//!
+//! let skill = "---\nname: proofread\ndescription: Fix typos\n---\nSee [the list](words.md).";
+//! let upload = Upload::from_iter([("proofread/SKILL.md", skill), ("proofread/words.md", "teh")]);
+//! let package = Importer::default().read_tree("upload:writing", "writing", &upload)?;
+//!
+//! assert_eq!(package.plugins[0].drafts[0].title(), "proofread");
+//! assert_eq!(package.diagnostics[0].code.to_string(), "assets_omitted");
+//! # Ok::<(), capability_import::ImportError>(())
+//! ```
 
+mod error;
+mod importer;
+mod limits;
+mod read;
+mod source;
 mod tree;
 
+pub use error::ImportError;
+pub use importer::Importer;
+pub use limits::Limits;
 pub use tree::{Entry, EntryKind, FileTree, Folder, Upload};

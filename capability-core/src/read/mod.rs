@@ -26,8 +26,8 @@ use crate::{
 /// apply to administration.
 #[derive(Debug, Clone, Copy)]
 pub struct Reader<'a> {
-    catalog: &'a Catalog,
-    who: &'a Principal,
+    pub(crate) catalog: &'a Catalog,
+    pub(crate) who: &'a Principal,
 }
 
 impl<'a> Reader<'a> {

@@ -1,0 +1,250 @@
+//! Applying a package's plugins to a transaction.
+
+use std::collections::BTreeSet;
+
+use super::matching::Matching;
+use super::package::digest_of;
+use super::record::Records;
+use super::servers::Offers;
+use super::{
+    Change, Code, Diagnostic, ObjectPlan, Package, PackagedPlugin, Plan, PluginPlan, Reach,
+    Severity,
+};
+use crate::text::{check_name, same_name, shorten};
+use crate::{
+    Digest, Error, Holds, Marketplace, MarketplaceId, Origin, Plugin, PluginId, Reader, Target,
+    Timestamp, Transaction,
+};
+
+const DESCRIPTION_CHARS: usize = 8192;
+
+impl Reader<'_> {
+    /// What importing a package would do. For admins.
+    ///
+    /// # Errors
+    ///
+    /// As for [`Transaction::import`].
+    pub fn preview_import(&self, package: &Package) -> Result<Plan, Error> {
+        let (catalog, who) = (self.catalog.clone(), self.who.clone());
+        Transaction::begin(None, catalog, who, Timestamp::default(), Digest::of(""))?
+            .import(package, None)
+    }
+}
+
+impl Transaction {
+    /// Makes the catalog follow a package, by content. It makes no grant. For admins.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Conflict`] if the plan's digest is not `expected`, or the marketplace belongs to
+    /// another source and was not chosen. [`Error::Invalid`] for a name or path that cannot be stored.
+    pub fn import(&mut self, package: &Package, expected: Option<Digest>) -> Result<Plan, Error> {
+        self.who.require_admin()?;
+        package.check()?;
+        let before = self.catalog.clone();
+        let records = Records::load(&before, package);
+        let home = self.home_of(package, &records)?;
+        let matching = Matching::new(&before, package, &records);
+        let name = home.as_ref().map(|home| home.name.clone());
+        let digest = digest_of(&(package.digest(), matching.digest(&before), &name));
+        if expected.is_some_and(|expected| expected != digest) {
+            let problem = "has changed since the preview, or the plugins that it affects have; \
+                           preview it again";
+            return Err(Error::conflict("the source", problem));
+        }
+
+        let plan = Plan {
+            digest,
+            source: package.source.clone(),
+            marketplace: name,
+            plugins: Vec::new(),
+            external: package.external.clone(),
+            connections: Vec::new(),
+            grants: Vec::new(),
+            diagnostics: package.diagnostics.clone(),
+        };
+        let offers = Offers::new(&before);
+        let mut run = Run { tx: self, home, plan, offers, gaining: BTreeSet::new() };
+        for (read, stored) in matching.pairs {
+            run.plugin(read, stored);
+        }
+        for (plugin, origin, gone) in matching.missing {
+            run.missing_plugin(plugin, origin, gone);
+        }
+        let (marketplace, plan) = run.finish();
+        if records.updated(marketplace, plan.has_changes()).is_some_and(|source| self.put(source)) {
+            self.log("import", &package.source);
+        }
+        Ok(plan)
+    }
+
+    /// The marketplace that the package's plugins join. It is not yet written if it is new.
+    fn home_of(
+        &mut self,
+        package: &Package,
+        records: &Records,
+    ) -> Result<Option<Marketplace>, Error> {
+        let earlier = package.replays.as_ref().or(records.covering());
+        let earlier = earlier.and_then(|it| self.catalog.marketplace(it.marketplace.as_ref()?));
+        if package.replays.is_some() || (package.marketplace.is_none() && earlier.is_some()) {
+            return Ok(earlier.cloned());
+        }
+        let name = package.marketplace.as_ref().unwrap_or(&package.name);
+        check_name("marketplace name", name)?;
+        let source = Some(package.source.clone());
+        match self.catalog.marketplaces.values().find(|it| same_name(&it.name, name)) {
+            Some(it)
+                if package.marketplace.is_some()
+                    || it.source == source
+                    || records.joined(&it.id) =>
+            {
+                Ok(Some(Marketplace::clone(it)))
+            }
+            Some(_) => Err(Error::conflict(
+                format!("marketplace {name:?}"),
+                "was not made from this source, and its grants would reach these plugins; \
+                 name it with --marketplace to join it, or name another",
+            )),
+            None => {
+                let id = self.new_id("marketplace", MarketplaceId::from_random);
+                Ok(Some(Marketplace { id, name: name.clone(), source, archived: false }))
+            }
+        }
+    }
+}
+
+/// An import under way. All that can fail has been checked.
+pub(super) struct Run<'a> {
+    pub(super) tx: &'a mut Transaction,
+    pub(super) plan: Plan,
+    pub(super) offers: Offers,
+    /// Grants on these reach something new.
+    pub(super) gaining: BTreeSet<Target>,
+    home: Option<Marketplace>,
+}
+
+impl Run<'_> {
+    fn plugin(&mut self, read: &PackagedPlugin, stored: Option<&Plugin>) {
+        let origin = Origin { source: self.plan.source.clone(), ..read.origin.clone() };
+        if let Some(held) = stored.filter(|it| it.archived && it.holds.archival) {
+            self.held(&origin, &origin.path, "an admin archived this plugin, so it stays archived");
+            return self.whole_plugin(held, &origin, Change::Unchanged);
+        }
+        let old = stored.and_then(|plugin| plugin.origin.as_ref());
+        if let Some((was, now)) = old.and_then(|old| downgrade(old, &origin)) {
+            let message = format!("the version goes back from {was} to {now}");
+            self.warn(Code::Downgrade, &origin, &origin.path, message);
+        }
+        let mut plugin = Plugin {
+            id: stored.map_or_else(
+                || self.tx.new_id("plugin", PluginId::from_random),
+                |it| it.id.clone(),
+            ),
+            name: origin.name.clone(),
+            description: shorten(&read.description, DESCRIPTION_CHARS).into(),
+            keywords: read.keywords.clone(),
+            marketplaces: stored.map(|it| it.marketplaces.clone()).unwrap_or_default(),
+            // A new commit alone is no change.
+            origin: Some(Origin { commit: old.and_then(|it| it.commit.clone()), ..origin.clone() }),
+            archived: false,
+            holds: stored.map_or_else(Holds::default, |it| it.holds),
+        };
+        self.house(&mut plugin, &origin);
+
+        let is_new = stored.is_none_or(|it| it.archived);
+        let objects = self.objects(&plugin.id, read, is_new);
+        if objects.iter().any(|object| object.change == Change::Added) {
+            self.gaining.insert(Target::from(&plugin.id));
+            self.gaining.extend(plugin.marketplaces.iter().map(Target::from));
+        }
+        let same =
+            stored == Some(&plugin) && objects.iter().all(|it| it.change == Change::Unchanged);
+        let change = match (is_new, same) {
+            (true, _) => Change::Added,
+            (false, true) => Change::Unchanged,
+            (false, false) => Change::Updated,
+        };
+        if !same {
+            self.tx.log(if is_new { "add" } else { "update" }, format!("plugin:{}", plugin.name));
+            self.tx.put(Plugin { origin: Some(origin.clone()), ..plugin });
+        }
+        let renamed_from = old.map(|it| it.name.clone()).filter(|name| *name != origin.name);
+        self.plan
+            .plugins
+            .push(PluginPlan { renamed_from, ..PluginPlan::new(&origin, change, objects) });
+    }
+
+    fn house(&mut self, plugin: &mut Plugin, origin: &Origin) {
+        let Some(home) = self.home.clone().filter(|it| !plugin.marketplaces.contains(&it.id))
+        else {
+            return;
+        };
+        if plugin.holds.marketplaces {
+            let what = format!("an admin moved this plugin, so it stays out of {:?}", home.name);
+            return self.held(origin, &origin.path, &what);
+        }
+        plugin.marketplaces.push(home.id.clone());
+        self.gaining.insert(Target::from(&home.id));
+        let label = format!("marketplace:{}", home.name);
+        if self.tx.put(home) {
+            self.tx.log("add", label);
+        }
+    }
+
+    fn missing_plugin(&mut self, plugin: &Plugin, origin: &Origin, gone: bool) {
+        if !gone {
+            let message = "this plugin was not read, so it keeps its last good version";
+            self.warn(Code::KeptLastGood, origin, &origin.path, message.into());
+        } else if plugin.holds.archival {
+            self.held(origin, &origin.path, "it has left the source, but an admin brought it back");
+        } else {
+            self.tx.put(Plugin { archived: true, ..plugin.clone() });
+            self.tx.log("archive", format!("plugin:{}", plugin.name));
+            return self.whole_plugin(plugin, origin, Change::Archived);
+        }
+        self.whole_plugin(plugin, origin, Change::Unchanged);
+    }
+
+    fn whole_plugin(&mut self, plugin: &Plugin, origin: &Origin, change: Change) {
+        let active = self.tx.catalog.objects_of(&plugin.id).filter(|object| !object.archived);
+        let mut objects: Vec<_> = active.map(|object| ObjectPlan::new(object, change)).collect();
+        objects.sort_by(|a, b| (a.kind, &a.path, &a.title).cmp(&(b.kind, &b.path, &b.title)));
+        self.plan.plugins.push(PluginPlan::new(origin, change, objects));
+    }
+
+    pub(super) fn held(&mut self, origin: &Origin, path: &str, what: &str) {
+        let message = format!("{what}; release it to follow the source again");
+        self.warn(Code::Held, origin, path, message);
+    }
+
+    pub(super) fn warn(&mut self, code: Code, origin: &Origin, path: &str, message: String) {
+        let severity = if code == Code::Purged { Severity::Skipped } else { Severity::Warning };
+        let plugin = Some(origin.name.clone());
+        self.plan
+            .diagnostics
+            .push(Diagnostic { plugin, ..Diagnostic::new(severity, code, path, message) });
+    }
+
+    fn finish(mut self) -> (Option<MarketplaceId>, Plan) {
+        let (catalog, reader) = (&self.tx.catalog, self.tx.read());
+        let admits = |target: &Target| match target {
+            Target::Marketplace(id) => catalog.marketplace(id).is_some_and(|it| !it.archived),
+            _ => true,
+        };
+        for (subject, held) in &catalog.grants {
+            let reaching = held.iter().filter(|(it, _)| self.gaining.contains(it) && admits(it));
+            self.plan.grants.extend(reaching.map(|(target, role)| Reach {
+                subject: subject.clone(),
+                target: reader.label(target),
+                role: *role,
+            }));
+        }
+        (self.home.map(|home| home.id).filter(|id| catalog.marketplace(id).is_some()), self.plan)
+    }
+}
+
+fn downgrade(old: &Origin, new: &Origin) -> Option<(semver::Version, semver::Version)> {
+    let version = |origin: &Origin| origin.version.as_ref()?.trim_start_matches('v').parse().ok();
+    let (was, now): (semver::Version, _) = (version(old)?, version(new)?);
+    was.cmp_precedence(&now).is_gt().then_some((was, now))
+}

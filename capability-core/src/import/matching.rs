@@ -1,0 +1,79 @@
+//! Which stored plugin each plugin of a package is.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::package::{ancestors, digest_of};
+use super::record::Records;
+use super::{Package, PackagedPlugin};
+use crate::{Catalog, Digest, Origin, Plugin};
+
+/// The plugins that an import affects.
+pub(super) struct Matching<'a> {
+    /// Each plugin of the package, with the stored one that it continues.
+    pub(super) pairs: Vec<(&'a PackagedPlugin, Option<&'a Plugin>)>,
+    /// Stored plugins that are not in the package, and whether they have really left the source.
+    pub(super) missing: Vec<(&'a Plugin, &'a Origin, bool)>,
+}
+
+impl<'a> Matching<'a> {
+    pub(super) fn new(catalog: &'a Catalog, package: &'a Package, records: &Records) -> Self {
+        let place = |origin: &'a Origin| (!package.is_external(origin)).then_some(&*origin.path);
+        let read = package.plugins.iter();
+        let read = read.filter(|it| !records.defers(&it.origin.name, place(&it.origin)));
+        let mut pairs: Vec<_> = read.map(|plugin| (plugin, None)).collect();
+
+        let mut stored = BTreeMap::<&str, Vec<(&Plugin, &Origin)>>::new();
+        for plugin in catalog.plugins.values() {
+            let Some(origin) = plugin.origin.as_ref().filter(|it| it.source == package.source)
+            else {
+                continue;
+            };
+            // An entry may have moved into the marketplace's own repository.
+            let (name, path) = (package.renamed(&origin.name), place(origin));
+            if package.scope.covers(name, path.or(Some(&package.scope.path))) {
+                stored.entry(name).or_default().push((plugin, origin));
+            }
+        }
+
+        // Where two share a name, the one that stayed in its folder keeps its id.
+        let tests: [fn(&Origin, &Origin) -> bool; 3] =
+            [|a, b| a.name == b.name && a.path == b.path, |a, b| a.name == b.name, |_, _| true];
+        for same in tests {
+            for (read, found) in pairs.iter_mut().filter(|(_, found)| found.is_none()) {
+                let Some(namesakes) = stored.get_mut(read.origin.name.as_str()) else { continue };
+                let at = namesakes.iter().position(|(_, origin)| same(origin, &read.origin));
+                *found = at.map(|at| namesakes.swap_remove(at).0);
+            }
+        }
+
+        let external: BTreeSet<&str> = package.external.iter().map(|it| &*it.name).collect();
+        let mut missing = Vec::new();
+        for (name, namesakes) in stored {
+            for (plugin, origin) in namesakes {
+                let path = place(origin);
+                if plugin.archived
+                    || !package.scope.covers(name, path)
+                    || records.defers(name, path)
+                {
+                    continue;
+                }
+                let folder = path.unwrap_or(&package.scope.path);
+                let unread = package.rejected.contains(name)
+                    || external.contains(name)
+                    || ancestors(folder).any(|folder| package.unreadable.contains(folder));
+                missing.push((plugin, origin, !unread));
+            }
+        }
+        Self { pairs, missing }
+    }
+
+    /// Covers the stored state of every affected plugin.
+    pub(super) fn digest(&self, catalog: &Catalog) -> Digest {
+        let continued = self.pairs.iter().filter_map(|(_, stored)| *stored);
+        let affected = continued.chain(self.missing.iter().map(|(plugin, ..)| *plugin));
+        let states = affected.flat_map(|plugin| {
+            catalog.objects_of(&plugin.id).map(digest_of).chain([digest_of(plugin)])
+        });
+        Digest::of_parts(states.map(|digest| *digest.as_bytes()))
+    }
+}

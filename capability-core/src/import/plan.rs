@@ -1,0 +1,147 @@
+//! What an import does, or would do.
+
+use std::fmt;
+
+use serde::Serialize;
+
+use super::{Diagnostic, ExternalPlugin};
+use crate::{Content, Digest, Draft, Kind, Object, Origin, Role, Subject};
+
+/// What an import does, or would do. Its JSON is what `capability import --json` prints.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Plan {
+    /// Changes when the source or the plugins that it affects change.
+    pub digest: Digest,
+    /// The key of the source.
+    pub source: String,
+    /// The marketplace that its plugins join; `None` if that was removed since.
+    pub marketplace: Option<String>,
+    /// Every plugin that it reads or archives.
+    pub plugins: Vec<PluginPlan>,
+    /// Marketplace entries in other repositories that were not fetched.
+    pub external: Vec<ExternalPlugin>,
+    /// The names of the connections that it adds. They wait for an admin.
+    pub connections: Vec<String>,
+    /// The existing grants that reach what it adds.
+    pub grants: Vec<Reach>,
+    /// What it leaves out or doubts.
+    pub diagnostics: Vec<Diagnostic>,
+}
+
+/// What an import does to one plugin.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct PluginPlan {
+    /// Its name.
+    pub name: String,
+    /// Its folder in the source.
+    pub path: String,
+    /// `agent-plugin`, `claude-plugin` or `skills`.
+    pub format: String,
+    /// The version of the format's schema.
+    pub schema_version: Option<String>,
+    /// The version that its manifest states.
+    pub version: Option<String>,
+    /// The git commit that it was read at.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub commit: Option<String>,
+    /// Its former name.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub renamed_from: Option<String>,
+    /// What happens to it.
+    pub change: Change,
+    /// What happens to each of its objects.
+    pub objects: Vec<ObjectPlan>,
+}
+
+/// What an import does to one object.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct ObjectPlan {
+    /// Its kind.
+    pub kind: Kind,
+    /// Its title.
+    pub title: String,
+    /// Its entry file in the plugin.
+    pub path: String,
+    /// What happens to it.
+    pub change: Change,
+    /// The files that belong with it and are not stored.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub omitted_files: Vec<String>,
+    /// What its version held before, if it gains one.
+    #[serde(skip)]
+    pub before: Option<Content>,
+    /// The version that it gains.
+    #[serde(skip)]
+    pub after: Option<Draft>,
+}
+
+/// An existing grant that reaches something which an import adds.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Reach {
+    /// Who holds it.
+    pub subject: Subject,
+    /// What it is on, such as `marketplace:engineering`.
+    pub target: String,
+    /// What it allows.
+    pub role: Role,
+}
+
+/// What an import does to a plugin or object.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[non_exhaustive]
+pub enum Change {
+    /// It is new, or is served again under its old id.
+    Added,
+    /// It gains a version.
+    Updated,
+    /// It stays as it is.
+    Unchanged,
+    /// It has left the source, and is no longer served.
+    Archived,
+}
+
+impl fmt::Display for Change {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Added => "added",
+            Self::Updated => "updated",
+            Self::Unchanged => "unchanged",
+            Self::Archived => "archived",
+        })
+    }
+}
+
+impl Plan {
+    /// Whether any plugin is added, updated or archived.
+    pub fn has_changes(&self) -> bool {
+        self.plugins.iter().any(|plugin| plugin.change != Change::Unchanged)
+    }
+}
+
+impl PluginPlan {
+    pub(super) fn new(origin: &Origin, change: Change, objects: Vec<ObjectPlan>) -> Self {
+        let Origin { name, path, format, schema_version, version, commit, .. } = origin.clone();
+        let renamed_from = None;
+        Self { name, path, format, schema_version, version, commit, renamed_from, change, objects }
+    }
+}
+
+impl ObjectPlan {
+    pub(super) fn new(object: &Object, change: Change) -> Self {
+        Self {
+            kind: object.kind,
+            title: object.title.clone(),
+            path: object.path.clone(),
+            change,
+            omitted_files: Vec::new(),
+            before: None,
+            after: None,
+        }
+    }
+}

@@ -1,0 +1,62 @@
+//! The connections that imported MCP servers wait behind.
+
+use std::collections::BTreeSet;
+
+use serde_json::Value;
+
+use super::apply::Run;
+use super::{Code, PackagedPlugin};
+use crate::text::shorten;
+use crate::{Catalog, ConnectionSettings, Draft, Transport};
+
+/// Leaves room for a number within the longest name, in any script.
+const NAME_CHARS: usize = 48;
+
+/// The URLs and lower-case names that connections have.
+pub(super) struct Offers {
+    urls: BTreeSet<String>,
+    names: BTreeSet<String>,
+}
+
+impl Offers {
+    pub(super) fn new(catalog: &Catalog) -> Self {
+        let all = catalog.connections.values();
+        let (urls, names) = all.map(|it| (it.settings.url.clone(), it.name.to_lowercase())).unzip();
+        Self { urls, names }
+    }
+
+    fn free_name(&mut self, server: &str) -> String {
+        let server = shorten(server, NAME_CHARS);
+        let mut name = server.to_string();
+        for number in 2.. {
+            if self.names.insert(name.to_lowercase()) {
+                break;
+            }
+            name = format!("{server}-{number}");
+        }
+        name
+    }
+}
+
+impl Run<'_> {
+    /// Adds a disabled connection for a server's URL, unless one has that URL.
+    pub(super) fn offer_connection(&mut self, read: &PackagedPlugin, draft: &Draft) {
+        let Some(url) = draft.content().url.filter(|url| self.offers.urls.insert(url.clone()))
+        else {
+            return;
+        };
+        let spec: Value = serde_json::from_str(draft.text()).unwrap_or_default();
+        let transport =
+            if spec["type"] == "sse" { Transport::Sse } else { Transport::StreamableHttp };
+        // Not the plugin's description: those who reach the connection may not see this plugin.
+        let settings = ConnectionSettings { transport, ..ConnectionSettings::new(url) };
+        let name = self.offers.free_name(&draft.title);
+        match self.tx.insert_connection(&name, settings, false) {
+            Ok(_) => self.plan.connections.push(name),
+            Err(cause) => {
+                let message = format!("server {:?} has no connection: {cause}", draft.title);
+                self.warn(Code::InvalidServer, &read.origin, &read.locate(&draft.path), message);
+            }
+        }
+    }
+}

@@ -1,0 +1,174 @@
+//! The options of an import, and the ways to start one.
+
+use std::collections::BTreeSet;
+
+use capability_core::Draft;
+use capability_core::import::{Diagnostic, Package, RecordedImport};
+use serde::{Deserialize, Serialize};
+
+use crate::read::paths::{join, resolve};
+use crate::source::{Location, Opened};
+use crate::{FileTree, ImportError, Limits, read};
+
+/// Reads a source into a [`Package`]. It writes nothing and runs nothing from the source.
+///
+/// Reading blocks, so call it from `spawn_blocking` on a runtime.
+#[derive(Debug, Clone, Default)]
+pub struct Importer {
+    pub(crate) options: Options,
+    pub(crate) limits: Limits,
+    #[cfg(feature = "git")]
+    pub(crate) git: crate::GitFetch,
+    path: String,
+    plugins: BTreeSet<String>,
+    marketplace: Option<String>,
+}
+
+/// What is recorded for `sync`, beside the scope and the marketplace. It never holds a token.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub(crate) struct Options {
+    pub(crate) location: Option<Location>,
+    #[serde(rename = "ref")]
+    pub(crate) reference: Option<String>,
+    pub(crate) with_files: bool,
+    pub(crate) strict: bool,
+}
+
+impl Importer {
+    /// Reads a branch, tag or commit of a repository, in place of its default branch.
+    #[must_use]
+    pub fn reference(mut self, reference: impl Into<String>) -> Self {
+        self.options.reference = Some(reference.into());
+        self
+    }
+
+    /// Reads one folder of the source as if it were the root.
+    #[must_use]
+    pub fn path(self, path: impl Into<String>) -> Self {
+        Self { path: path.into(), ..self }
+    }
+
+    /// Reads only this plugin, and others chosen so. A marketplace entry that lives in another
+    /// repository is fetched only if it is chosen.
+    #[must_use]
+    pub fn plugin(mut self, name: impl Into<String>) -> Self {
+        self.plugins.insert(name.into());
+        self
+    }
+
+    /// Names the marketplace to join, even one that another source made.
+    #[must_use]
+    pub fn marketplace(self, name: impl Into<String>) -> Self {
+        Self { marketplace: Some(name.into()), ..self }
+    }
+
+    /// Stores the files beside a skill and those that a text links to, and does not only name them.
+    #[must_use]
+    pub fn with_files(mut self, with_files: bool) -> Self {
+        self.options.with_files = with_files;
+        self
+    }
+
+    /// Skips a skill that deviates from Agent Skills in any way.
+    #[must_use]
+    pub fn strict(mut self, strict: bool) -> Self {
+        self.options.strict = strict;
+        self
+    }
+
+    /// Replaces the limits.
+    #[must_use]
+    pub fn limits(self, limits: Limits) -> Self {
+        Self { limits, ..self }
+    }
+
+    /// Fetches repositories with these tokens, limits and progress reports.
+    #[cfg(feature = "git")]
+    #[must_use]
+    pub fn git(self, git: crate::GitFetch) -> Self {
+        Self { git, ..self }
+    }
+
+    /// Reads a folder or, with the `git` feature, a git URL, a GitHub page URL or `owner/repo`.
+    ///
+    /// # Errors
+    ///
+    /// If the source as a whole cannot be read, or holds nothing.
+    pub fn read(&self, source: &str) -> Result<Package, ImportError> {
+        let opened = self.open(source)?;
+        self.package(&opened, &*opened.tree, None)
+    }
+
+    /// Reads any file tree, such as an upload. The same `key` next time continues the same plugins.
+    /// `name` is that of the marketplace, and of a plugin, that no manifest names.
+    ///
+    /// # Errors
+    ///
+    /// If the tree cannot be listed, or holds nothing.
+    pub fn read_tree(
+        &self,
+        key: &str,
+        name: &str,
+        tree: &dyn FileTree,
+    ) -> Result<Package, ImportError> {
+        self.package(&Opened::new(key, name, crate::Upload::default()), tree, None)
+    }
+
+    /// Reads a source again as an earlier import did, with this importer's limits and tokens.
+    ///
+    /// # Errors
+    ///
+    /// As for [`read`](Self::read), and for an upload.
+    pub fn replay(&self, earlier: &RecordedImport) -> Result<Package, ImportError> {
+        let options = Options::deserialize(&earlier.options).unwrap_or_default();
+        let location = options.location.clone();
+        let location =
+            location.ok_or_else(|| ImportError::NotReplayable { key: earlier.source.clone() })?;
+        let (path, plugins) = (earlier.scope.path.clone(), earlier.scope.plugins.clone());
+        let importer = Self { options, path, plugins, marketplace: None, ..self.clone() };
+        let opened = Opened { key: earlier.source.clone(), ..importer.reopen(&location)? };
+        importer.package(&opened, &*opened.tree, Some(earlier))
+    }
+
+    /// Reads each `<name>/SKILL.md` of a tree, for a host that ships skills of its own.
+    ///
+    /// # Errors
+    ///
+    /// If the tree cannot be listed.
+    pub fn read_skills(
+        &self,
+        tree: &dyn FileTree,
+    ) -> Result<(Vec<Draft>, Vec<Diagnostic>), ImportError> {
+        read::skills(self, tree)
+    }
+
+    fn package(
+        &self,
+        opened: &Opened,
+        tree: &dyn FileTree,
+        replays: Option<&RecordedImport>,
+    ) -> Result<Package, ImportError> {
+        let problem = "it must be a folder inside the source, such as plugins/office";
+        let path = resolve("", &self.path)
+            .ok_or(ImportError::InvalidOption { option: "path", problem })?;
+        let (location, reference) = (opened.location.clone(), opened.reference.clone());
+        let options = Options { location, reference, ..self.options.clone() };
+
+        let mut package = Package::default();
+        package.source = opened.key.clone();
+        package.name = opened.name.clone();
+        package.repository = opened.repository.clone();
+        package.marketplace = self.marketplace.clone();
+        package.scope.path = join(&opened.folder, &path);
+        package.scope.plugins = self.plugins.clone();
+        package.options = serde_json::to_value(&options).unwrap_or_default();
+        package.replays = replays.cloned();
+        read::fill(&Self { options, ..self.clone() }, tree, &mut package)?;
+        for plugin in package.plugins.iter_mut().filter(|it| it.origin.repository.is_none()) {
+            plugin.origin.repository = opened.repository.clone();
+            plugin.origin.commit = opened.commit.clone();
+        }
+        Ok(package)
+    }
+}

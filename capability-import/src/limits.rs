@@ -1,0 +1,37 @@
+//! How much an import reads.
+
+/// How much an import reads. Past a limit, the file, skill or source is refused by name.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Limits {
+    /// Bytes in a manifest or Markdown entry point: 1 MiB.
+    pub entry_bytes: u64,
+    /// Files in one skill, its `SKILL.md` included: 2,000.
+    pub skill_files: usize,
+    /// Bytes stored for one skill: 16 MiB.
+    pub skill_bytes: u64,
+    /// Files in a source: 200,000.
+    pub source_files: usize,
+    /// Bytes read from a source, which are all in memory until the commit: 2 GiB.
+    pub source_bytes: u64,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self {
+            entry_bytes: 1 << 20,
+            skill_files: 2000,
+            skill_bytes: 16 << 20,
+            source_files: 200_000,
+            source_bytes: 2 << 30,
+        }
+    }
+}
+
+/// A size as people write it, such as `16 MiB`.
+pub(crate) fn size(bytes: u64) -> String {
+    let units = [(1 << 30, "GiB"), (1 << 20, "MiB"), (1 << 10, "KiB")];
+    let whole = units.into_iter().find(|(unit, _)| bytes > 0 && bytes.is_multiple_of(*unit));
+    whole
+        .map_or_else(|| format!("{bytes} bytes"), |(unit, name)| format!("{} {name}", bytes / unit))
+}

@@ -1,0 +1,148 @@
+//! The manifests of Agent Plugins, by sections 5 and 7.2 of its specification.
+
+use capability_core::import::{Code, Severity};
+use serde_json::Value;
+
+use super::paths::{join, parent};
+use super::reading::{Document, Fault, Reading, some_of};
+
+const SCHEMAS: &str = "https://agent-plugins.org/schemas/";
+/// Their schemas are identical.
+const VERSIONS: [&str; 2] = ["1.0.0", "1.1.0"];
+const TEXT_FIELDS: [&str; 5] = ["version", "description", "homepage", "repository", "license"];
+const OTHER_FIELDS: [&str; 5] = ["$schema", "name", "author", "keywords", "extensions"];
+const NAME_CHARS: usize = 64;
+
+impl Reading<'_> {
+    /// Whether a `plugin.json` is meant for Agent Plugins. Other tools use the file name too.
+    pub(super) fn is_agent_manifest(&mut self, path: &str) -> bool {
+        let beside = |name| self.listing.exists(&join(parent(path), name));
+        let has_components = beside("skills") || beside("mcp.json");
+        let is_in_package = has_components || beside("SKILL.md");
+        let is_claude = beside(super::claude::MANIFEST);
+        match self.document(path, Code::InvalidManifest) {
+            Ok(manifest)
+                if manifest.string("$schema").is_some_and(|it| it.starts_with(SCHEMAS)) =>
+            {
+                true
+            }
+            Ok(_) => {
+                if is_in_package && !is_claude {
+                    let message = format!(
+                        "it is not read as an Agent Plugins manifest, since it has no `$schema` under {SCHEMAS}"
+                    );
+                    self.warn(Code::InvalidManifest, path, message);
+                }
+                false
+            }
+            Err(_) => {
+                has_components
+                    || self.text(path, Code::InvalidManifest).is_ok_and(|it| it.contains(SCHEMAS))
+            }
+        }
+    }
+
+    /// A valid `plugin.json`, with the version of its schema.
+    pub(super) fn agent_manifest(&mut self, path: &str) -> Result<(Document, &'static str), Fault> {
+        let manifest = self.document(path, Code::InvalidManifest)?;
+        let version = schema_version(&manifest, "plugin")?;
+        let invalid = |key: &str, rule: &str| {
+            Fault::new(Code::InvalidManifest, format!("`{key}` must be {rule}"))
+                .at(manifest.line_of(key))
+        };
+        if !manifest.json.get("name").and_then(Value::as_str).is_some_and(is_plugin_name) {
+            let rule = "1 to 64 of a-z, 0-9, `-` and `.`, with a letter or digit at each end, and no `--` or `..`";
+            return Err(invalid("name", rule));
+        }
+        let mut unknown = Vec::new();
+        for (key, value) in &manifest.json {
+            match key.as_str() {
+                key if TEXT_FIELDS.contains(&key) && !value.is_string() => {
+                    return Err(invalid(key, "a string"));
+                }
+                "keywords"
+                    if !value.as_array().is_some_and(|all| all.iter().all(Value::is_string)) =>
+                {
+                    return Err(invalid(key, "a list of strings"));
+                }
+                "author" if !is_author(value) => {
+                    return Err(invalid(
+                        key,
+                        "an object with only the strings `name`, `email` and `url`",
+                    ));
+                }
+                key if TEXT_FIELDS.contains(&key) || OTHER_FIELDS.contains(&key) => {}
+                key => unknown.push(key),
+            }
+        }
+        unknown.sort_unstable();
+        for (index, key) in unknown.iter().enumerate() {
+            let fault = Fault::new(
+                Code::UnknownField,
+                format!("`{key}` is not a field of Agent Plugins, and is ignored"),
+            );
+            self.note(Severity::Warning, path, fault.at(manifest.line_of_nth(index, key)));
+        }
+        if manifest.json.get("extensions").is_some_and(|it| !it.is_object()) {
+            self.note(Severity::Warning, path, invalid("extensions", "an object, and is ignored"));
+        }
+        Ok((manifest, version))
+    }
+
+    /// An `mcp.json` that is valid at its top level.
+    pub(super) fn agent_servers(&mut self, path: &str, version: &str) -> Result<Document, Fault> {
+        let config = self.document(path, Code::InvalidManifest)?;
+        let mut unknown: Vec<_> =
+            config.json.keys().filter(|it| !matches!(&***it, "$schema" | "mcpServers")).collect();
+        unknown.sort();
+        if let Some(first) = unknown.first() {
+            let message = format!(
+                "only `$schema` and `mcpServers` may stand at its top level, not {}",
+                some_of(&unknown)
+            );
+            return Err(Fault::new(Code::InvalidManifest, message).at(config.line_of(first)));
+        }
+        let found = schema_version(&config, "mcp")?;
+        if found != version {
+            let message =
+                format!("it targets Agent Plugins {found}, and plugin.json targets {version}");
+            return Err(Fault::new(Code::SchemaMismatch, message).at(config.line_of("$schema")));
+        }
+        if !config.json.get("mcpServers").is_some_and(Value::is_object) {
+            return Err(Fault::new(Code::InvalidManifest, "`mcpServers` must be an object"));
+        }
+        Ok(config)
+    }
+}
+
+fn schema_version(document: &Document, file: &str) -> Result<&'static str, Fault> {
+    let identifier = |version: &str| format!("{SCHEMAS}{version}/{file}.schema.json");
+    let declared = document.json.get("$schema").and_then(Value::as_str);
+    VERSIONS.into_iter().find(|version| declared == Some(&identifier(version))).ok_or_else(|| {
+        let (code, found) = match declared {
+            Some(schema) => {
+                (Code::UnsupportedSchema, format!("the schema {schema:?} is not supported"))
+            }
+            None => (Code::InvalidManifest, "`$schema` is missing".into()),
+        };
+        let message = format!("{found}; use {}", VERSIONS.map(identifier).join(" or "));
+        Fault::new(code, message).at(document.line_of("$schema"))
+    })
+}
+
+fn is_plugin_name(name: &str) -> bool {
+    let alphanumeric = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit();
+    name.len() <= NAME_CHARS
+        && name.starts_with(alphanumeric)
+        && name.ends_with(alphanumeric)
+        && name.chars().all(|c| alphanumeric(c) || matches!(c, '-' | '.'))
+        && !name.contains("--")
+        && !name.contains("..")
+}
+
+fn is_author(author: &Value) -> bool {
+    let allowed = |(key, value): (&String, &Value)| {
+        matches!(&**key, "name" | "email" | "url") && value.is_string()
+    };
+    author.as_object().is_some_and(|fields| fields.iter().all(allowed))
+}

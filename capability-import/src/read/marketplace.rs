@@ -1,0 +1,155 @@
+//! A Claude Code marketplace's list of plugins.
+
+use std::collections::BTreeMap;
+
+use capability_core::import::{Code, ExternalPlugin, Severity};
+use serde_json::Value;
+use url::Url;
+
+use super::manifests::{Candidate, is_usable_name};
+use super::paths::{join, resolve};
+use super::reading::{Document, Fault, Reading};
+
+pub(super) const MANIFEST: &str = ".claude-plugin/marketplace.json";
+
+#[derive(Default)]
+pub(super) struct Marketplace {
+    pub(super) name: Option<String>,
+    pub(super) renames: BTreeMap<String, String>,
+    pub(super) local: Vec<Candidate>,
+    pub(super) external: Vec<(ExternalPlugin, Document)>,
+    /// Entries that cannot be used, by name where they have one.
+    pub(super) faults: Vec<(Option<String>, Fault)>,
+}
+
+enum Place {
+    Local(String),
+    External(ExternalPlugin),
+}
+
+impl Reading<'_> {
+    /// `None` if it is there and cannot be read.
+    pub(super) fn marketplace(&mut self, root: &str) -> Option<Marketplace> {
+        let path = join(root, MANIFEST);
+        if !self.listing.exists(&path) {
+            return Some(Marketplace::default());
+        }
+        let read =
+            self.document(&path, Code::InvalidManifest).and_then(|file| self.entries(root, &file));
+        read.map_err(|fault| self.note(Severity::Rejected, &path, fault)).ok()
+    }
+
+    fn entries(&self, root: &str, file: &Document) -> Result<Marketplace, Fault> {
+        let invalid = |message: &str| Fault::new(Code::InvalidManifest, message);
+        let entries = file.json.get("plugins").and_then(Value::as_array);
+        let entries = entries
+            .ok_or_else(|| invalid("`plugins` must be a list").at(file.line_of("plugins")))?;
+        let renames = file.json.get("renames").and_then(Value::as_object).into_iter().flatten();
+        let mut marketplace = Marketplace {
+            name: file.string("name").filter(|name| is_usable_name(name)).map(str::to_owned),
+            renames: renames
+                .filter_map(|(old, new)| Some((old.clone(), new.as_str()?.to_owned())))
+                .collect(),
+            ..Marketplace::default()
+        };
+        let base = file.json.get("metadata").and_then(|it| it["pluginRoot"].as_str());
+        for (entry, line) in entries
+            .iter()
+            .zip(entry_lines(&file.text).into_iter().map(Some).chain(std::iter::repeat(None)))
+        {
+            let json = entry.as_object().cloned().unwrap_or_default();
+            let entry = Document { path: file.path.clone(), text: String::new(), json };
+            let Some(name) =
+                entry.string("name").filter(|name| is_usable_name(name)).map(str::to_owned)
+            else {
+                marketplace.faults.push((None, invalid("an entry has no usable `name`").at(line)));
+                continue;
+            };
+            // A name that is in use again is no longer a former one.
+            marketplace.renames.remove(&name);
+            match self.place(root, base, entry.json.get("source").unwrap_or(&Value::Null)) {
+                Ok(Place::Local(folder)) => marketplace.local.push(Candidate {
+                    picks_skills: folder == root && entry.json.contains_key("skills"),
+                    root: folder,
+                    entry: Some(entry),
+                    ..Candidate::default()
+                }),
+                Ok(Place::External(mut external)) => {
+                    external.name = name;
+                    marketplace.external.push((external, entry));
+                }
+                Err(fault) => {
+                    let message = format!("the source of {name:?} {}", fault.message);
+                    marketplace.faults.push((Some(name), Fault::new(fault.code, message).at(line)));
+                }
+            }
+        }
+        Ok(marketplace)
+    }
+
+    fn place(&self, root: &str, base: Option<&str>, source: &Value) -> Result<Place, Fault> {
+        let Some(path) = source.as_str() else { return external(source).map(Place::External) };
+        let escapes = || Fault::new(Code::PathEscapes, "is outside the marketplace");
+        let plain = join(root, &resolve("", path).ok_or_else(escapes)?);
+        let based =
+            base.and_then(|base| resolve(&resolve("", base)?, path)).map(|it| join(root, &it));
+        if self.listing.is_link(&plain) {
+            return Err(Fault::new(
+                Code::PathEscapes,
+                "is a link or submodule, which is not followed",
+            ));
+        }
+        // `pluginRoot` is meant for bare names, but is also published with `./name`.
+        let places =
+            if path.starts_with('.') { [Some(plain), based] } else { [based, Some(plain)] };
+        let found = places.into_iter().flatten().find(|it| self.listing.is_folder(it));
+        found.map(Place::Local).ok_or_else(|| {
+            Fault::new(Code::MissingPath, format!("is {path:?}, and there is no such folder"))
+        })
+    }
+}
+
+/// The line on which each entry of `plugins` starts.
+fn entry_lines(text: &str) -> Vec<usize> {
+    #[derive(serde::Deserialize)]
+    struct Entries<'a> {
+        #[serde(borrow)]
+        plugins: Vec<&'a serde_json::value::RawValue>,
+    }
+    let entries = serde_json::from_str::<Entries>(text.trim_start_matches('\u{feff}'));
+    let (mut line, mut seen) = (1, 0);
+    let lines = entries.iter().flat_map(|it| &it.plugins).map(|entry| {
+        let at = entry.get().as_ptr().addr() - text.as_ptr().addr();
+        line += text[std::mem::replace(&mut seen, at)..at].matches('\n').count();
+        line
+    });
+    lines.collect()
+}
+
+fn external(source: &Value) -> Result<ExternalPlugin, Fault> {
+    let invalid = |message| Fault::new(Code::InvalidManifest, message);
+    let repository = match source["source"].as_str() {
+        Some("github") => source["repo"].as_str(),
+        Some("url" | "git" | "git-subdir") => source["url"].as_str(),
+        Some(kind) => {
+            let message =
+                format!("is of the kind {kind:?}; only folders and git repositories are imported");
+            return Err(Fault::new(Code::UnsupportedComponent, message));
+        }
+        None => None,
+    };
+    let repository = repository.ok_or_else(|| invalid("must be a folder or a git repository"))?;
+    let mut external = ExternalPlugin::default();
+    external.repository = match Url::parse(repository) {
+        Ok(mut url) if matches!(url.scheme(), "http" | "https") => {
+            let _ = (url.set_username(""), url.set_password(None));
+            url.into()
+        }
+        _ => repository.to_owned(),
+    };
+    let path = resolve("", source["path"].as_str().unwrap_or_default());
+    external.path =
+        path.ok_or_else(|| Fault::new(Code::PathEscapes, "has a path outside its repository"))?;
+    external.reference = source["sha"].as_str().or(source["ref"].as_str()).map(str::to_owned);
+    Ok(external)
+}

@@ -1,0 +1,179 @@
+//! Reading files within the limits, and noting what goes wrong.
+
+use std::collections::BTreeSet;
+
+use capability_core::import::{Code, Diagnostic, Severity};
+use serde_json::{Map, Value};
+
+use super::listing::Listing;
+use crate::limits::size;
+use crate::{FileTree, ImportError, Importer};
+
+/// What a file counts against the source's bytes at least, since its record takes memory too.
+const RECORD_BYTES: u64 = 512;
+
+pub(super) type Json = Map<String, Value>;
+
+/// Why one file cannot be used. Whoever asked for it knows how much that costs.
+#[derive(Debug, Clone)]
+pub(super) struct Fault {
+    pub(super) code: Code,
+    pub(super) line: Option<usize>,
+    pub(super) message: String,
+}
+
+impl Fault {
+    pub(super) fn new(code: Code, message: impl Into<String>) -> Self {
+        Self { code, line: None, message: message.into() }
+    }
+
+    pub(super) fn at(self, line: Option<usize>) -> Self {
+        Self { line, ..self }
+    }
+}
+
+/// A JSON object with the text that it came from.
+#[derive(Debug, Clone, Default)]
+pub(super) struct Document {
+    pub(super) path: String,
+    pub(super) text: String,
+    pub(super) json: Json,
+}
+
+impl Document {
+    pub(super) fn string(&self, key: &str) -> Option<&str> {
+        self.json.get(key)?.as_str().map(str::trim).filter(|text| !text.is_empty())
+    }
+
+    /// The first line on which a key is written.
+    pub(super) fn line_of(&self, key: &str) -> Option<usize> {
+        let quoted = Value::from(key).to_string();
+        let is_key = |at: &usize| self.text[at + quoted.len()..].trim_start().starts_with(':');
+        let at = self.text.match_indices(&quoted).map(|(at, _)| at).find(is_key)?;
+        Some(self.text[..at].matches('\n').count() + 1)
+    }
+
+    /// The line of one key among many. Each costs a scan, so only the first ones get a line.
+    pub(super) fn line_of_nth(&self, index: usize, key: &str) -> Option<usize> {
+        const LOCATED: usize = 100;
+        (index < LOCATED).then(|| self.line_of(key))?
+    }
+}
+
+/// One pass over a tree.
+pub(super) struct Reading<'a> {
+    pub(super) importer: &'a Importer,
+    pub(super) listing: &'a Listing,
+    pub(super) diagnostics: Vec<Diagnostic>,
+    /// Every `SKILL.md` that a plugin has claimed, valid or not.
+    pub(super) claimed: BTreeSet<String>,
+    tree: &'a dyn FileTree,
+    pub(super) spent: u64,
+}
+
+impl<'a> Reading<'a> {
+    pub(super) fn new(
+        importer: &'a Importer,
+        tree: &'a dyn FileTree,
+        listing: &'a Listing,
+    ) -> Self {
+        Self {
+            importer,
+            listing,
+            tree,
+            diagnostics: Vec::new(),
+            claimed: BTreeSet::new(),
+            spent: 0,
+        }
+    }
+
+    pub(super) fn note(&mut self, severity: Severity, path: &str, fault: Fault) {
+        let mut diagnostic = Diagnostic::new(severity, fault.code, path, fault.message);
+        diagnostic.line = fault.line;
+        self.spend(path.len() as u64);
+        self.diagnostics.push(diagnostic);
+    }
+
+    pub(super) fn warn(&mut self, code: Code, path: &str, message: impl Into<String>) {
+        self.note(Severity::Warning, path, Fault::new(code, message));
+    }
+
+    pub(super) fn skip(&mut self, code: Code, path: &str, message: impl Into<String>) {
+        self.note(Severity::Skipped, path, Fault::new(code, message));
+    }
+
+    /// Marketplace entries may share a folder, so a small tree can still ask for much.
+    pub(super) fn spend(&mut self, bytes: u64) {
+        self.spent = self.spent.saturating_add(bytes.max(RECORD_BYTES));
+    }
+
+    pub(super) fn check_budget(&self) -> Result<(), ImportError> {
+        let limit = self.importer.limits.source_bytes;
+        if self.spent > limit {
+            return Err(ImportError::LimitExceeded { limit: format!("{} to read", size(limit)) });
+        }
+        Ok(())
+    }
+
+    /// `code` is that of any fault that has none of its own.
+    pub(super) fn bytes(&mut self, path: &str, code: Code) -> Result<Vec<u8>, Fault> {
+        if self.listing.is_link(path) {
+            return Err(Fault::new(Code::PathEscapes, "it is a link, and links are not followed"));
+        }
+        let size = self.listing.size(path).ok_or_else(|| Fault::new(code, "it is not a file"))?;
+        self.spend(size);
+        self.check_budget().map_err(|cause| Fault::new(Code::LimitExceeded, cause.to_string()))?;
+        self.tree
+            .read(path)
+            .map_err(|cause| Fault::new(code, format!("it cannot be read: {cause}")))
+    }
+
+    pub(super) fn text(&mut self, path: &str, code: Code) -> Result<String, Fault> {
+        let limit = self.importer.limits.entry_bytes;
+        if let Some(found) = self.listing.size(path).filter(|found| *found > limit) {
+            let message = format!(
+                "it has {found} bytes; the limit for a manifest or entry point is {}",
+                size(limit)
+            );
+            return Err(Fault::new(Code::LimitExceeded, message));
+        }
+        let text = String::from_utf8(self.bytes(path, code)?).map_err(|cause| {
+            let valid = &cause.as_bytes()[..cause.utf8_error().valid_up_to()];
+            valid.split(|byte| *byte == b'\n').count()
+        });
+        // UTF-16 without a byte order mark is valid UTF-8 that is half NUL bytes.
+        let text =
+            text.and_then(
+                |text| if text.chars().take(2).any(|c| c == '\0') { Err(1) } else { Ok(text) },
+            );
+        text.map_err(|line| {
+            Fault::new(code, "it is not UTF-8 text; save it as UTF-8").at(Some(line))
+        })
+    }
+
+    pub(super) fn document(&mut self, path: &str, code: Code) -> Result<Document, Fault> {
+        let text = self.text(path, code)?;
+        match serde_json::from_str(text.trim_start_matches('\u{feff}')) {
+            Ok(Value::Object(json)) => Ok(Document { path: path.to_owned(), text, json }),
+            Ok(_) => Err(Fault::new(code, "it must hold a JSON object").at(Some(1))),
+            Err(cause) if cause.to_string().starts_with("recursion limit") => {
+                let message = "its JSON nests past the limit of 128 levels";
+                Err(Fault::new(Code::LimitExceeded, message).at(Some(cause.line())))
+            }
+            Err(cause) => {
+                Err(Fault::new(code, format!("it is not valid JSON: {cause}"))
+                    .at(Some(cause.line())))
+            }
+        }
+    }
+}
+
+/// The first few of a list, for a message.
+pub(super) fn some_of<T: AsRef<str>>(names: &[T]) -> String {
+    const SHOWN: usize = 8;
+    let shown: Vec<_> = names.iter().take(SHOWN).map(AsRef::as_ref).collect();
+    match names.len().saturating_sub(SHOWN) {
+        0 => shown.join(", "),
+        more => format!("{} and {more} more", shown.join(", ")),
+    }
+}

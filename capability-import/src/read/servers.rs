@@ -1,0 +1,178 @@
+//! Declarations of MCP servers. None is contacted, and no header or variable is kept.
+
+use capability_core::import::{Code, Severity, Unreadable};
+use capability_core::{Draft, Kind};
+use serde_json::{Value, json};
+use url::{Host, Url};
+
+use super::paths::inside;
+use super::plugin::Building;
+use super::reading::{Document, Fault, Json, Reading, some_of};
+use super::skill::Rules;
+
+const URL_BYTES: usize = 8192;
+
+impl Reading<'_> {
+    /// Adds the servers of one map. The first usable server of a name wins.
+    pub(super) fn servers(
+        &mut self,
+        plugin: &mut Building,
+        file: &Document,
+        all: &Json,
+        rules: Rules,
+    ) {
+        let path = plugin.place_of(&file.path);
+        plugin.entries.insert(file.path.clone());
+        let mut sorted: Vec<_> = all.iter().collect();
+        sorted.sort_by_key(|(name, _)| *name);
+        for (index, (name, server)) in sorted.into_iter().enumerate() {
+            let mut doubts = Vec::new();
+            let (severity, faults) = match remote(name, server, rules, &mut doubts) {
+                Ok((transport, url)) => {
+                    match plugin.servers.get(name) {
+                        Some(first) if first == url => continue,
+                        Some(_) => {
+                            let message = "is declared again with another URL; the first is used";
+                            doubts = vec![Fault::new(Code::InvalidServer, message)];
+                        }
+                        None => {
+                            plugin.servers.insert(name.clone(), url.to_owned());
+                            plugin.packaged.drafts.push(draft(&path, name, transport, url));
+                            self.spend(url.len() as u64);
+                        }
+                    }
+                    (Severity::Warning, doubts)
+                }
+                Err(fault) => {
+                    if fault.code == Code::InvalidServer {
+                        plugin.packaged.unreadable.insert(Unreadable::Server(name.clone()));
+                    }
+                    (Severity::Skipped, vec![fault])
+                }
+            };
+            for fault in faults {
+                let fault = Fault::new(fault.code, format!("server {name:?} {}", fault.message));
+                self.note(severity, &file.path, fault.at(file.line_of_nth(index, name)));
+            }
+        }
+    }
+
+    /// Notes a file of servers that cannot be used at all.
+    pub(super) fn drop_servers(&mut self, plugin: &mut Building, path: &str, mut fault: Fault) {
+        fault.message.push_str("; none of its MCP servers is installed");
+        plugin.packaged.unreadable.insert(Unreadable::Path(inside(&plugin.root, path).into()));
+        plugin.entries.insert(path.to_owned());
+        self.note(Severity::Skipped, path, fault);
+    }
+}
+
+fn draft(path: &str, name: &str, transport: &str, url: &str) -> Draft {
+    let mut spec = json!({ "name": name, "type": transport, "url": url });
+    // The same bytes, whether or not another crate has made maps keep their order.
+    spec.sort_all_objects();
+    Draft::new(Kind::Mcp, path, &spec.to_string()).described(format!("The {name} MCP server"))
+}
+
+/// The transport and URL of a server that can be installed.
+fn remote<'a>(
+    name: &str,
+    server: &'a Value,
+    rules: Rules,
+    doubts: &mut Vec<Fault>,
+) -> Result<(&'static str, &'a str), Fault> {
+    let invalid = |message: &str| Fault::new(Code::InvalidServer, message);
+    let lenient = rules == Rules::Lenient;
+    let fields = server.as_object().ok_or_else(|| invalid("must be a JSON object"))?;
+    if name.trim().is_empty() || name.chars().any(char::is_control) {
+        return Err(invalid("needs a name without control characters"));
+    }
+    let transport = match server["type"].as_str() {
+        Some("stdio") => "stdio",
+        Some("sse") => "sse",
+        Some("streamable-http") => "streamable-http",
+        Some("http") if lenient => "streamable-http",
+        None if lenient && fields.contains_key("command") => "stdio",
+        None if lenient && fields.contains_key("url") => {
+            doubts.push(invalid("has no `type`, and is taken to be streamable-http"));
+            "streamable-http"
+        }
+        _ => return Err(invalid("needs the `type` streamable-http, sse or stdio")),
+    };
+
+    let known: &[&str] = match transport {
+        "stdio" => &["type", "command", "args", "env", "cwd"],
+        _ if lenient => &["type", "url", "headers", "headersHelper", "oauth"],
+        _ => &["type", "url", "headers"],
+    };
+    let mut unknown: Vec<_> = fields.keys().filter(|key| !known.contains(&key.as_str())).collect();
+    unknown.sort();
+    if !unknown.is_empty() {
+        let message =
+            format!("has fields that a {transport} server does not: {}", some_of(&unknown));
+        if !lenient {
+            return Err(invalid(&message));
+        }
+        doubts.push(Fault::new(Code::UnknownField, message));
+    }
+    if transport == "stdio" {
+        let message = "is a local program (stdio), and nothing from a plugin runs here";
+        let runnable = server["command"].as_str().is_some_and(|it| !it.is_empty());
+        return Err(if runnable {
+            Fault::new(Code::StdioUnsupported, message)
+        } else {
+            invalid("has no `command`")
+        });
+    }
+
+    let headers = &server["headers"];
+    if !headers.is_null()
+        && !headers.as_object().is_some_and(|all| all.values().all(Value::is_string))
+    {
+        return Err(invalid("must have an object of strings as its `headers`"));
+    }
+    let url = server["url"].as_str().map(str::trim).unwrap_or_default();
+    if let Some(doubt) = check_url(url).map_err(invalid)? {
+        if !lenient {
+            return Err(invalid(doubt));
+        }
+        doubts.push(invalid(doubt));
+    }
+    if headers.as_object().is_some_and(|all| !all.is_empty())
+        || fields.contains_key("headersHelper")
+    {
+        let message =
+            "declares headers, which are not imported; add a connection and give it the credential";
+        return Err(Fault::new(Code::HeadersUnsupported, message));
+    }
+    if fields.contains_key("oauth") {
+        let message =
+            "has an `oauth` block, which is ignored; set up sign-in when you enable its connection";
+        doubts.push(Fault::new(Code::OauthIgnored, message));
+    }
+    Ok((transport, url))
+}
+
+/// Refuses a URL that cannot be used, and returns what only Agent Plugins forbids. No message
+/// repeats the URL, which may hold a secret.
+fn check_url(text: &str) -> Result<Option<&'static str>, &'static str> {
+    if text.is_empty() {
+        return Err("has an empty URL");
+    } else if text.len() > URL_BYTES {
+        return Err("has a URL of more than 8 KiB");
+    } else if text.contains("${") {
+        return Err("has a variable in its URL, and none is expanded here");
+    }
+    let url = Url::parse(text).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
+    let url = url.ok_or("needs an absolute http or https URL")?;
+    if !url.username().is_empty() || url.password().is_some() {
+        return Err("has a user name or password in its URL");
+    }
+    let is_loopback = match url.host() {
+        Some(Host::Ipv4(address)) => address.is_loopback(),
+        Some(Host::Ipv6(address)) => address.is_loopback(),
+        host => host == Some(Host::Domain("localhost")),
+    };
+    let is_exposed = url.scheme() == "http" && !is_loopback;
+    let exposed = is_exposed.then_some("uses http, not https, for a host that is not loopback");
+    Ok(exposed.or(url.fragment().map(|_| "has a fragment in its URL")))
+}

@@ -1,0 +1,289 @@
+//! One pass over a source: its marketplace, its plugins, and what is left over.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use capability_core::import::{Code, ExternalPlugin, Package, Severity};
+
+use super::listing::Listing;
+use super::manifests::Candidate;
+use super::paths::{SKILL_FILE, file_name, folders_above, inside, is_ignored, join, parent, shown};
+use super::reading::{Document, Fault, Reading};
+use super::{claude, marketplace};
+use crate::ImportError;
+
+pub(super) struct Walk<'a> {
+    reading: Reading<'a>,
+    root: String,
+    package: &'a mut Package,
+    /// Every plugin name in the source, chosen or not.
+    names: BTreeSet<String>,
+    /// The name of the chosen plugin in each folder.
+    folders: BTreeMap<String, String>,
+}
+
+impl<'a> Walk<'a> {
+    pub(super) fn new(reading: Reading<'a>, root: String, package: &'a mut Package) -> Self {
+        Self { reading, root, package, names: BTreeSet::new(), folders: BTreeMap::new() }
+    }
+
+    pub(super) fn all(mut self) -> Result<(), ImportError> {
+        let marketplace = self.reading.marketplace(&self.root);
+        let is_broken = marketplace.is_none();
+        let marketplace = marketplace.unwrap_or_default();
+        if is_broken {
+            self.package.unreadable.insert(shown(&self.root));
+        }
+        self.package.renames = marketplace.renames;
+        let chosen =
+            self.package.scope.plugins.iter().map(|name| self.package.renamed(name).to_owned());
+        self.package.scope.plugins = chosen.collect();
+
+        let has_entries =
+            is_broken || !marketplace.external.is_empty() || !marketplace.faults.is_empty();
+        let candidates = self.candidates(marketplace.local, has_entries)?;
+        let mut name = marketplace.name;
+        for candidate in &candidates {
+            let found = self.plugin(candidate)?;
+            name = name
+                .or(found.filter(|_| candidate.root == self.root && self.has_manifest(candidate)));
+        }
+        for (external, entry) in marketplace.external {
+            self.external(external, entry)?;
+        }
+        for (name, fault) in marketplace.faults {
+            self.unusable_entry(name, fault);
+        }
+        self.leftovers();
+        self.namesakes();
+
+        let unknown = self.package.scope.plugins.iter().find(|name| !self.names.contains(*name));
+        if let Some(name) = unknown.filter(|_| self.package.replays.is_none() && !is_broken) {
+            return Err(ImportError::UnknownPlugin {
+                name: name.clone(),
+                choices: self.names.into_iter().collect(),
+            });
+        }
+        self.package.name = name.unwrap_or(self.package.name.clone());
+        self.package.diagnostics = self.reading.diagnostics;
+        Ok(())
+    }
+
+    fn is_chosen(&self, name: &str) -> bool {
+        self.package.scope.plugins.is_empty() || self.package.scope.plugins.contains(name)
+    }
+
+    fn has_manifest(&self, candidate: &Candidate) -> bool {
+        candidate.is_agent_plugin
+            || self.reading.listing.exists(&join(&candidate.root, claude::MANIFEST))
+    }
+
+    /// The marketplace's entries, then other folders with a manifest, else the root as bare skills.
+    fn candidates(
+        &mut self,
+        mut all: Vec<Candidate>,
+        has_entries: bool,
+    ) -> Result<Vec<Candidate>, ImportError> {
+        let listing = self.reading.listing;
+        let listed: BTreeSet<_> = all.iter().map(|it| it.root.clone()).collect();
+        let (mut agent, mut other) = (BTreeSet::new(), BTreeSet::new());
+        let everything = || listing.files(&self.root).chain(listing.links(&self.root));
+        for path in everything().filter(|path| file_name(path) == "plugin.json") {
+            let (folder, is_ignored) = (parent(path), is_ignored(inside(&self.root, path)));
+            if file_name(folder) == ".claude-plugin" && folder != self.root {
+                other.extend((!is_ignored).then(|| parent(folder)));
+            } else if (!is_ignored || listed.contains(folder))
+                && self.reading.is_agent_manifest(path)
+            {
+                agent.insert(folder);
+            }
+        }
+        other.extend(&agent);
+        let unlisted = other.into_iter().filter(|folder| !listed.contains(*folder));
+        all.extend(
+            unlisted.map(|folder| Candidate { root: folder.to_owned(), ..Candidate::default() }),
+        );
+
+        if all.is_empty() && !has_entries {
+            let is_skill =
+                |path: &str| file_name(path) == SKILL_FILE && !is_ignored(inside(&self.root, path));
+            if !listing.files(&self.root).any(is_skill) {
+                let near =
+                    everything().find(|path| file_name(path).eq_ignore_ascii_case(SKILL_FILE));
+                let clue =
+                    near.map(|it| format!(" ({it} is a link, a test or in other letter case)"));
+                let path = join(&self.package.name, &self.root);
+                return Err(ImportError::Empty { path, clue: clue.unwrap_or_default() });
+            }
+            all.push(Candidate { root: self.root.clone(), ..Candidate::default() });
+        }
+        for candidate in &mut all {
+            let folder = Some(file_name(&candidate.root)).filter(|name| !name.is_empty());
+            candidate.fallback_name = folder.unwrap_or(&self.package.name).to_owned();
+            candidate.is_agent_plugin = agent.contains(candidate.root.as_str());
+        }
+        Ok(all)
+    }
+
+    /// Reads a plugin if it is chosen, and returns its name unless it is rejected.
+    fn plugin(&mut self, candidate: &Candidate) -> Result<Option<String>, ImportError> {
+        let start = self.reading.diagnostics.len();
+        let found = self.reading.identify(candidate);
+        let own_name = found.as_ref().map(|it| it.packaged.origin.name.clone());
+        let name = own_name.clone().unwrap_or_else(|| candidate.name().to_owned());
+        if found.is_none() {
+            self.package.unreadable.insert(shown(&candidate.root));
+        }
+        if self.is_chosen(&name) {
+            self.folders.insert(candidate.root.clone(), name.clone());
+            self.package.plugins.extend(found.map(|found| self.reading.plugin(found)));
+        } else {
+            self.reading.diagnostics.truncate(start);
+        }
+        self.attribute(start, &name);
+        self.reading.check_budget().map(|()| own_name)
+    }
+
+    fn attribute(&mut self, start: usize, name: &str) {
+        for diagnostic in self.reading.diagnostics.iter_mut().skip(start) {
+            diagnostic.plugin = Some(name.to_owned());
+        }
+        self.names.insert(name.to_owned());
+    }
+
+    fn external(&mut self, external: ExternalPlugin, entry: Document) -> Result<(), ImportError> {
+        let (start, name, path) =
+            (self.reading.diagnostics.len(), external.name.clone(), entry.path.clone());
+        if self.package.scope.plugins.is_empty() {
+            let message = format!(
+                "{name:?} lives in {}; choose it with --plugin to fetch it",
+                external.repository
+            );
+            self.reading.skip(Code::ExternalPlugin, &path, message);
+            self.package.external.push(external);
+        } else if self.is_chosen(&name)
+            && let Err(cause) = self.fetch(&external, entry)
+        {
+            let fault = Fault::new(Code::FetchFailed, format!("{name:?} was not fetched: {cause}"));
+            self.reading.note(Severity::Rejected, &path, fault);
+            self.package.rejected.insert(name.clone());
+        }
+        self.attribute(start, &name);
+        self.reading.check_budget()
+    }
+
+    /// Reads the one plugin that an entry names in another repository.
+    fn fetch(&mut self, external: &ExternalPlugin, entry: Document) -> Result<(), ImportError> {
+        let importer = self.reading.importer;
+        let fetched = importer.fetch_external(external)?;
+        let root = join(&fetched.folder, &external.path);
+        let listing = Listing::new(&*fetched.tree, &root, &importer.limits)?;
+        if !listing.is_folder(&root) {
+            return Err(ImportError::Empty {
+                path: join(&fetched.name, &root),
+                clue: String::new(),
+            });
+        }
+        let mut package = Package::default();
+        let reading = Reading::new(importer, &*fetched.tree, &listing);
+        let mut walk = Walk::new(reading, root.clone(), &mut package);
+        let manifest = join(&root, "plugin.json");
+        let is_agent_plugin =
+            listing.exists(&manifest) && walk.reading.is_agent_manifest(&manifest);
+        let picks_skills = root.is_empty() && entry.json.contains_key("skills");
+        walk.plugin(&Candidate {
+            root,
+            entry: Some(entry),
+            is_agent_plugin,
+            picks_skills,
+            ..Candidate::default()
+        })?;
+        walk.leftovers();
+        self.reading.spend(walk.reading.spent);
+        self.reading.diagnostics.extend(walk.reading.diagnostics);
+        if package.plugins.is_empty() {
+            self.package.rejected.insert(external.name.clone());
+        }
+        for mut plugin in package.plugins {
+            (plugin.origin.repository, plugin.origin.commit) =
+                (fetched.repository.clone(), fetched.commit.clone());
+            self.package.plugins.push(plugin);
+        }
+        Ok(())
+    }
+
+    fn unusable_entry(&mut self, name: Option<String>, fault: Fault) {
+        let start = self.reading.diagnostics.len();
+        // A folder that is gone has left the source. Any other fault may be mended.
+        let has_left = fault.code == Code::MissingPath;
+        if self.is_chosen(name.as_deref().unwrap_or_default()) {
+            self.reading.note(Severity::Rejected, &join(&self.root, marketplace::MANIFEST), fault);
+        }
+        match name {
+            Some(name) => {
+                self.attribute(start, &name);
+                self.package.rejected.extend((!has_left).then_some(name));
+            }
+            None => drop(self.package.unreadable.insert(shown(&self.root))),
+        }
+    }
+
+    /// Reports links and unclaimed skills: all of them, or those in the chosen plugins' folders.
+    fn leftovers(&mut self) {
+        let listing = self.reading.listing;
+        let skills =
+            listing.files(&self.root).filter(|it| file_name(it).eq_ignore_ascii_case(SKILL_FILE));
+        let links = listing.links(&self.root).filter(|it| !is_ignored(inside(&self.root, it)));
+        for path in skills.chain(links) {
+            let owner = folders_above(path).find_map(|folder| self.folders.get(folder));
+            if self.reading.claimed.contains(path)
+                || (owner.is_none() && !self.package.scope.plugins.is_empty())
+            {
+                continue;
+            }
+            if listing.is_link(path) {
+                self.package.unreadable.insert(path.to_owned());
+                self.reading.note_link(path);
+            } else {
+                let why = match file_name(path) {
+                    SKILL_FILE if is_ignored(inside(&self.root, path)) => {
+                        "it is in a folder of tests or fixtures"
+                    }
+                    SKILL_FILE => {
+                        "it is not where any imported plugin keeps its skills; --path can choose it"
+                    }
+                    _ => "a skill's file must be named exactly SKILL.md",
+                };
+                self.reading.skip(
+                    Code::UnclaimedSkill,
+                    path,
+                    format!("this skill is unclaimed: {why}"),
+                );
+            }
+            if let Some(diagnostic) = self.reading.diagnostics.last_mut() {
+                diagnostic.plugin = owner.cloned();
+            }
+        }
+        for path in &listing.unusable {
+            self.reading.skip(Code::PathEscapes, path, "it is not a plain path inside the source");
+        }
+    }
+
+    fn namesakes(&mut self) {
+        let mut first = BTreeMap::new();
+        for origin in self.package.plugins.iter().map(|plugin| &plugin.origin) {
+            if let Some(other) = first.insert(&origin.name, &origin.path) {
+                let message = format!(
+                    "the plugin in {other} is also named {:?}; both are imported, and a grant names one by its id",
+                    origin.name
+                );
+                self.reading.warn(Code::DuplicateName, &origin.path, message);
+            }
+        }
+    }
+}
+
+impl Reading<'_> {
+    pub(super) fn note_link(&mut self, path: &str) {
+        self.skip(Code::PathEscapes, path, "it is a link or submodule, which is not followed");
+    }
+}

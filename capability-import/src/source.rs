@@ -1,0 +1,133 @@
+//! Opening a folder or a repository as a file tree.
+
+use std::path::Path;
+
+use capability_core::import::ExternalPlugin;
+use serde::{Deserialize, Serialize};
+
+use crate::{FileTree, Folder, ImportError, Importer};
+
+/// Where a source can be read again.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Location {
+    Folder(String),
+    Git(String),
+}
+
+pub(crate) struct Opened {
+    pub(crate) tree: Box<dyn FileTree>,
+    pub(crate) key: String,
+    pub(crate) name: String,
+    /// The folder that a page's URL shows.
+    pub(crate) folder: String,
+    pub(crate) location: Option<Location>,
+    pub(crate) repository: Option<String>,
+    pub(crate) reference: Option<String>,
+    pub(crate) commit: Option<String>,
+}
+
+impl Opened {
+    pub(crate) fn new(key: &str, name: &str, tree: impl FileTree + 'static) -> Self {
+        let (key, name, folder) = (key.to_owned(), name.to_owned(), String::new());
+        let (location, repository, reference, commit) = Default::default();
+        Self { tree: Box::new(tree), key, name, folder, location, repository, reference, commit }
+    }
+}
+
+impl Importer {
+    pub(crate) fn open(&self, source: &str) -> Result<Opened, ImportError> {
+        // `plugins/typo` is a missing folder, not a repository, where `plugins` is here.
+        let first = Path::new(source).components().next();
+        let is_local = first.is_some_and(|first| Path::new(&first).exists());
+        if !is_local && let Some(fetched) = self.fetch(source, self.options.reference.as_deref()) {
+            return fetched;
+        }
+        self.open_folder(source)
+    }
+
+    pub(crate) fn reopen(&self, location: &Location) -> Result<Opened, ImportError> {
+        match location {
+            Location::Folder(path) => self.open_folder(path),
+            Location::Git(url) => {
+                self.fetch(url, self.options.reference.as_deref()).unwrap_or(Err(NOT_GIT))
+            }
+        }
+    }
+
+    fn open_folder(&self, path: &str) -> Result<Opened, ImportError> {
+        // What was meant as a URL may hold a token.
+        let shown =
+            path.rsplit_once('@').filter(|_| path.contains("://")).map_or(path, |(_, rest)| rest);
+        let folder = Folder::open(path)
+            .map_err(|cause| ImportError::Unreadable { path: shown.into(), cause })?;
+        if let Some(reference) = &self.options.reference {
+            let url = url::Url::from_file_path(folder.path())
+                .ok()
+                .filter(|_| folder.path().join(".git").exists());
+            let problem = "the folder is not a git repository";
+            let fetched = url.and_then(|url| self.fetch(url.as_str(), Some(reference)));
+            return fetched.unwrap_or(Err(ImportError::InvalidOption { option: "ref", problem }));
+        }
+        let key = folder.path().to_string_lossy().into_owned();
+        let name = folder.path().file_name().unwrap_or_default().to_string_lossy().into_owned();
+        Ok(Opened {
+            location: Some(Location::Folder(key.clone())),
+            ..Opened::new(&key, &name, folder)
+        })
+    }
+
+    pub(crate) fn fetch_external(&self, external: &ExternalPlugin) -> Result<Opened, ImportError> {
+        let is_file = |url: &str| {
+            url.trim()
+                .trim_start_matches("git+")
+                .parse::<url::Url>()
+                .is_ok_and(|it| it.scheme() == "file")
+        };
+        let is_local = match &self.options.location {
+            Some(Location::Folder(_)) => true,
+            Some(Location::Git(url)) => is_file(url),
+            None => false,
+        };
+        if is_file(&external.repository) && !is_local {
+            let problem = "a marketplace from elsewhere may not name a repository on this machine";
+            return Err(ImportError::InvalidOption { option: "source", problem });
+        }
+        self.fetch(&external.repository, external.reference.as_deref()).unwrap_or(Err(NOT_GIT))
+    }
+
+    /// `None` if the text names no repository.
+    #[cfg(feature = "git")]
+    fn fetch(&self, source: &str, reference: Option<&str>) -> Option<Result<Opened, ImportError>> {
+        let mut source: crate::GitSource = source.parse().ok()?;
+        if let Some(reference) = reference {
+            source = source.reference(reference);
+        }
+        let url = source.url().to_owned();
+        Some(match self.git.fetch(&source) {
+            Err(cause) => Err(ImportError::Fetch { repository: url, cause }),
+            Ok(tree) => Ok(Opened {
+                folder: tree.folder().to_owned(),
+                reference: tree.reference().map(str::to_owned),
+                commit: Some(tree.commit().to_owned()),
+                location: Some(Location::Git(url.clone())),
+                repository: Some(url.clone()),
+                ..Opened::new(
+                    url.trim_end_matches(".git").trim_end_matches('/'),
+                    source.name(),
+                    tree,
+                )
+            }),
+        })
+    }
+
+    #[cfg(not(feature = "git"))]
+    fn fetch(&self, _: &str, _: Option<&str>) -> Option<Result<Opened, ImportError>> {
+        None
+    }
+}
+
+const NOT_GIT: ImportError = ImportError::InvalidOption {
+    option: "source",
+    problem: "it is not a git URL, or this build has no `git` feature",
+};

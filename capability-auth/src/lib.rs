@@ -1,1 +1,25 @@
-//! Authenticators for capability: API tokens and OAuth sign-in.
+//! Authenticators for `capability-mcp`: [`ApiTokens`], and `OAuth` sign-in behind the feature
+//! `oauth`.
+//!
+//! ```
+//! use capability_auth::{ApiToken, ApiTokens};
+//! use capability_mcp::McpService;
+//! use capability_rail::{Caller, Library, Member, Rail, store::MemoryStore};
+//!
+//! # #[tokio::main] async fn main() -> Result<(), capability_rail::Error> {
+//! let (library, admin) = (Library::new(MemoryStore::new()), Caller::operator("acme"));
+//! library.write(&admin, |tx| tx.put_member(Member::new("ada"))).await?;
+//! let token = ApiToken::create(&library, &admin, "ada").await?;
+//! assert!(token.secret().starts_with("cap_"));
+//!
+//! let service = McpService::new(Rail::builder(library).build(), ApiTokens::new());
+//! # Ok(()) }
+//! ```
+
+#[cfg(feature = "oauth")]
+mod oauth;
+mod token;
+
+#[cfg(feature = "oauth")]
+pub use oauth::{InvalidUrl, OAuth, TrustedClaims};
+pub use token::{ApiToken, ApiTokens};

@@ -1,1 +1,36 @@
-//! The two MCP tools of capability, as a handler, a tower service and stdio.
+//! Serves a [`Rail`](capability_rail::Rail) over MCP as two tools, `search_capabilities` and
+//! `execute_capability`.
+//!
+//! - [`McpService`] is a Streamable HTTP endpoint, as a tower service. An [`Authenticator`] tells it
+//!   who each request comes from.
+//! - [`McpServer`] chooses what is served beside the tools, and serves one caller on stdio.
+//! - [`Tools`] adds the two tools to an rmcp server that you already have.
+//!
+//! ```
+//! use capability_mcp::{McpService, bearer_token};
+//! use capability_rail::{Caller, Library, Rail, store::MemoryStore};
+//!
+//! # #[tokio::main] async fn main() {
+//! let rail = Rail::new(Library::new(MemoryStore::new()));
+//! let authenticator = |request: &http::request::Parts| {
+//!     let user = user_of_session(bearer_token(request)?)?;
+//!     Some(Caller::asserted("acme", user, ["engineering".into()], false))
+//! };
+//! let app: axum::Router = axum::Router::new().route_service("/mcp", McpService::new(rail, authenticator));
+//! # }
+//! # fn user_of_session(_: &str) -> Option<String> { None }
+//! ```
+
+mod handler;
+mod http;
+mod prompts;
+mod server;
+mod skills;
+mod tools;
+
+pub use self::http::{
+    Authenticator, Denial, McpService, McpServiceBuilder, READ_SCOPE, WRITE_SCOPE, bearer_token,
+    org_in_path,
+};
+pub use self::server::{McpServer, SessionError};
+pub use self::tools::Tools;

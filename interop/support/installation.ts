@@ -1,6 +1,6 @@
 // The capability binary with a database of its own.
 
-import { execFile, spawn } from "node:child_process";
+import { type ChildProcess, execFile, spawn } from "node:child_process";
 import { once } from "node:events";
 import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
@@ -11,6 +11,14 @@ import { promisify } from "node:util";
 
 export const BINARY = process.env.CAPABILITY_BIN ?? "capability";
 export const MARKETPLACE = join(import.meta.dirname, "../../examples/marketplace");
+
+export interface Server {
+  url: URL;
+  /** The admin's token, on the first run. */
+  token: string | null;
+  process: ChildProcess;
+  exited: Promise<unknown[]>;
+}
 
 /** Its folder and servers go when the test ends. */
 export class Installation {
@@ -48,6 +56,11 @@ export class Installation {
 
   /** Starts `serve` on a free loopback port, and returns its endpoint. */
   async serve(...args: string[]): Promise<URL> {
+    return (await this.start(...args)).url;
+  }
+
+  /** The same, for tests of the process itself. */
+  async start(...args: string[]): Promise<Server> {
     const server = spawn(BINARY, ["serve", "--listen", "127.0.0.1:0", "--json", ...args], {
       env: this.env,
       stdio: ["ignore", "pipe", "inherit"],
@@ -55,7 +68,8 @@ export class Installation {
     const exited = once(server, "exit");
     this.#stops.push(() => (server.kill(), exited));
     for await (const line of createInterface(server.stdout)) {
-      return new URL((JSON.parse(line) as { url: string }).url);
+      const { address, token } = JSON.parse(line) as { address: string; token: string | null };
+      return { url: new URL(`http://${address}/mcp`), token, process: server, exited };
     }
     throw new Error("serve ended before it listened");
   }

@@ -11,7 +11,7 @@ pub use self::invocation::Invocation;
 use crate::files::relative_to;
 use crate::{
     Action, Content, Digest, Draft, Failure, FileList, Kind, Match, Object, Placement, Readiness,
-    Status,
+    Status, StoredFile,
 };
 
 /// An object's latest version, with what the agent should do with it.
@@ -55,6 +55,9 @@ pub struct Payload {
     /// Files that can be read, as the text would link to them.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub files: Option<Vec<String>>,
+    /// The same files with their digests and sizes, for manifests. It is not part of the JSON.
+    #[serde(skip)]
+    pub stored_files: Vec<StoredFile>,
     /// Files that were not imported.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub omitted_files: Option<Vec<String>>,
@@ -221,6 +224,11 @@ impl<'a> Presentation<'a> {
             argument_hint: self.content.and_then(|it| it.argument_hint.clone()),
             user_invoked_only: self.content.is_some_and(|it| it.user_invoked_only),
             files: has_files.then(|| files.stored.iter().map(|file| link(&file.path)).collect()),
+            stored_files: files
+                .stored
+                .iter()
+                .map(|it| StoredFile { path: link(&it.path), ..*it })
+                .collect(),
             omitted_files: has_files.then(|| files.omitted.iter().map(link).collect()),
             mcp_requirements,
             status: self.readiness.status,

@@ -1,6 +1,6 @@
 //! Routes an execution to the source that owns the name.
 
-use capability_core::{Caller, ExecuteRequest, Execution, Failure, FailureCode, Name};
+use capability_core::{Caller, ExecuteRequest, Execution, Failure, FailureCode, Name, Payload};
 
 use super::{Rail, Report};
 use crate::{Operation, Source, View};
@@ -40,6 +40,19 @@ impl Rail {
             Err(failure) => report.refused(failure),
         }
         outcome
+    }
+
+    /// The payload of a plugin's object or a host skill, for building a listing. It passes the same
+    /// checks as an execution but is not reported as one, so do not hand its content to the caller.
+    /// Any other name is unknown here, since executing it would have effects.
+    pub async fn inspect(&self, view: &View, name: &Name) -> Result<Payload, Failure> {
+        if matches!(name, Name::Object(..) | Name::HostSkill(_))
+            && let Execution::Payload(payload) =
+                self.route(view, &ExecuteRequest::new(name)).await?
+        {
+            return Ok(*payload);
+        }
+        Err(Failure::unknown_capability())
     }
 
     async fn route(&self, view: &View, request: &ExecuteRequest) -> Result<Execution, Failure> {

@@ -1,0 +1,189 @@
+//! The provider's signing keys: discovered, cached, and fetched again at a bounded rate.
+
+use std::error::Error;
+use std::sync::{Arc, PoisonError, RwLock};
+use std::time::{Duration, Instant};
+
+use capability_mcp::Denial;
+use jsonwebtoken::jwk::{Jwk, PublicKeyUse};
+use jsonwebtoken::{AlgorithmFamily, DecodingKey, Header};
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+use tokio::sync::Mutex;
+use url::Url;
+
+use super::urls;
+
+const FETCH_TIMEOUT: Duration = Duration::from_secs(5);
+const MAX_DOCUMENT_BYTES: usize = 1 << 20;
+/// How long past their lifetime keys are still used while the provider is away.
+const GRACE: Duration = Duration::from_secs(3600);
+
+type FetchError = Box<dyn Error + Send + Sync>;
+
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Refresh {
+    pub(super) lifetime: Duration,
+    pub(super) min_interval: Duration,
+}
+
+pub(super) struct Keys {
+    issuer: Url,
+    cache: RwLock<Cache>,
+    fetching: Arc<Mutex<()>>,
+}
+
+#[derive(Default)]
+struct Cache {
+    keys: Vec<Key>,
+    /// The issuer as the provider spells it, which is what its tokens say.
+    issuer: Arc<str>,
+    fetched: Option<Instant>,
+    tried: Option<Instant>,
+    failed: bool,
+}
+
+struct Key {
+    id: Option<String>,
+    key: Arc<DecodingKey>,
+}
+
+/// The keys that may have signed a token.
+pub(super) struct Candidates {
+    pub(super) keys: Vec<Arc<DecodingKey>>,
+    pub(super) issuer: Arc<str>,
+}
+
+impl Keys {
+    pub(super) fn new(issuer: Url) -> Arc<Self> {
+        Arc::new(Self { issuer, cache: RwLock::default(), fetching: Arc::default() })
+    }
+
+    pub(super) async fn find(
+        self: &Arc<Self>,
+        header: &Header,
+        refresh: Refresh,
+    ) -> Result<Candidates, Denial> {
+        if let Some(fresh) = self.cached(header, refresh.lifetime) {
+            return Ok(fresh);
+        }
+        let stale = || self.cached(header, refresh.lifetime.saturating_add(GRACE));
+        // Nobody who holds a known key queues behind a slow provider.
+        let turn = match self.fetching.clone().try_lock_owned() {
+            Ok(turn) => turn,
+            Err(_) => match stale() {
+                Some(known) => return Ok(known),
+                None => self.fetching.clone().lock_owned().await,
+            },
+        };
+        if self.read(|cache| cache.tried.is_none_or(|at| at.elapsed() >= refresh.min_interval)) {
+            // In its own task, so that a client who hangs up cannot make the next one fetch again.
+            let keys = self.clone();
+            let fetch = tokio::spawn(async move {
+                keys.refresh().await;
+                drop(turn);
+            });
+            fetch.await.map_err(|_| Denial::Unavailable)?;
+        }
+        stale().ok_or_else(|| match self.read(|cache| cache.failed) {
+            true => Denial::Unavailable,
+            false => Denial::InvalidToken("The token was not signed with a key of the provider."),
+        })
+    }
+
+    fn read<T>(&self, look: impl FnOnce(&Cache) -> T) -> T {
+        look(&self.cache.read().unwrap_or_else(PoisonError::into_inner))
+    }
+
+    fn cached(&self, header: &Header, max_age: Duration) -> Option<Candidates> {
+        self.read(|cache| {
+            cache.fetched.filter(|at| at.elapsed() < max_age)?;
+            let named = cache.keys.iter().filter(|it| header.kid.is_none() || it.id == header.kid);
+            let keys: Vec<_> = named.map(|it| it.key.clone()).collect();
+            (!keys.is_empty()).then(|| Candidates { keys, issuer: cache.issuer.clone() })
+        })
+    }
+
+    async fn refresh(&self) {
+        let outcome = self.fetch().await;
+        let mut cache = self.cache.write().unwrap_or_else(PoisonError::into_inner);
+        let now = Some(Instant::now());
+        match outcome {
+            Ok((issuer, keys)) => {
+                *cache =
+                    Cache { keys, issuer: issuer.into(), fetched: now, tried: now, failed: false }
+            }
+            Err(error) => {
+                let issuer = self.issuer.as_str();
+                tracing::error!(
+                    issuer,
+                    error = error.as_ref(),
+                    "the provider's keys cannot be fetched"
+                );
+                (cache.tried, cache.failed) = (now, true);
+            }
+        }
+    }
+
+    async fn fetch(&self) -> Result<(String, Vec<Key>), FetchError> {
+        #[derive(Deserialize)]
+        struct KeySet {
+            keys: Vec<Value>,
+        }
+        let client = reqwest::Client::builder()
+            .timeout(FETCH_TIMEOUT)
+            .redirect(reqwest::redirect::Policy::none())
+            .build()?;
+        let Metadata { issuer, jwks_uri } = self.discover(&client).await?;
+        if !urls::is_secure(&jwks_uri.parse()?) {
+            return Err("its jwks_uri is not an https URL".into());
+        }
+        let set: KeySet = get(&client, &jwks_uri).await?;
+        let keys: Vec<_> = set.keys.into_iter().filter_map(signing_key).collect();
+        if keys.is_empty() {
+            return Err("it publishes no asymmetric signing key".into());
+        }
+        Ok((issuer, keys))
+    }
+
+    async fn discover(&self, client: &reqwest::Client) -> Result<Metadata, FetchError> {
+        let mut problems = Vec::new();
+        let wanted = self.issuer.as_str().trim_end_matches('/');
+        for url in urls::discovery(&self.issuer) {
+            match get::<Metadata>(client, &url).await {
+                Ok(found) if found.issuer.trim_end_matches('/') == wanted => return Ok(found),
+                Ok(found) => problems.push(format!("{url} is for issuer {:?}", found.issuer)),
+                Err(error) => problems.push(format!("{url}: {error}")),
+            }
+        }
+        Err(problems.join("; ").into())
+    }
+}
+
+#[derive(Deserialize)]
+struct Metadata {
+    issuer: String,
+    jwks_uri: String,
+}
+
+/// RFC 7517 has readers pass over the keys that they do not understand.
+fn signing_key(value: Value) -> Option<Key> {
+    let jwk: Jwk = serde_json::from_value(value).ok()?;
+    let signs = jwk.common.public_key_use.as_ref().is_none_or(|it| *it == PublicKeyUse::Signature);
+    let key = DecodingKey::from_jwk(&jwk).ok()?;
+    (signs && key.family() != AlgorithmFamily::Hmac)
+        .then(|| Key { id: jwk.common.key_id, key: key.into() })
+}
+
+async fn get<T: DeserializeOwned>(client: &reqwest::Client, url: &str) -> Result<T, FetchError> {
+    let mut response = client.get(url).send().await?.error_for_status()?;
+    let mut body = Vec::new();
+    while let Some(chunk) = response.chunk().await? {
+        body.extend_from_slice(&chunk);
+        if body.len() > MAX_DOCUMENT_BYTES {
+            return Err(format!("it is past the limit of {MAX_DOCUMENT_BYTES} bytes").into());
+        }
+    }
+    Ok(serde_json::from_slice(&body)?)
+}

@@ -1,0 +1,72 @@
+//! How a host says who a request comes from.
+
+use async_trait::async_trait;
+use capability_rail::{Caller, OrgId};
+use http::header::AUTHORIZATION;
+use http::request::Parts;
+use percent_encoding::percent_decode_str;
+
+/// The OAuth scope for searches, instructional payloads and read-only operations.
+pub const READ_SCOPE: &str = "mcp:read";
+
+/// The OAuth scope for everything else.
+pub const WRITE_SCOPE: &str = "mcp:write";
+
+/// Says who an HTTP request comes from. It is asked for every request.
+///
+/// A closure from `&Parts` to `Option<Caller>` is one. To write one that awaits, implement this
+/// trait under `#[async_trait]`.
+#[async_trait]
+pub trait Authenticator: Send + Sync + 'static {
+    /// The caller. One who must be looked up in the directory, and is not there, gets 401.
+    async fn authenticate(&self, request: &Parts) -> Result<Caller, Denial>;
+
+    /// The URL of the endpoint's protected-resource metadata (RFC 9728), where there is sign-in.
+    /// Challenges then name it and the scopes, and a call that lacks a scope gets 403.
+    fn resource_metadata_url(&self, _request: &Parts) -> Option<String> {
+        None
+    }
+}
+
+#[async_trait]
+impl<F> Authenticator for F
+where
+    F: Fn(&Parts) -> Option<Caller> + Send + Sync + 'static,
+{
+    async fn authenticate(&self, request: &Parts) -> Result<Caller, Denial> {
+        self(request).ok_or_else(|| match bearer_token(request) {
+            Some(_) => Denial::InvalidToken("The token was not accepted."),
+            None => Denial::NoCredentials,
+        })
+    }
+}
+
+/// Why a request has no caller.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum Denial {
+    /// 401.
+    #[error("Send a token in the header Authorization: Bearer <token>.")]
+    NoCredentials,
+    /// 401, with a sentence for the client's user.
+    #[error("{0}")]
+    InvalidToken(&'static str),
+    /// 403.
+    #[error("The token lacks a scope that this needs. Sign in again and allow it.")]
+    InsufficientScope,
+    /// 503: the token may be good, but cannot be checked now.
+    #[error("Tokens cannot be checked right now. Try again shortly.")]
+    Unavailable,
+}
+
+/// The token of a request's `Authorization: Bearer` header.
+pub fn bearer_token(request: &Parts) -> Option<&str> {
+    let (scheme, token) = request.headers.get(AUTHORIZATION)?.to_str().ok()?.split_once(' ')?;
+    scheme.eq_ignore_ascii_case("bearer").then(|| token.trim())
+}
+
+/// The organization in a path that ends in `/orgs/{org}/mcp`. Such an endpoint serves no other.
+pub fn org_in_path(path: &str) -> Option<OrgId> {
+    let (rest, org) = path.strip_suffix("/mcp")?.rsplit_once('/')?;
+    rest.ends_with("/orgs").then(|| percent_decode_str(org).decode_utf8_lossy().as_ref().into())
+}

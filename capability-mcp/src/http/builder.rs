@@ -1,0 +1,98 @@
+//! The settings of the HTTP endpoint.
+
+use std::fmt;
+use std::sync::Arc;
+use std::time::Duration;
+
+use rmcp::transport::streamable_http_server::session::never::NeverSessionManager;
+use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
+
+use super::rate::RateLimit;
+use super::{Authenticator, Endpoint, McpService};
+use crate::McpServer;
+use crate::handler::Handler;
+
+const LOOPBACK_ORIGINS: [&str; 3] = ["http://localhost:*", "http://127.0.0.1:*", "http://[::1]:*"];
+
+/// Sets the names and limits of an [`McpService`].
+#[must_use]
+pub struct McpServiceBuilder {
+    server: McpServer,
+    authenticator: Box<dyn Authenticator>,
+    config: StreamableHttpServerConfig,
+    requests_per_minute: u32,
+    timeout: Duration,
+}
+
+impl McpServiceBuilder {
+    pub(super) fn new(server: McpServer, authenticator: Box<dyn Authenticator>) -> Self {
+        let config = StreamableHttpServerConfig::default()
+            .with_legacy_session_mode(false)
+            .with_json_response(true)
+            .with_allowed_origins(LOOPBACK_ORIGINS)
+            .with_max_request_body_bytes(McpService::MAX_BODY_BYTES);
+        let (requests_per_minute, timeout) = (McpService::REQUESTS_PER_MINUTE, McpService::TIMEOUT);
+        Self { server, authenticator, config, requests_per_minute, timeout }
+    }
+
+    /// Accepts this `Host` too: a name on any port, or `name:port`. Loopback names are always
+    /// accepted, and any other gets 403.
+    pub fn allow_host(mut self, host: impl Into<String>) -> Self {
+        self.config.allowed_hosts.push(host.into());
+        self
+    }
+
+    /// Accepts this `Origin` too, such as `https://app.example.com`. Requests without one and
+    /// from loopback pages are always accepted, and any other gets 403.
+    pub fn allow_origin(mut self, origin: impl Into<String>) -> Self {
+        let mut origin = origin.into().trim_end_matches('/').to_owned();
+        // To rmcp, an origin without a port means every port.
+        if let Ok(uri) = origin.parse::<http::Uri>()
+            && uri.port().is_none()
+            && !origin.ends_with(":*")
+        {
+            origin += match uri.scheme_str() {
+                Some("https") => ":443",
+                Some("http") => ":80",
+                _ => "",
+            };
+        }
+        self.config.allowed_origins.push(origin);
+        self
+    }
+
+    /// Replaces [`McpService::MAX_BODY_BYTES`]. A longer request gets 413.
+    pub fn max_body_bytes(mut self, bytes: usize) -> Self {
+        self.config.max_request_body_bytes = bytes;
+        self
+    }
+
+    /// Replaces [`McpService::REQUESTS_PER_MINUTE`]; 0 means no limit. Each process counts by
+    /// itself. A request past the limit gets 429.
+    pub fn requests_per_minute(self, requests_per_minute: u32) -> Self {
+        Self { requests_per_minute, ..self }
+    }
+
+    /// Replaces [`McpService::TIMEOUT`]. A slower request is cancelled and gets 504.
+    pub fn timeout(self, timeout: Duration) -> Self {
+        Self { timeout, ..self }
+    }
+
+    /// The service.
+    pub fn build(self) -> McpService {
+        let Self { server, authenticator, config, requests_per_minute, timeout } = self;
+        let library = server.rail.library().clone();
+        let server = Arc::new(server);
+        let handler = move || Ok(Handler::new(server.clone(), None));
+        let mcp =
+            StreamableHttpService::new(handler, NeverSessionManager::default().into(), config);
+        let rate = RateLimit::new(requests_per_minute);
+        McpService(Arc::new(Endpoint { library, authenticator, mcp, rate, timeout }))
+    }
+}
+
+impl fmt::Debug for McpServiceBuilder {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("McpServiceBuilder").field("server", &self.server).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,175 @@
+//! The Streamable HTTP endpoint: admits a request, opens its view, and hands it to rmcp.
+
+mod authenticator;
+mod builder;
+mod rate;
+mod refusal;
+
+use std::convert::Infallible;
+use std::fmt;
+use std::pin::Pin;
+use std::sync::Arc;
+use std::task::{Context, Poll};
+use std::time::Duration;
+
+use bytes::Bytes;
+use capability_rail::{Error, Library, View};
+use http::request::Parts;
+use http::{Method, Request, StatusCode};
+use http_body::Body;
+use http_body_util::Empty;
+use http_body_util::combinators::BoxBody;
+use rmcp::transport::StreamableHttpService;
+use rmcp::transport::streamable_http_server::session::never::NeverSessionManager;
+use tokio::time::Instant;
+use tracing::{Instrument, Span, field};
+
+pub use self::authenticator::{
+    Authenticator, Denial, READ_SCOPE, WRITE_SCOPE, bearer_token, org_in_path,
+};
+pub use self::builder::McpServiceBuilder;
+use self::rate::RateLimit;
+use crate::McpServer;
+use crate::handler::{Exchange, Handler};
+
+type Response = http::Response<BoxBody<Bytes, Infallible>>;
+
+const NOT_A_MEMBER: Denial =
+    Denial::InvalidToken("The token belongs to no member of this organization. Ask an admin.");
+
+/// One stateless Streamable HTTP endpoint for MCP 2026-07-28 and 2025-11-25, as a tower service.
+///
+/// It accepts only loopback `Host` and `Origin` names until [told of others](McpServiceBuilder).
+/// Routed at `/orgs/{org}/mcp`, it serves only callers of that organization.
+#[derive(Clone)]
+pub struct McpService(Arc<Endpoint>);
+
+struct Endpoint {
+    library: Library,
+    authenticator: Box<dyn Authenticator>,
+    mcp: StreamableHttpService<Handler, NeverSessionManager>,
+    rate: RateLimit,
+    timeout: Duration,
+}
+
+impl McpService {
+    /// The default limit on a request's body.
+    pub const MAX_BODY_BYTES: usize = 4 << 20;
+    /// The default limit on one member's requests.
+    pub const REQUESTS_PER_MINUTE: u32 = 60_000;
+    /// The default limit on a request, from its headers to its answer.
+    pub const TIMEOUT: Duration = Duration::from_secs(300);
+
+    /// Serves a [`Rail`](capability_rail::Rail) or an [`McpServer`] with the default limits.
+    pub fn new(server: impl Into<McpServer>, authenticator: impl Authenticator) -> Self {
+        Self::builder(server, authenticator).build()
+    }
+
+    /// The same, with host names and limits to set.
+    pub fn builder(
+        server: impl Into<McpServer>,
+        authenticator: impl Authenticator,
+    ) -> McpServiceBuilder {
+        McpServiceBuilder::new(server.into(), Box::new(authenticator))
+    }
+
+    /// Answers one request, for hosts that do not use tower.
+    pub async fn handle<B>(&self, request: Request<B>) -> Response
+    where
+        B: Body<Error: fmt::Display> + Send + 'static,
+    {
+        let (Self(endpoint), started) = (self, Instant::now());
+        let span = tracing::info_span!("mcp", org = field::Empty, member = field::Empty);
+        let answer = endpoint.answer(request, started).instrument(span.clone());
+        let response = tokio::time::timeout(endpoint.timeout, answer).await;
+        let response = response.unwrap_or_else(|_| refusal::timed_out(endpoint.timeout));
+        let (status, elapsed) = (response.status(), started.elapsed());
+        tracing::debug!(parent: &span, status = status.as_u16(), ?elapsed, "answered");
+        metrics::counter!("capability_http_requests_total", "status" => status.as_str().to_owned())
+            .increment(1);
+        metrics::histogram!("capability_http_request_seconds").record(elapsed);
+        response
+    }
+}
+
+impl Endpoint {
+    async fn answer<B>(&self, request: Request<B>, now: Instant) -> Response
+    where
+        B: Body<Error: fmt::Display> + Send + 'static,
+    {
+        let (mut parts, body) = request.into_parts();
+        let exchange = match self.admit(&parts).await {
+            Ok(exchange) => exchange,
+            Err(denial) => return self.deny(parts, denial).await,
+        };
+        let who = exchange.view.as_ref().ok().map(View::principal);
+        if let Some(Err(wait)) = who.map(|who| self.rate.admit(who, now)) {
+            return refusal::too_many(self.rate.per_minute, wait);
+        }
+        let read_only = who.is_some_and(|who| who.read_only);
+        let step_up = read_only.then(|| self.authenticator.resource_metadata_url(&parts)).flatten();
+        parts.extensions.insert(exchange.clone());
+        // rmcp's trace events print whole requests.
+        parts.headers.remove(http::header::AUTHORIZATION);
+        let response = self.mcp.handle(Request::from_parts(parts, body)).await;
+        match step_up.filter(|_| exchange.lacked_scope()) {
+            Some(url) => refusal::challenge(response, Denial::InsufficientScope, Some(&url)),
+            None => response,
+        }
+    }
+
+    /// A store that is away is no denial: a 401 would make clients throw good tokens away.
+    async fn admit(&self, request: &Parts) -> Result<Arc<Exchange>, Denial> {
+        let caller = self.authenticator.authenticate(request).await?;
+        if org_in_path(request.uri.path()).is_some_and(|org| org != *caller.org()) {
+            return Err(NOT_A_MEMBER);
+        }
+        let view = self.library.view(&caller).await;
+        match &view {
+            Ok(view) => {
+                let member = view.principal().member.as_ref().map(|it| it.as_str());
+                Span::current().record("org", caller.org().as_str()).record("member", member);
+            }
+            Err(Error::Unauthenticated) => return Err(NOT_A_MEMBER),
+            Err(_) => {}
+        }
+        Ok(Exchange::new(caller, view))
+    }
+
+    /// A foreign `Host` or `Origin` gets 403 with or without a token. rmcp checks both before the
+    /// method, so it is asked with a method that it never serves.
+    async fn deny(&self, mut request: Parts, denial: Denial) -> Response {
+        tracing::debug!(%denial, "denied");
+        let metadata_url = self.authenticator.resource_metadata_url(&request);
+        request.method = Method::OPTIONS;
+        let checked = self.mcp.handle(Request::from_parts(request, Empty::<Bytes>::new())).await;
+        match checked.status() {
+            StatusCode::FORBIDDEN => checked,
+            _ => refusal::denied(denial, metadata_url.as_deref()),
+        }
+    }
+}
+
+impl<B> tower::Service<Request<B>> for McpService
+where
+    B: Body<Data: Send, Error: fmt::Display> + Send + 'static,
+{
+    type Response = Response;
+    type Error = Infallible;
+    type Future = Pin<Box<dyn Future<Output = Result<Response, Infallible>> + Send>>;
+
+    fn poll_ready(&mut self, _: &mut Context<'_>) -> Poll<Result<(), Infallible>> {
+        Poll::Ready(Ok(()))
+    }
+
+    fn call(&mut self, request: Request<B>) -> Self::Future {
+        let service = self.clone();
+        Box::pin(async move { Ok(service.handle(request).await) })
+    }
+}
+
+impl fmt::Debug for McpService {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("McpService").finish_non_exhaustive()
+    }
+}

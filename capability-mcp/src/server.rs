@@ -1,0 +1,102 @@
+//! What is served, whatever the transport.
+
+use std::error::Error;
+use std::sync::Arc;
+
+use capability_rail::{Caller, Rail};
+use rmcp::ServiceExt;
+use rmcp::model::{Implementation, ServerCapabilities, ServerConfig};
+use rmcp::service::ServerInitializeError;
+use tokio::io::{AsyncRead, AsyncWrite};
+
+use crate::Tools;
+use crate::handler::Handler;
+
+/// A rail, and what is served of it beside the two tools.
+///
+/// Pass it to [`McpService`](crate::McpService) for HTTP, or call [`McpServer::stdio`].
+#[derive(Debug, Clone)]
+pub struct McpServer {
+    pub(crate) rail: Rail,
+    pub(crate) skills: bool,
+    pub(crate) prompts: bool,
+    pub(crate) page_size: usize,
+    instructions: Arc<str>,
+}
+
+/// A session on a stream ended for some other reason than the client closing it.
+#[derive(Debug, thiserror::Error)]
+#[error("the MCP session broke off: {0}")]
+pub struct SessionError(Box<dyn Error + Send + Sync>);
+
+impl McpServer {
+    /// Serves the two tools and nothing else.
+    pub fn new(rail: Rail) -> Self {
+        let instructions = Tools::INSTRUCTIONS.into();
+        Self { rail, skills: false, prompts: false, page_size: 100, instructions }
+    }
+
+    /// Also serves each caller's skills through the `io.modelcontextprotocol/skills` extension.
+    #[must_use]
+    pub fn skills(self, skills: bool) -> Self {
+        Self { skills, ..self }
+    }
+
+    /// Also serves each caller's commands as prompts, which clients show as slash commands.
+    #[must_use]
+    pub fn prompts(self, prompts: bool) -> Self {
+        Self { prompts, ..self }
+    }
+
+    /// Sets the most skills or prompts in one page of a list. The default is 100.
+    #[must_use]
+    pub fn page_size(self, entries: usize) -> Self {
+        Self { page_size: entries.max(1), ..self }
+    }
+
+    /// Replaces [`Tools::INSTRUCTIONS`].
+    #[must_use]
+    pub fn instructions(self, text: &str) -> Self {
+        Self { instructions: text.into(), ..self }
+    }
+
+    /// Serves one caller on standard input and output, until the input ends.
+    pub async fn stdio(self, caller: Caller) -> Result<(), SessionError> {
+        let (input, output) = rmcp::transport::stdio();
+        self.serve(caller, input, output).await
+    }
+
+    /// Serves one caller on a pair of streams, one message a line, until the input ends. Their
+    /// grants are read afresh for each request.
+    pub async fn serve(
+        self,
+        caller: Caller,
+        input: impl AsyncRead + Send + Unpin + 'static,
+        output: impl AsyncWrite + Send + Unpin + 'static,
+    ) -> Result<(), SessionError> {
+        match Handler::new(self.into(), Some(caller)).serve((input, output)).await {
+            Ok(session) => session.waiting().await.map(drop).map_err(|it| SessionError(it.into())),
+            Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
+            Err(cause) => Err(SessionError(cause.into())),
+        }
+    }
+
+    pub(crate) fn config(&self) -> ServerConfig {
+        let tools = ServerCapabilities::builder().enable_tools();
+        let mut capabilities = if self.skills {
+            tools.enable_resources().enable_skills().build()
+        } else {
+            tools.build()
+        };
+        capabilities.prompts = self.prompts.then(Default::default);
+        ServerConfig::new(capabilities)
+            .with_server_info(Implementation::new("capability", env!("CARGO_PKG_VERSION")))
+            .with_instructions(self.instructions.as_ref())
+    }
+}
+
+impl From<Rail> for McpServer {
+    fn from(rail: Rail) -> Self {
+        Self::new(rail)
+    }
+}

@@ -1,0 +1,117 @@
+//! Turns tool calls into calls of the rail, and its answers into tool results.
+
+mod definitions;
+
+use capability_rail::{
+    Caller, ExecuteRequest, Execution, Failure, FailureCode, Operation, Rail, SearchRequest, View,
+};
+use rmcp::ErrorData;
+use rmcp::model::{CallToolRequestParams, CallToolResult, JsonObject, Tool};
+
+use self::definitions::{EXECUTE, INSTRUCTIONS, SEARCH, TOOLS};
+use crate::handler::failure_from;
+
+/// The two tools, for a host that has its own rmcp server.
+///
+/// Add [`Tools::definitions`] to your tool list, and pass on the calls that [`Tools::handles`].
+#[derive(Debug, Clone)]
+pub struct Tools {
+    rail: Rail,
+}
+
+impl Tools {
+    /// Server instructions that teach an agent to search and then execute.
+    pub const INSTRUCTIONS: &str = INSTRUCTIONS;
+
+    /// The tools of a rail.
+    pub fn new(rail: Rail) -> Self {
+        Self { rail }
+    }
+
+    /// `search_capabilities` and `execute_capability`, the same for every caller.
+    pub fn definitions() -> &'static [Tool] {
+        TOOLS.as_slice()
+    }
+
+    /// Whether a tool's name is one of the two.
+    pub fn handles(name: &str) -> bool {
+        [SEARCH, EXECUTE].contains(&name)
+    }
+
+    /// Answers a call. What the agent should read and act on is a result with `isError`.
+    ///
+    /// # Errors
+    ///
+    /// A protocol error, if the call is for some other tool.
+    pub async fn call(
+        &self,
+        caller: &Caller,
+        request: CallToolRequestParams,
+    ) -> Result<CallToolResult, ErrorData> {
+        let call = Call::read(request)?;
+        let view = self.rail.library().view(caller).await.map_err(failure_from);
+        Ok(call
+            .run(&self.rail, caller, view.as_ref())
+            .await
+            .unwrap_or_else(|failure| failed(&failure)))
+    }
+}
+
+/// A call of one of the two tools.
+pub(crate) enum Call {
+    Search(JsonObject),
+    Execute(JsonObject),
+}
+
+impl Call {
+    pub(crate) fn read(request: CallToolRequestParams) -> Result<Self, ErrorData> {
+        let arguments = request.arguments.unwrap_or_default();
+        match request.name.as_ref() {
+            SEARCH => Ok(Self::Search(arguments)),
+            EXECUTE => Ok(Self::Execute(arguments)),
+            _ => {
+                let message = format!("Unknown tool. Call {SEARCH}, then {EXECUTE}.");
+                Err(ErrorData::invalid_params(message, None))
+            }
+        }
+    }
+
+    pub(crate) async fn run(
+        self,
+        rail: &Rail,
+        caller: &Caller,
+        view: Result<&View, &Failure>,
+    ) -> Result<CallToolResult, Failure> {
+        let operation = match self {
+            Self::Search(_) => Operation::Search,
+            Self::Execute(_) => Operation::Execute,
+        };
+        let record = |failure: &Failure| rail.record_refusal(caller, view.ok(), operation, failure);
+        let view = view.map_err(Failure::clone).inspect_err(record)?;
+        match self {
+            Self::Search(arguments) => {
+                let request = SearchRequest::from_arguments(arguments).inspect_err(record)?;
+                let found = rail.search_in(view, request).await?;
+                Ok(CallToolResult::structured(serde_json::to_value(found).unwrap_or_default()))
+            }
+            Self::Execute(arguments) => {
+                let request = ExecuteRequest::from_arguments(arguments).inspect_err(record)?;
+                executed(rail.execute_in(view, request).await?)
+            }
+        }
+    }
+}
+
+fn executed(execution: Execution) -> Result<CallToolResult, Failure> {
+    match execution {
+        Execution::Upstream(result) => serde_json::from_value(result).map_err(|_| {
+            Failure::new(FailureCode::ProviderError, "The service's answer is not a tool result.")
+        }),
+        _ if execution.is_error() => Ok(CallToolResult::structured_error(execution.to_json())),
+        _ => Ok(CallToolResult::structured(execution.to_json())),
+    }
+}
+
+pub(crate) fn failed(failure: &Failure) -> CallToolResult {
+    CallToolResult::structured_error(failure.to_json())
+}

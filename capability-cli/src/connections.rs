@@ -1,0 +1,90 @@
+//! The source of external MCP tools, built from flags and the environment.
+
+use std::sync::OnceLock;
+use std::time::Duration;
+
+use anyhow::{Context as _, Result};
+use capability_rail::Library;
+use capability_sources::{ConnectionLimits, McpSource, McpSourceBuilder, Network, SecretKey};
+use url::Url;
+
+/// A command starts one source at most, and `main` shuts it down however the command ends.
+static STARTED: OnceLock<McpSource> = OnceLock::new();
+
+#[derive(Debug, clap::Args)]
+#[group(skip)]
+pub(crate) struct Reach {
+    /// Allow servers on loopback and private addresses, over plain HTTP too
+    #[arg(long, env = "CAPABILITY_ALLOW_PRIVATE", value_parser = clap::builder::BoolishValueParser::new())]
+    allow_private: bool,
+    /// Allow one host at any address, over plain HTTP too; may be repeated
+    #[arg(long, value_name = "HOST", hide_short_help = true)]
+    allow_upstream: Vec<String>,
+}
+
+impl Reach {
+    pub(crate) fn network(&self) -> Network {
+        let network = Network::public();
+        let network = if self.allow_private { network.allow_private() } else { network };
+        self.allow_upstream.iter().fold(network, |network, host| network.allow_host(host))
+    }
+}
+
+#[derive(Debug, clap::Args)]
+#[group(skip)]
+pub(crate) struct Connections {
+    #[command(flatten)]
+    pub(crate) reach: Reach,
+    /// The page where members connect their accounts; ?connection=ID is added to it
+    #[arg(long, value_name = "URL")]
+    connect_url: Option<Url>,
+    /// How long an external tool may run
+    #[arg(long, value_name = "SECONDS", hide_short_help = true)]
+    call_timeout: Option<u64>,
+    /// The most calls in progress on one connection
+    #[arg(long, value_name = "N", hide_short_help = true)]
+    max_upstream_calls: Option<usize>,
+    /// The most bytes in one result or tool list of a connection
+    #[arg(long, value_name = "BYTES", hide_short_help = true)]
+    max_upstream_bytes: Option<usize>,
+}
+
+impl Connections {
+    pub(crate) fn start(&self, library: Library) -> Result<McpSource> {
+        let mut limits = ConnectionLimits::default();
+        limits.call_timeout = self.call_timeout.map_or(limits.call_timeout, Duration::from_secs);
+        limits.max_concurrent_calls = self.max_upstream_calls.unwrap_or(limits.max_concurrent_calls);
+        limits.max_response_bytes = self.max_upstream_bytes.unwrap_or(limits.max_response_bytes);
+        let mut source = with_keys(library)?.network(self.reach.network()).limits(limits);
+        if let Some(page) = self.connect_url.clone() {
+            source = source.connect_page(move |_, id| {
+                let mut page = page.clone();
+                page.query_pairs_mut().append_pair("connection", id.as_str());
+                page.into()
+            });
+        }
+        Ok(STARTED.get_or_init(|| source.build()).clone())
+    }
+}
+
+pub(crate) async fn shut_down() {
+    if let Some(source) = STARTED.get() {
+        source.shutdown().await;
+    }
+}
+
+pub(crate) fn with_keys(library: Library) -> Result<McpSourceBuilder> {
+    let mut source = McpSource::builder(library);
+    if let Some(key) = key("CAPABILITY_SECRET_KEY")? {
+        source = source.secret_key(key);
+    }
+    if let Some(key) = key("CAPABILITY_OLD_SECRET_KEY")? {
+        source = source.old_secret_key(key);
+    }
+    Ok(source)
+}
+
+fn key(variable: &'static str) -> Result<Option<SecretKey>> {
+    let text = std::env::var(variable).ok().filter(|text| !text.is_empty());
+    text.map(|text| text.parse()).transpose().context(variable)
+}

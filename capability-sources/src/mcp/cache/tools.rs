@@ -1,0 +1,163 @@
+//! A connection's tools, indexed for search.
+
+use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex, OnceLock};
+
+use capability_rail::search::{Collection, Document, Selection};
+use capability_rail::{Connection, Digest, Match, Name, ToolPolicy};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::lock;
+use crate::ConnectionLimits;
+use crate::mcp::status::STATUS_TOOL;
+use crate::schema::ArgumentCheck;
+
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) struct Tool {
+    title: String,
+    description: String,
+    pub(crate) schema: Value,
+    pub(crate) digest: Digest,
+    #[serde(skip)]
+    check: OnceLock<ArgumentCheck>,
+}
+
+impl Tool {
+    pub(crate) fn check(&self, arguments: &Value) -> Result<(), String> {
+        self.check.get_or_init(|| ArgumentCheck::new(&self.schema)).check(arguments)
+    }
+
+    fn parameters(&self) -> String {
+        let fields = self.schema["properties"].as_object().into_iter().flatten();
+        let words =
+            fields.flat_map(|(name, field)| [Some(name.as_str()), field["description"].as_str()]);
+        words.flatten().collect::<Vec<_>>().join("\n")
+    }
+
+    fn bytes(&self) -> usize {
+        self.title.len() + self.description.len() + self.schema.to_string().len()
+    }
+}
+
+/// Tools by name.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub(super) struct Listed(BTreeMap<String, Arc<Tool>>);
+
+impl From<BTreeMap<String, rmcp::model::Tool>> for Listed {
+    fn from(mut tools: BTreeMap<String, rmcp::model::Tool>) -> Self {
+        tools.retain(|name, _| !name.is_empty() && name != STATUS_TOOL);
+        let tool = |(name, tool): (String, rmcp::model::Tool)| {
+            let schema = Value::Object(Arc::unwrap_or_clone(tool.input_schema));
+            let tool = Tool {
+                title: tool.title.unwrap_or_default(),
+                description: tool.description.unwrap_or_default().into(),
+                digest: Digest::of_json(&schema),
+                schema,
+                check: OnceLock::new(),
+            };
+            (name, Arc::new(tool))
+        };
+        Self(tools.into_iter().map(tool).collect())
+    }
+}
+
+impl Listed {
+    /// A reading that was cut short says nothing of the tools that it did not reach.
+    pub(super) fn fill_from(&mut self, earlier: &ToolList, limits: &ConnectionLimits) {
+        let mut bytes: usize = self.0.values().map(|tool| tool.bytes()).sum();
+        for (name, tool) in &earlier.tools.0 {
+            if !self.0.contains_key(name) {
+                bytes += tool.bytes();
+                if self.0.len() >= limits.max_tools || bytes > limits.max_response_bytes {
+                    return;
+                }
+                self.0.insert(name.clone(), tool.clone());
+            }
+        }
+    }
+
+    pub(super) fn digest(&self, about: [&str; 4]) -> Digest {
+        let tools = self.0.iter().flat_map(|(name, tool)| {
+            let Tool { title, description, digest, .. } = &**tool;
+            [name.as_bytes(), title.as_bytes(), description.as_bytes(), digest.as_bytes()]
+        });
+        Digest::of_parts(about.map(str::as_bytes).into_iter().chain(tools))
+    }
+}
+
+#[derive(Default)]
+pub(crate) struct ToolList {
+    tools: Listed,
+    collection: Collection,
+    stand_in: Mutex<Option<(ToolPolicy, Collection)>>,
+}
+
+fn full_name(connection: &Connection, tool: &str) -> String {
+    Name::Tool(connection.id.clone(), tool.into()).to_string()
+}
+
+fn tool_of(full_name: &str) -> &str {
+    full_name.splitn(3, ':').nth(2).unwrap_or_default()
+}
+
+impl ToolList {
+    pub(super) fn new(connection: &Connection, tools: Listed) -> Self {
+        let documents = tools.0.iter().map(|(name, tool)| {
+            Document::new(full_name(connection, name), name.as_str())
+                .description(format!("{}\n{}", tool.title, tool.description))
+                .body(format!("{}\n{}", connection.settings.description, tool.parameters()))
+                .context(connection.name.as_str())
+        });
+        Self { collection: documents.collect(), tools, stand_in: Mutex::default() }
+    }
+
+    pub(super) fn listed(&self) -> Listed {
+        self.tools.clone()
+    }
+
+    pub(crate) fn get(&self, name: &str) -> Option<&Arc<Tool>> {
+        self.tools.0.get(name)
+    }
+
+    pub(crate) fn admitted(&self, connection: &Connection) -> Selection {
+        let policy = &connection.tools;
+        if policy.allowed.is_none() && policy.blocked.is_empty() {
+            return self.collection.all();
+        }
+        self.collection.select(|name: &str| policy.admits(tool_of(name)))
+    }
+
+    /// One document with the words of the connection and of the tools that the policy admits.
+    pub(crate) fn stand_in(&self, connection: &Connection) -> Selection {
+        let mut cached = lock(&self.stand_in);
+        cached.take_if(|(policy, _)| *policy != connection.tools);
+        let (_, collection) = cached.get_or_insert_with(|| {
+            let (mut names, mut texts) = (connection.settings.description.clone(), String::new());
+            for (name, tool) in self.tools.0.iter().filter(|(it, _)| connection.tools.admits(it)) {
+                names.extend(["\n", name]);
+                texts.extend(["\n", &tool.title, "\n", &tool.description]);
+            }
+            let row = Document::new(full_name(connection, STATUS_TOOL), connection.name.as_str());
+            let row = row.description(names).body(texts).demoted();
+            (connection.tools.clone(), [row].into_iter().collect())
+        });
+        collection.all()
+    }
+
+    pub(crate) fn describe(&self, connection: &Connection, full_name: &str) -> Option<Match> {
+        let name = tool_of(full_name);
+        let tool = self.get(name)?;
+        let texts = [&tool.description, &tool.title];
+        let text = texts.into_iter().find(|it| !it.trim().is_empty()).map_or(name, String::as_str);
+        let path = format!("mcp://{}/{name}", connection.name);
+        let mut found =
+            Match::new(full_name, "MCP", path, &format!("[{}] {text}", connection.name));
+        found.has_body = true;
+        found.title = Some(name.into());
+        found.arguments_schema = Some(tool.schema.clone());
+        found.schema_digest = Some(tool.digest);
+        found.read_only = Some(connection.tools.read_only.contains(name));
+        Some(found)
+    }
+}

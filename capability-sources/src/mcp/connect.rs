@@ -1,0 +1,190 @@
+//! What a host's connect page calls: store a key, or begin and finish an OAuth sign-in.
+
+use capability_rail::store::CellWrite;
+use capability_rail::{Auth, Caller, ConnectionId, Readiness, View};
+use serde::Serialize;
+
+use super::oauth::ClientSecret;
+use super::secrets::{Credential, Holder, Proof, Secret};
+use super::standing::reached;
+use super::{ConnectError, McpSource, Shared};
+
+/// A connection that a caller reaches, and whether they are connected to it.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct ConnectionState {
+    /// Its id.
+    pub id: ConnectionId,
+    /// Its name.
+    pub name: String,
+    /// What it is for.
+    pub description: String,
+    /// The credential that it wants.
+    pub auth: Auth,
+    /// Each member brings a credential; otherwise an admin stores one for all.
+    pub per_member: bool,
+    /// The status, with the step that this caller can take.
+    #[serde(flatten)]
+    pub readiness: Readiness,
+}
+
+/// A member stores their own credential for a per-member connection that they reach, and an admin
+/// stores the shared one of any other. Read-only callers store nothing.
+impl McpSource {
+    /// The connections that the caller reaches, by name. No server is contacted.
+    pub async fn connections(&self, caller: &Caller) -> Result<Vec<ConnectionState>, ConnectError> {
+        let view = self.0.vault.library.view(caller).await?;
+        let reached = view.catalog().visible_connections(view.principal()).collect();
+        let mut states = Vec::new();
+        for standing in self.0.standings(&view, reached).await? {
+            let connection = &standing.holder.connection;
+            states.push(ConnectionState {
+                id: connection.id.clone(),
+                name: connection.name.clone(),
+                description: connection.settings.description.clone(),
+                auth: connection.settings.auth,
+                per_member: connection.settings.per_member,
+                readiness: self.0.readiness(view.principal(), &standing),
+            });
+        }
+        states.sort_by(|a, b| a.name.cmp(&b.name));
+        Ok(states)
+    }
+
+    /// Stores an API key, in place of any earlier one. The server is not contacted.
+    pub async fn store_key(
+        &self,
+        caller: &Caller,
+        id: &ConnectionId,
+        key: &str,
+    ) -> Result<(), ConnectError> {
+        let (_, holder) = self.holder(caller, id, Some(Auth::ApiKey)).await?;
+        self.store(caller, &holder, Proof::Key(Secret::typed(key)?)).await
+    }
+
+    /// Stores the secret of a connection's registered OAuth client. For admins.
+    pub async fn store_client_secret(
+        &self,
+        caller: &Caller,
+        id: &ConnectionId,
+        secret: &str,
+    ) -> Result<(), ConnectError> {
+        let view = self.0.vault.library.view(caller).await?;
+        let who = view.principal();
+        who.require_admin().and_then(|()| who.require_write())?;
+        let connection = view.catalog().connection(id).ok_or(ConnectError::UnknownConnection)?;
+        if connection.settings.auth != Auth::OAuth || connection.settings.client_id.is_none() {
+            return Err(ConnectError::WrongAuth("a registered OAuth client"));
+        }
+        let secret = ClientSecret { secret: Secret::typed(secret)?, token_endpoint: None };
+        let cell = ClientSecret::cell(&Holder::of(who, connection));
+        self.0.vault.write(&who.org, &[self.0.vault.seal(&who.org, cell, &secret)?]).await?;
+        Ok(())
+    }
+
+    /// Finds the authorization server, and returns the URL to send the caller's browser to. It comes
+    /// back to `redirect_uri`, whose handler calls [`finish_sign_in`](Self::finish_sign_in).
+    pub async fn begin_sign_in(
+        &self,
+        caller: &Caller,
+        id: &ConnectionId,
+        redirect_uri: &str,
+    ) -> Result<String, ConnectError> {
+        let (view, holder) = self.holder(caller, id, Some(Auth::OAuth)).await?;
+        self.0.begin_sign_in(&holder, view.principal().member.as_ref(), redirect_uri).await
+    }
+
+    /// Redeems the callback's query string, on any replica, and returns the connection that it was
+    /// for. `caller` is whoever the host's own session says is visiting.
+    ///
+    /// # Errors
+    ///
+    /// [`ConnectError::UnknownSignIn`] unless this same caller began it.
+    pub async fn finish_sign_in(
+        &self,
+        caller: &Caller,
+        query: &str,
+    ) -> Result<ConnectionId, ConnectError> {
+        let query = query.trim_start_matches('?');
+        let id = Shared::connection_of_callback(query).ok_or(ConnectError::UnknownSignIn)?;
+        let (view, holder) = self.holder(caller, &id, Some(Auth::OAuth)).await?;
+        let grant = self.0.finish_sign_in(&holder, view.principal().member.as_ref(), query).await?;
+        self.store(caller, &holder, Proof::Grant(grant.into())).await?;
+        Ok(id)
+    }
+
+    /// Deletes the credential, and the tools that were listed with it. It is not revoked upstream.
+    pub async fn disconnect(&self, caller: &Caller, id: &ConnectionId) -> Result<(), ConnectError> {
+        let (_, holder) = self.holder(caller, id, None).await?;
+        self.forget(&holder).await
+    }
+
+    /// Encrypts under the current key each of an organization's secrets that is under an old one,
+    /// and counts them. For admins.
+    pub async fn reseal(&self, caller: &Caller) -> Result<usize, ConnectError> {
+        let view = self.0.vault.library.view(caller).await?;
+        let who = view.principal();
+        who.require_admin().and_then(|()| who.require_write())?;
+        let mut count = 0;
+        for connection in view.catalog().connections() {
+            count += self.0.vault.reseal(&who.org, connection).await?;
+        }
+        Ok(count)
+    }
+
+    /// Whose credential the caller may change. With `auth`, the connection must be ready for one.
+    async fn holder(
+        &self,
+        caller: &Caller,
+        id: &ConnectionId,
+        auth: Option<Auth>,
+    ) -> Result<(View, Holder), ConnectError> {
+        let view = self.0.vault.library.view(caller).await?;
+        let who = view.principal();
+        who.require_write()?;
+        let connection = reached(&view, id).ok_or(ConnectError::UnknownConnection)?;
+        if !connection.settings.per_member {
+            who.require_admin()?;
+        }
+        let holder = Holder::of(who, connection);
+        match auth {
+            Some(_) if !connection.enabled => Err(ConnectError::NotEnabled),
+            Some(auth) if auth != connection.settings.auth => {
+                Err(ConnectError::WrongAuth(if auth == Auth::OAuth {
+                    "OAuth"
+                } else {
+                    "an API key"
+                }))
+            }
+            _ if holder.is_nobody() => Err(ConnectError::MemberRequired),
+            _ => Ok((view, holder)),
+        }
+    }
+
+    async fn store(
+        &self,
+        caller: &Caller,
+        holder: &Holder,
+        proof: Proof,
+    ) -> Result<(), ConnectError> {
+        let vault = &self.0.vault;
+        let write = vault.seal(&holder.org, holder.credential_cell(), &Credential::new(proof)?)?;
+        vault.write(&holder.org, &[write]).await?;
+        // A removal of the member or the connection meanwhile has not seen this cell.
+        let refusal = match self.holder(caller, &holder.connection.id, None).await {
+            Ok((_, now)) if now.connection.epoch == holder.connection.epoch => return Ok(()),
+            Ok(_) => ConnectError::UnknownConnection,
+            Err(error) => error,
+        };
+        self.forget(holder).await?;
+        Err(refusal)
+    }
+
+    async fn forget(&self, holder: &Holder) -> Result<(), ConnectError> {
+        let cells = [holder.credential_cell(), holder.tools_cell()].map(CellWrite::delete);
+        self.0.vault.write(&holder.org, &cells).await?;
+        self.0.cache.remove(holder);
+        Ok(())
+    }
+}

@@ -1,0 +1,127 @@
+//! Runs rmcp's discovery and client registration through the address guard.
+
+use std::sync::{Arc, OnceLock};
+use std::time::Duration;
+
+use rmcp::transport::auth::{
+    AuthError, AuthorizationManager, AuthorizationMetadata, OAuthHttpClient, OAuthHttpClientFuture,
+    OAuthHttpRequest,
+};
+
+use crate::network::read_bounded;
+use crate::{ConnectError, Network, NetworkError};
+
+pub(super) const REQUEST_TIMEOUT: Duration = Duration::from_secs(15);
+pub(super) const MAX_RESPONSE_BYTES: usize = 1 << 20;
+
+/// The authorization server that protects an MCP server.
+pub(super) struct AuthorizationServer {
+    pub(super) manager: AuthorizationManager,
+    pub(super) metadata: AuthorizationMetadata,
+    http: Arc<Guarded>,
+}
+
+impl AuthorizationServer {
+    pub(super) async fn discover(network: &Network, url: &str) -> Result<Self, ConnectError> {
+        network.check(url)?;
+        let http = Arc::new(Guarded { network: network.clone(), failure: OnceLock::new() });
+        let manager = AuthorizationManager::new_with_oauth_http_client(url, http.clone()).await;
+        let mut manager = manager.map_err(|error| http.explain(&error))?;
+        let found = manager.resolve_metadata().await.map_err(|error| http.explain(&error))?;
+        if !found.source.is_discovered() {
+            return Err(http.explain(&AuthError::NoAuthorizationSupport));
+        }
+        let metadata = found.metadata;
+        if !metadata.code_challenge_methods_supported.iter().flatten().any(|name| name == "S256") {
+            return Err(http.explain(&AuthError::PkceUnsupported));
+        }
+        // A member's browser is sent to the first, so it must not be a `javascript:` URL either.
+        network.check(&metadata.authorization_endpoint)?;
+        network.check(&metadata.token_endpoint)?;
+        manager.set_metadata(metadata.clone());
+        Ok(Self { manager, metadata, http })
+    }
+
+    pub(super) fn explain(&self, error: &AuthError) -> ConnectError {
+        self.http.explain(error)
+    }
+
+    /// RFC 9207: such a server's callback must name its issuer.
+    pub(super) fn names_issuer(&self) -> bool {
+        let field = "authorization_response_iss_parameter_supported";
+        self.metadata.additional_fields.get(field).is_some_and(|value| value == true)
+    }
+
+    pub(super) fn wants_secret_in_form(&self) -> bool {
+        let methods = self.metadata.additional_fields.get("token_endpoint_auth_methods_supported");
+        let methods = methods.and_then(|methods| methods.as_array());
+        methods.is_some_and(|methods| methods.iter().all(|name| name != "client_secret_basic"))
+    }
+}
+
+struct Guarded {
+    network: Network,
+    /// rmcp reports some failed requests only as missing metadata.
+    failure: OnceLock<NetworkError>,
+}
+
+impl Guarded {
+    async fn send(
+        &self,
+        request: http::Request<Vec<u8>>,
+    ) -> Result<http::Response<Vec<u8>>, NetworkError> {
+        let mut request = reqwest::Request::try_from(request)?;
+        *request.timeout_mut() = Some(REQUEST_TIMEOUT);
+        let response = self.network.client(request.url())?.execute(request).await?;
+        let mut answer = http::Response::new(Vec::new());
+        *answer.status_mut() = response.status();
+        *answer.headers_mut() = response.headers().clone();
+        // A probe of the MCP endpoint may open an event stream, which never ends.
+        let kind = response.headers().get(http::header::CONTENT_TYPE);
+        if !kind.is_some_and(|kind| kind.as_bytes().starts_with(b"text/event-stream")) {
+            *answer.body_mut() = read_bounded(response, MAX_RESPONSE_BYTES).await?;
+        }
+        Ok(answer)
+    }
+
+    /// rmcp's own messages hold the connection's URL, which members are not shown.
+    fn explain(&self, error: &AuthError) -> ConnectError {
+        let cause = match (error, self.failure.get()) {
+            (AuthError::PkceUnsupported, _) => {
+                "the authorization server does not offer PKCE (S256)"
+            }
+            (AuthError::RegistrationFailed(_), _) => {
+                "the authorization server did not register a client; an admin can give the \
+                 connection a registered one (--client-id)"
+            }
+            (
+                AuthError::AuthorizationServerMismatch { .. }
+                | AuthError::AuthorizationServerMissingIssuer { .. },
+                _,
+            ) => "the authorization server's metadata does not name the expected issuer",
+            (AuthError::ProtectedResourceMetadataInvalid { .. }, _) => {
+                "the server's resource metadata is invalid, or is for another URL"
+            }
+            (_, Some(failure)) => return failure.clone().into(),
+            (AuthError::NoAuthorizationSupport, _) => "the server publishes no OAuth metadata",
+            _ => "the authorization server's metadata is missing, unusable or at a refused address",
+        };
+        ConnectError::OAuth(cause.into())
+    }
+}
+
+impl OAuthHttpClient for Guarded {
+    fn execute(&self, request: OAuthHttpRequest) -> OAuthHttpClientFuture<'_> {
+        Box::pin(async move {
+            match self.send(request.request).await {
+                // Sites redirect unknown paths to a login page; discovery should try the next path.
+                Err(NetworkError::Redirected) => {
+                    self.failure.get_or_init(|| NetworkError::Redirected);
+                    Ok(http::Response::builder().status(404).body(Vec::new())?)
+                }
+                Err(error) => Err(self.failure.get_or_init(|| error).clone().into()),
+                Ok(response) => Ok(response),
+            }
+        })
+    }
+}

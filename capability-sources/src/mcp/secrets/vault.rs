@@ -1,0 +1,127 @@
+//! Keeps secrets in the store's cells.
+
+use std::sync::Arc;
+use std::time::SystemTime;
+
+use capability_rail::store::{CellWrite, Expect, StoreError};
+use capability_rail::{Connection, Library, MemberId, OrgId, Timestamp};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use super::Keyring;
+use crate::ConnectError;
+
+const SCAN_PAGE: usize = 500;
+
+pub(crate) fn now() -> Timestamp {
+    SystemTime::now().into()
+}
+
+/// Whose credential for which connection: a member's, or the one that all share.
+#[derive(Debug, Clone)]
+pub(crate) struct Holder {
+    pub(crate) org: OrgId,
+    pub(crate) connection: Arc<Connection>,
+    pub(crate) member: Option<MemberId>,
+}
+
+impl Holder {
+    /// The epoch is in the key, so a write that races a change of URL is never read.
+    pub(crate) fn cell(&self, name: &str) -> String {
+        let prefix = Connection::holder_prefix(&self.connection.id, self.member.as_ref());
+        format!("{prefix}{}/{name}", self.connection.epoch)
+    }
+
+    pub(crate) fn credential_cell(&self) -> String {
+        self.cell("secret")
+    }
+
+    pub(crate) fn with_member(&self, member: Option<&MemberId>) -> Self {
+        Self { member: member.cloned(), ..self.clone() }
+    }
+}
+
+/// A decrypted value, and the condition under which a write replaces exactly it.
+pub(crate) struct Stored<T> {
+    pub(crate) value: T,
+    pub(crate) unchanged: Expect,
+}
+
+#[derive(Debug)]
+pub(crate) struct Vault {
+    pub(crate) library: Library,
+    pub(crate) keys: Keyring,
+}
+
+impl Vault {
+    pub(crate) fn seal(
+        &self,
+        org: &OrgId,
+        cell: String,
+        value: &impl Serialize,
+    ) -> Result<CellWrite, ConnectError> {
+        let plain = serde_json::to_vec(value).map_err(|_| ConnectError::InvalidSecret)?;
+        let sealed = self.keys.seal(org, &cell, &plain)?;
+        Ok(CellWrite::put(cell, sealed))
+    }
+
+    pub(crate) fn open<T: DeserializeOwned>(
+        &self,
+        org: &OrgId,
+        cell: &str,
+        sealed: &[u8],
+    ) -> Result<T, ConnectError> {
+        let plain = self.keys.open(org, cell, sealed)?;
+        serde_json::from_slice(&plain).map_err(|_| ConnectError::Damaged)
+    }
+
+    pub(crate) async fn get<T: DeserializeOwned>(
+        &self,
+        org: &OrgId,
+        cell: &str,
+    ) -> Result<Option<Stored<T>>, ConnectError> {
+        let Some(sealed) = self.read(org, cell).await? else { return Ok(None) };
+        Ok(Some(Stored { value: self.open(org, cell, &sealed)?, unchanged: Expect::Value(sealed) }))
+    }
+
+    pub(crate) async fn read(
+        &self,
+        org: &OrgId,
+        cell: &str,
+    ) -> Result<Option<Vec<u8>>, StoreError> {
+        Ok(self.library.store().cells(org, &[cell.into()], now()).await?.pop().flatten())
+    }
+
+    /// Whether the writes' expectations held.
+    pub(crate) async fn write(
+        &self,
+        org: &OrgId,
+        writes: &[CellWrite],
+    ) -> Result<bool, StoreError> {
+        self.library.store().write_cells(org, writes, now()).await
+    }
+
+    /// Encrypts again, under the current key, each lasting secret of a connection that is under an
+    /// older one, and counts them.
+    pub(crate) async fn reseal(
+        &self,
+        org: &OrgId,
+        connection: &Connection,
+    ) -> Result<usize, ConnectError> {
+        let (store, prefix) = (self.library.store(), Connection::secrets_prefix(&connection.id));
+        let (mut after, mut count) = (None, 0);
+        loop {
+            let page = store.scan_cells(org, &prefix, after.as_deref(), SCAN_PAGE, now()).await?;
+            let Some(last) = page.last() else { return Ok(count) };
+            after = Some(last.key.clone());
+            // The other cells expire within the hour, and a rewrite would lose their expiry.
+            let lasting = page.into_iter().filter(|cell| cell.key.ends_with("secret"));
+            for cell in lasting.filter(|cell| self.keys.is_outdated(&cell.value)) {
+                let plain = self.keys.open(org, &cell.key, &cell.value)?;
+                let sealed = self.keys.seal(org, &cell.key, &plain)?;
+                let write = CellWrite::put(cell.key, sealed).expecting(Expect::Value(cell.value));
+                count += usize::from(self.write(org, &[write]).await?);
+            }
+        }
+    }
+}

@@ -1,0 +1,157 @@
+//! One rmcp client, over either transport.
+
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use capability_rail::Transport;
+use http::header::AUTHORIZATION;
+use http::{HeaderName, HeaderValue};
+use rmcp::model::{
+    CallToolRequestParams, ClientCapabilities, ClientConfig, Implementation, ListToolsResult,
+    PaginatedRequestParams, ProtocolVersion,
+};
+use rmcp::service::{
+    ClientCacheConfig, ClientLifecycleMode, ClientServiceExt, NotificationContext, RunningService,
+};
+use rmcp::transport::StreamableHttpClientTransport;
+use rmcp::transport::streamable_http_client::StreamableHttpClientTransportConfig;
+use rmcp::{ClientHandler, RoleClient};
+use serde_json::{Map, Value};
+use url::Url;
+
+use super::Fault;
+use super::gate::{Gate, Headers};
+use super::sse::SseTransport;
+use crate::NetworkError;
+use crate::mcp::Shared;
+use crate::mcp::secrets::{Holder, Secret};
+
+/// A client that offers the server nothing: no sampling, roots or elicitation.
+struct Handler {
+    name: String,
+    tools_changed: AtomicBool,
+}
+
+impl ClientHandler for Handler {
+    fn get_info(&self) -> ClientConfig {
+        let client = Implementation::new(&self.name, env!("CARGO_PKG_VERSION"));
+        ClientConfig::new(ClientCapabilities::default(), client)
+            .with_protocol_version(ProtocolVersion::LATEST_WITH_INITIALIZE)
+    }
+
+    async fn on_tool_list_changed(&self, _: NotificationContext<RoleClient>) {
+        self.tools_changed.store(true, Ordering::Relaxed);
+    }
+}
+
+/// Closes when dropped.
+pub(crate) struct Session {
+    client: RunningService<RoleClient, Handler>,
+    secret: Option<Secret>,
+    suspect: AtomicBool,
+}
+
+impl Session {
+    pub(crate) async fn open(
+        shared: &Shared,
+        holder: &Holder,
+        secret: Option<Secret>,
+    ) -> Result<Self, Fault> {
+        let settings = &holder.connection.settings;
+        let url: Url = settings.url.parse().map_err(|_| NetworkError::InvalidUrl)?;
+        let headers = headers(settings.key_header.as_deref(), secret.as_ref())?;
+        let gate = Gate {
+            http: shared.network.client(&url)?,
+            library: shared.vault.library.clone(),
+            holder: holder.clone(),
+            max_bytes: shared.limits.max_response_bytes,
+        };
+        let handler = Handler { name: shared.client_name.clone(), tools_changed: false.into() };
+        let client = if settings.transport == Transport::Sse {
+            let transport = SseTransport::open(gate, &url, headers).await?;
+            handler.serve_with_lifecycle(transport, ClientLifecycleMode::Initialize).await
+        } else {
+            let config = StreamableHttpClientTransportConfig::with_uri(url.as_str())
+                .custom_headers(headers)
+                .max_sse_event_size(gate.max_bytes)
+                // One more than the calls, so that they cannot hold up a tool list.
+                .max_concurrent_requests(shared.limits.max_concurrent_calls.saturating_add(1));
+            let either_revision = ClientLifecycleMode::Auto {
+                preferred_versions: vec![ProtocolVersion::V_2026_07_28],
+                legacy_version: None,
+            };
+            let transport = StreamableHttpClientTransport::with_client(gate, config);
+            handler.serve_with_lifecycle(transport, either_revision).await
+        };
+        let client = client.map_err(|error| Fault::from(error).without(secret.as_ref()))?;
+        // rmcp's cache would answer a failed refresh with an old page, and hide the failure.
+        client.set_response_cache_config(ClientCacheConfig::disabled()).await;
+        Ok(Self { client, secret, suspect: false.into() })
+    }
+
+    /// Whether more requests with this secret should go over this session.
+    pub(crate) fn serves(&self, secret: Option<&Secret>) -> bool {
+        self.secret.as_ref() == secret
+            && !self.suspect.load(Ordering::Relaxed)
+            && !self.client.is_transport_closed()
+    }
+
+    /// Whether the server has announced a change since its tools were last listed.
+    pub(crate) fn tools_changed(&self) -> bool {
+        self.client.service().tools_changed.load(Ordering::Relaxed)
+    }
+
+    pub(super) async fn page(&self, cursor: Option<String>) -> Result<ListToolsResult, Fault> {
+        if cursor.is_none() {
+            self.client.service().tools_changed.store(false, Ordering::Relaxed);
+        }
+        let request = PaginatedRequestParams::default().with_cursor(cursor);
+        self.client.list_tools(Some(request)).await.map_err(|error| self.fault(error))
+    }
+
+    /// Runs a tool. Dropping the future tells the server to stop.
+    pub(crate) async fn call(
+        &self,
+        tool: &str,
+        arguments: Map<String, Value>,
+    ) -> Result<Value, Fault> {
+        let request = CallToolRequestParams::new(tool.to_owned()).with_arguments(arguments);
+        let mut result = self.client.call_tool(request).await.map_err(|error| self.fault(error))?;
+        // These two describe the hop from the server, and the caller's hop has its own.
+        result.result_type = None;
+        if let Some(meta) = &mut result.meta {
+            meta.remove("io.modelcontextprotocol/serverInfo");
+        }
+        result.meta.take_if(|meta| meta.is_empty());
+        serde_json::to_value(result).map_err(|_| Fault::Protocol)
+    }
+
+    /// Ends the session now, calls in progress included.
+    pub(crate) fn abort(&self) {
+        self.client.cancellation_token().cancel();
+    }
+
+    pub(crate) async fn close(mut self) {
+        let _ = self.client.close().await;
+    }
+
+    /// Servers report a session that they have forgotten in many ways, so after any error but a
+    /// complaint about the request itself, the next request opens a new one.
+    fn fault(&self, error: rmcp::ServiceError) -> Fault {
+        let fault = Fault::from(error).without(self.secret.as_ref());
+        if !matches!(fault, Fault::Rpc { code: -32602 | -32603, .. } | Fault::Status(429)) {
+            self.suspect.store(true, Ordering::Relaxed);
+        }
+        fault
+    }
+}
+
+fn headers(key_header: Option<&str>, secret: Option<&Secret>) -> Result<Headers, Fault> {
+    let Some(Secret(secret)) = secret else { return Ok(Headers::new()) };
+    let (name, value) = match key_header {
+        Some(name) => (HeaderName::try_from(name).ok(), HeaderValue::try_from(secret)),
+        None => (Some(AUTHORIZATION), HeaderValue::try_from(format!("Bearer {secret}"))),
+    };
+    let (name, mut value) = name.zip(value.ok()).ok_or(Fault::Unauthorized)?;
+    value.set_sensitive(true);
+    Ok(Headers::from([(name, value)]))
+}

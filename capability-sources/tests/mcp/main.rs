@@ -1,0 +1,10 @@
+//! External MCP connections, against scripted servers on loopback.
+
+#![allow(clippy::unwrap_used, clippy::panic, reason = "helpers fail their test")]
+
+mod access;
+mod calls;
+mod keys;
+mod lists;
+mod oauth;
+mod support;

@@ -17,13 +17,19 @@
 //! ```
 
 mod error;
+#[cfg(feature = "git")]
+mod git;
 mod importer;
 mod limits;
+mod package;
 mod read;
 mod source;
 mod tree;
 
 pub use error::ImportError;
+#[cfg(feature = "git")]
+pub use git::{GitError, GitFetch, GitSource, GitTree};
 pub use importer::Importer;
 pub use limits::Limits;
+pub use package::{ConnectPackage, PackageError};
 pub use tree::{Entry, EntryKind, FileTree, Folder, Upload};

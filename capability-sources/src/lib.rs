@@ -3,6 +3,8 @@
 #[cfg(feature = "mcp")]
 mod mcp;
 mod network;
+#[cfg(feature = "rest")]
+mod rest;
 mod schema;
 
 #[cfg(feature = "mcp")]
@@ -10,3 +12,5 @@ pub use mcp::{
     ConnectError, ConnectionLimits, ConnectionState, McpSource, McpSourceBuilder, SecretKey,
 };
 pub use network::{Network, NetworkError};
+#[cfg(feature = "rest")]
+pub use rest::{Audience, OpenApi, RestCatalog, RestError, RestLimits, RestOperation};

@@ -6,7 +6,7 @@ use std::{fs, io};
 use super::{Entry, EntryKind, FileTree};
 
 /// Never part of a package, and often far larger than one.
-const UNLISTED: [&str; 2] = [".git", "node_modules"];
+pub(crate) const UNLISTED: [&str; 2] = [".git", "node_modules"];
 
 /// A folder on disk. `.git` and `node_modules` are not part of it.
 #[derive(Debug, Clone)]

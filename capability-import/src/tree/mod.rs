@@ -6,6 +6,8 @@ mod memory;
 use std::io;
 
 pub use folder::Folder;
+#[cfg(feature = "git")]
+pub(crate) use folder::UNLISTED;
 pub use memory::Upload;
 
 /// A read-only tree of files, such as a folder, a git commit or an upload.

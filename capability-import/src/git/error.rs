@@ -1,0 +1,48 @@
+//! Why a repository could not be fetched.
+
+use std::time::Duration;
+
+/// Why a repository could not be fetched. No message holds a credential.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum GitError {
+    /// The text does not name a repository.
+    #[error("not a git URL, a GitHub page URL or owner/repo")]
+    InvalidSource,
+    /// The server wants a token, or says that there is no such repository, as many do to strangers.
+    #[error("the repository does not exist, or is private and needs a token")]
+    NeedsToken,
+    /// The server did not accept the token.
+    #[error("the token was refused: it is wrong or expired, or cannot read such a repository")]
+    TokenRefused,
+    /// The token would have crossed the network in the clear.
+    #[error("a token is not sent over plain HTTP; use the repository's https:// URL")]
+    PlainHttp,
+    /// No branch, tag or commit has that name.
+    #[error("the repository has no branch, tag or commit {0:?}")]
+    UnknownRef(String),
+    /// The default branch has no commit.
+    #[error("the repository's default branch is empty; name a branch, tag or commit")]
+    Empty,
+    /// The transfer passed [`GitFetch::max_bytes`](super::GitFetch::max_bytes).
+    #[error("the repository is larger than the limit of {0} bytes for a fetch")]
+    TooLarge(u64),
+    /// The transfer passed [`GitFetch::timeout`](super::GitFetch::timeout).
+    #[error("the fetch took longer than the limit of {0:?}")]
+    TimedOut(Duration),
+    /// The server could not be reached, or what it sent was cut short or damaged.
+    #[error("the fetch failed: {0}")]
+    Transfer(String),
+}
+
+impl GitError {
+    /// Keeps every cause, since gix's outermost message seldom says what happened.
+    pub(super) fn transfer(error: impl Into<Box<dyn std::error::Error + Send + Sync>>) -> Self {
+        let error = error.into();
+        let chain =
+            std::iter::successors(Some(&*error as &dyn std::error::Error), |it| it.source());
+        let mut causes: Vec<_> = chain.map(ToString::to_string).collect();
+        causes.dedup();
+        Self::Transfer(causes.join(": ").replace(char::is_control, " "))
+    }
+}

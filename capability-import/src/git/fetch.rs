@@ -1,0 +1,142 @@
+//! A fetch's settings, and the watch over its size and time.
+
+use std::path::Path;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::time::{Duration, Instant};
+use std::{fmt, fs, thread};
+
+use super::{GitError, GitSource, GitTree, transfer};
+
+const POLL: Duration = Duration::from_millis(50);
+
+/// Fetches one commit of a repository. It blocks, so call it from `spawn_blocking` on a runtime.
+///
+/// HTTP, HTTPS and `git://` need no other program. An SSH URL runs the machine's `ssh`, and a
+/// `file://` URL its `git-upload-pack`.
+///
+/// ```no_run
+/// use capability_import::{FileTree, GitFetch, GitSource};
+///
+/// let source = "acme/plugins".parse::<GitSource>()?.reference("v2.0.0");
+/// let tree = GitFetch::default().token("github.com", "a token").fetch(&source)?;
+/// let files = tree.list(tree.folder(), 1000)?;
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+#[derive(Clone)]
+pub struct GitFetch {
+    /// Hosts, each with `user:password`.
+    credentials: Vec<(String, String)>,
+    progress: Arc<dyn Fn(u64) + Send + Sync>,
+    max_bytes: u64,
+    timeout: Duration,
+}
+
+impl Default for GitFetch {
+    fn default() -> Self {
+        Self {
+            credentials: Vec::new(),
+            progress: Arc::new(|_| ()),
+            max_bytes: 1 << 30,
+            timeout: Duration::from_secs(600),
+        }
+    }
+}
+
+impl GitFetch {
+    /// Offers a token, or `user:token`, to one [host](GitSource::host) if it asks for one. No other
+    /// host gets it, even by a redirect, and it is never written to disk.
+    #[must_use]
+    pub fn token(mut self, host: &str, token: &str) -> Self {
+        let user = if token.contains(':') { "" } else { "x-access-token:" };
+        self.credentials.push((host.to_lowercase(), format!("{user}{}", token.trim())));
+        self
+    }
+
+    /// Reports the bytes received so far, several times a second.
+    #[must_use]
+    pub fn progress(self, report: impl Fn(u64) + Send + Sync + 'static) -> Self {
+        Self { progress: Arc::new(report), ..self }
+    }
+
+    /// Limits what is received, and any one object once it is unpacked. The default is 1 GiB.
+    #[must_use]
+    pub fn max_bytes(self, max_bytes: u64) -> Self {
+        Self { max_bytes, ..self }
+    }
+
+    /// Limits the time of the whole fetch. The default is ten minutes.
+    #[must_use]
+    pub fn timeout(self, timeout: Duration) -> Self {
+        Self { timeout, ..self }
+    }
+
+    /// Fetches the commit without its history, unless it is named by a shortened id.
+    ///
+    /// # Errors
+    ///
+    /// If the server refuses or fails, the revision is not there, or a limit is passed.
+    pub fn fetch(&self, source: &GitSource) -> Result<GitTree, GitError> {
+        let folder = Arc::new(tempfile::tempdir().map_err(GitError::transfer)?);
+        let stop = Arc::new(AtomicBool::new(false));
+        let options = transfer::options(self.max_bytes);
+        let for_host = self.credentials.iter().find(|(host, _)| host == source.host());
+        let credentials = source.credentials.clone().or(for_host.map(|(_, it)| it.clone()));
+
+        // On a thread of its own, so that a stalled server cannot hold the caller past the deadline.
+        let (sender, receiver) = mpsc::channel();
+        let job = (folder.clone(), source.clone(), stop.clone());
+        let work = move || {
+            let (folder, source, stop) = job;
+            let done =
+                transfer::run(folder.path(), options, &source, credentials.as_deref(), &stop);
+            drop(folder);
+            sender.send(done).ok();
+        };
+        thread::Builder::new().spawn(work).map_err(GitError::transfer)?;
+        let outcome = self.watch(&receiver, folder.path());
+        stop.store(true, Ordering::Relaxed);
+        let (commit, revision) = outcome?;
+        GitTree::open(folder, transfer::options(self.max_bytes), source, commit, revision)
+    }
+
+    fn watch<T>(
+        &self,
+        outcome: &mpsc::Receiver<Result<T, GitError>>,
+        folder: &Path,
+    ) -> Result<T, GitError> {
+        let started = Instant::now();
+        loop {
+            let polled = outcome.recv_timeout(POLL);
+            let received = pack_bytes(folder);
+            (self.progress)(received);
+            match polled {
+                _ if received > self.max_bytes => return Err(GitError::TooLarge(self.max_bytes)),
+                Ok(outcome) => return outcome,
+                Err(ended @ RecvTimeoutError::Disconnected) => {
+                    return Err(GitError::transfer(ended));
+                }
+                Err(_) if started.elapsed() > self.timeout => {
+                    return Err(GitError::TimedOut(self.timeout));
+                }
+                Err(_) => {}
+            }
+        }
+    }
+}
+
+impl fmt::Debug for GitFetch {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("GitFetch")
+            .field("max_bytes", &self.max_bytes)
+            .field("timeout", &self.timeout)
+            .finish_non_exhaustive()
+    }
+}
+
+/// Every transport writes the pack here as it arrives.
+fn pack_bytes(repository: &Path) -> u64 {
+    let files = fs::read_dir(repository.join("objects/pack")).into_iter().flatten().flatten();
+    files.filter_map(|file| file.metadata().ok()).map(|metadata| metadata.len()).sum()
+}

@@ -1,0 +1,155 @@
+//! Fetching from a real git server.
+
+mod server;
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::Duration;
+
+use capability_core::Digest;
+use capability_import::{Entry, EntryKind, FileTree, GitError, GitFetch, GitSource, GitTree};
+use server::{Server, TOKEN};
+
+fn source(url: impl AsRef<str>) -> GitSource {
+    url.as_ref().parse().unwrap()
+}
+
+fn fetch(source: &GitSource) -> Result<GitTree, GitError> {
+    GitFetch::default().fetch(source)
+}
+
+/// Bytes that do not compress, so that the pack is about as large.
+fn noise(bytes: usize) -> Vec<u8> {
+    (0..bytes / 32).flat_map(|n| *Digest::of(n.to_le_bytes()).as_bytes()).collect()
+}
+
+#[test]
+fn fetches_the_default_branch_a_branch_a_tag_and_a_commit() {
+    let server = Server::start();
+    let first = server.commit("note", "first");
+    let tagged = server.commit("note", "tagged");
+    server.git(&["tag", "--annotate", "v1", "--message", "v1"]);
+    server.git(&["tag", "light"]);
+    server.git(&["switch", "--create", "fix/typo"]);
+    let branched = server.commit("note", "branched");
+    server.git(&["update-ref", "refs/pull/1/head", "HEAD"]);
+    server.git(&["switch", "main"]);
+    let latest = server.commit("note", "latest");
+
+    for behaviour in ["open", "v0"] {
+        let tree = fetch(&source(server.url(behaviour))).unwrap();
+        assert_eq!((tree.commit(), tree.reference()), (latest.as_str(), None));
+        assert_eq!(tree.repository(), server.url(behaviour));
+    }
+    let open = source(server.url("open"));
+    for (reference, commit, text) in [
+        ("fix/typo", &branched, "branched"),
+        ("refs/pull/1/head", &branched, "branched"),
+        ("v1", &tagged, "tagged"),
+        ("light", &tagged, "tagged"),
+        (&first, &first, "first"),
+        (&first[..8], &first, "first"),
+    ] {
+        let tree = fetch(&open.clone().reference(reference)).unwrap();
+        assert_eq!((tree.commit(), tree.read("note").unwrap()), (commit.as_str(), text.into()));
+    }
+    for absent in ["nowhere", "abcdef12", &"1".repeat(40)] {
+        let refusal = fetch(&open.clone().reference(absent)).unwrap_err();
+        assert_eq!(refusal, GitError::UnknownRef(absent.into()));
+    }
+}
+
+#[test]
+fn splits_a_page_url_into_branch_and_subfolder() {
+    let server = Server::start();
+    server.commit("README.md", "root");
+    server.git(&["switch", "--create", "release/2"]);
+    server.commit("plugins/café/SKILL.md", "text\r\n");
+    let page = format!("{}/tree/release/2/plugins/caf%C3%A9", server.url("open"));
+    let tree = fetch(&source(page)).unwrap();
+    assert_eq!((tree.reference(), tree.folder()), (Some("release/2"), "plugins/café"));
+    let expected = Entry::new("plugins/café/SKILL.md", EntryKind::File(6));
+    assert_eq!(tree.list(tree.folder(), 10).unwrap(), [expected]);
+    assert!(tree.list("absent", 10).unwrap_err().to_string().contains("no folder \"absent\""));
+    assert_eq!(tree.read("plugins/café/SKILL.md").unwrap(), b"text\r\n");
+}
+
+#[test]
+fn a_private_repository_takes_the_right_token_for_its_host() {
+    let server = Server::start();
+    let commit = server.commit("note", "private");
+    let private = source(server.url("private"));
+    let with = |host: &str, token| GitFetch::default().token(host, token);
+
+    assert_eq!(with("git.example", TOKEN).fetch(&private).unwrap_err(), GitError::NeedsToken);
+    assert!(with(&server.host(), "stale").fetch(&source(server.url("open"))).is_ok());
+    assert_eq!(server.requests_with_credentials(), 0);
+
+    assert_eq!(with(&server.host(), "wrong").fetch(&private).unwrap_err(), GitError::TokenRefused);
+    let fetcher = with(&server.host(), TOKEN);
+    assert_eq!(fetcher.fetch(&private).unwrap().commit(), commit);
+    assert!(!format!("{fetcher:?}").contains(TOKEN));
+
+    let typed = server.url("private").replace("//", &format!("//x-access-token:{TOKEN}@"));
+    assert_eq!(fetch(&source(typed)).unwrap().repository(), server.url("private"));
+}
+
+#[test]
+fn a_token_does_not_follow_a_redirect() {
+    let (named, other) = (Server::start(), Server::start());
+    other.commit("note", "elsewhere");
+    let moved = source(named.url(&format!("to-{}", other.port)));
+    let error = GitFetch::default().token(&named.host(), TOKEN).fetch(&moved).unwrap_err();
+    assert!(error.to_string().contains("redirect"), "{error}");
+    assert_eq!((named.requests_with_credentials(), other.requests_with_credentials()), (1, 0));
+}
+
+#[test]
+fn a_transfer_that_is_cut_stalls_or_is_too_large_gives_no_tree() {
+    let server = Server::start();
+    server.commit("noise", noise(200_000));
+    let cut = fetch(&source(server.url("cut"))).unwrap_err();
+    assert!(matches!(&cut, GitError::Transfer(cause) if cause.contains("pack")), "{cut}");
+
+    let limit = Duration::from_millis(300);
+    let stalled = GitFetch::default().timeout(limit).fetch(&source(server.url("stalled")));
+    assert_eq!(stalled.unwrap_err(), GitError::TimedOut(limit));
+
+    server.commit("more", &noise(400_000)[200_000..]);
+    let large = GitFetch::default().max_bytes(300_000).fetch(&source(server.url("open")));
+    assert_eq!(large.unwrap_err(), GitError::TooLarge(300_000));
+}
+
+#[test]
+fn history_is_not_fetched() {
+    let server = Server::start();
+    server.commit("note", noise(200_000));
+    server.commit("note", "small");
+    let received = Arc::new(AtomicU64::new(0));
+    let seen = received.clone();
+    let fetcher = GitFetch::default().progress(move |bytes| seen.store(bytes, Ordering::SeqCst));
+    fetcher.fetch(&source(server.url("open"))).unwrap();
+    assert!((1..10_000).contains(&received.load(Ordering::SeqCst)), "{received:?}");
+}
+
+#[test]
+#[cfg(unix)]
+fn links_and_submodules_are_listed_and_not_followed() {
+    let server = Server::start();
+    let first = server.commit("note", "text");
+    std::os::unix::fs::symlink("note", server.work_tree().join("link")).unwrap();
+    server.git(&["add", "link"]);
+    server.git(&["update-index", "--add", "--cacheinfo", &format!("160000,{first},module")]);
+    server.git(&["commit", "--message", "links"]);
+    let tree = fetch(&source(format!("file://{}", server.work_tree().display()))).unwrap();
+    let kinds: Vec<_> = tree.list("", 10).unwrap().into_iter().map(|entry| entry.kind).collect();
+    assert_eq!(kinds, [EntryKind::Link, EntryKind::Link, EntryKind::File(4)]);
+    assert!(tree.read("link").is_err());
+}
+
+#[test]
+fn an_empty_or_absent_repository_says_so() {
+    let server = Server::start();
+    assert_eq!(fetch(&source(server.url("open"))).unwrap_err(), GitError::Empty);
+    assert_eq!(fetch(&source(server.url("open") + "s")).unwrap_err(), GitError::NeedsToken);
+}

@@ -1,0 +1,213 @@
+//! The source itself: who sees which operation, and the way of a call.
+
+use std::fmt;
+use std::sync::{Arc, OnceLock};
+
+use async_trait::async_trait;
+use bytes::Bytes;
+use capability_rail::search::Collection;
+use capability_rail::{
+    ExecuteRequest, Execution, Failure, FailureCode, Offer, Principal, SearchType, Source, View,
+};
+use http::header::{ACCEPT, CONTENT_LENGTH, CONTENT_TYPE};
+use http::{HeaderMap, HeaderValue, Request, Response};
+use http_body::Body;
+use http_body_util::Full;
+use tokio::sync::Semaphore;
+use tower::{BoxError, Service};
+
+use super::arguments::Signature;
+use super::backend::Backend;
+use super::{Audience, OpenApi, RestError, RestLimits, RestOperation, body, listing, target};
+
+type Filter = dyn Fn(&Principal, &RestOperation) -> bool + Send + Sync;
+type Headers = dyn Fn(&Principal) -> HeaderMap + Send + Sync;
+
+/// A [`Source`] with one capability for each operation of an API, named by its `operationId`.
+///
+/// ```
+/// use capability_sources::{Audience, OpenApi, RestCatalog};
+///
+/// let api = OpenApi::parse(
+///     "{\"openapi\": \"3.1.0\", \"paths\": {\"/rooms\": {\"get\": {}, \"delete\": {}}}}",
+/// )?;
+/// assert_eq!(api.operations()[1].name(), "get_rooms");
+/// let source = RestCatalog::remote(api, "https://rooms.example/v1")?
+///     .audience(|it| if it.is_read_only() { Audience::Members } else { Audience::Admins });
+/// # Ok::<(), capability_sources::RestError>(())
+/// ```
+pub struct RestCatalog {
+    api: Arc<OpenApi>,
+    collection: Collection,
+    /// This and `signatures` are in the order of the operations.
+    audiences: Vec<Audience>,
+    signatures: Vec<OnceLock<Signature>>,
+    filter: Box<Filter>,
+    headers: Box<Headers>,
+    backend: Backend,
+    limits: RestLimits,
+    calls: Semaphore,
+}
+
+impl RestCatalog {
+    /// Calls the API at `base_url`, which takes the place of the document's `servers`. Requests and
+    /// redirects go to that origin alone, at whatever address it has.
+    ///
+    /// # Errors
+    ///
+    /// [`RestError::InvalidBaseUrl`].
+    pub fn remote(api: OpenApi, base_url: &str) -> Result<Self, RestError> {
+        Ok(Self::new(api, Backend::remote(base_url)?))
+    }
+
+    /// Calls the host's own service, such as an axum `Router`, below the path of the document's
+    /// first server. Each request has the caller's [`Principal`] among its extensions.
+    pub fn in_process<S, B>(api: OpenApi, service: S) -> Self
+    where
+        S: Service<Request<Full<Bytes>>, Response = Response<B>> + Clone + Send + Sync + 'static,
+        S::Error: Into<BoxError>,
+        S::Future: Send + 'static,
+        B: Body<Data = Bytes> + Send + 'static,
+        B::Error: Into<BoxError>,
+    {
+        let backend = Backend::in_process(api.base_path(), service);
+        Self::new(api, backend)
+    }
+
+    fn new(api: OpenApi, backend: Backend) -> Self {
+        let (operations, limits) = (api.operations(), RestLimits::default());
+        Self {
+            collection: operations.iter().map(|it| listing::document(&api, it)).collect(),
+            audiences: operations.iter().map(RestOperation::audience).collect(),
+            signatures: operations.iter().map(|_| OnceLock::new()).collect(),
+            filter: Box::new(|_, _| true),
+            headers: Box::new(|_| HeaderMap::new()),
+            calls: Semaphore::new(limits.max_concurrent_calls),
+            api: api.into(),
+            backend,
+            limits,
+        }
+    }
+
+    /// Decides who is offered each operation, in place of [`RestOperation::audience`].
+    #[must_use]
+    pub fn audience(self, decide: impl Fn(&RestOperation) -> Audience) -> Self {
+        Self { audiences: self.api.operations().iter().map(decide).collect(), ..self }
+    }
+
+    /// Narrows each audience further, on every request: by organization or team, say.
+    #[must_use]
+    pub fn filter(
+        self,
+        admits: impl Fn(&Principal, &RestOperation) -> bool + Send + Sync + 'static,
+    ) -> Self {
+        Self { filter: Box::new(admits), ..self }
+    }
+
+    /// Adds headers to each call, such as the API's credential. Agents can set none.
+    #[must_use]
+    pub fn headers(self, of: impl Fn(&Principal) -> HeaderMap + Send + Sync + 'static) -> Self {
+        Self { headers: Box::new(of), ..self }
+    }
+
+    /// Replaces the limits on calls.
+    #[must_use]
+    pub fn limits(self, limits: RestLimits) -> Self {
+        let calls = Semaphore::new(limits.max_concurrent_calls.min(Semaphore::MAX_PERMITS));
+        Self { limits, calls, ..self }
+    }
+
+    /// The place of an operation that this caller may see.
+    fn visible(&self, principal: &Principal, name: &str) -> Option<usize> {
+        let at = self.api.position(name)?;
+        let is_offered = match self.audiences[at] {
+            Audience::Members => true,
+            Audience::Admins => principal.admin,
+            Audience::Nobody => false,
+        };
+        (is_offered && (self.filter)(principal, &self.api.operations()[at])).then_some(at)
+    }
+
+    fn request(
+        &self,
+        principal: &Principal,
+        operation: &RestOperation,
+        body: Option<(HeaderValue, String)>,
+    ) -> Request<Bytes> {
+        let mut request = Request::new(Bytes::new());
+        *request.method_mut() = operation.method.clone();
+        request.extensions_mut().insert(principal.clone());
+        let mut headers = (self.headers)(principal);
+        headers.values_mut().for_each(|value| value.set_sensitive(true));
+        headers.entry(ACCEPT).or_insert(HeaderValue::from_static("application/json, */*;q=0.5"));
+        if let Some((content_type, text)) = body {
+            headers.insert(CONTENT_TYPE, content_type);
+            *request.body_mut() = text.into();
+        }
+        // Some servers answer 411 to a POST that does not say that it is empty.
+        if !request.body().is_empty() || !operation.method.is_safe() {
+            headers.insert(CONTENT_LENGTH, request.body().len().into());
+        }
+        *request.headers_mut() = headers;
+        request
+    }
+}
+
+#[async_trait]
+impl Source for RestCatalog {
+    fn prefix(&self) -> Option<&str> {
+        None
+    }
+
+    async fn offer(&self, view: &View, search_type: SearchType) -> Result<Offer, Failure> {
+        let admin_only = match search_type {
+            SearchType::All | SearchType::Api => false,
+            SearchType::Admin => true,
+            _ => return Ok(Offer::default()),
+        };
+        let selection = self.collection.select(|name| {
+            self.visible(view.principal(), name)
+                .is_some_and(|at| !admin_only || self.audiences[at] == Audience::Admins)
+        });
+        let api = Arc::clone(&self.api);
+        Ok(Offer::default().with(selection, move |name: &str| {
+            Some(listing::found(&api, &api.operations()[api.position(name)?]))
+        }))
+    }
+
+    async fn execute(&self, view: &View, request: &ExecuteRequest) -> Result<Execution, Failure> {
+        let principal = view.principal();
+        let at = self.visible(principal, &request.name).ok_or_else(Failure::unknown_capability)?;
+        let operation = &self.api.operations()[at];
+        if principal.read_only && !operation.is_read_only() {
+            let message = "This operation changes something, and the sign-in allows only reading.";
+            return Err(Failure::new(FailureCode::InsufficientMcpScope, message));
+        }
+        let signature = self.signatures[at].get_or_init(|| Signature::of(&self.api, operation));
+        let arguments = signature.accept(request)?;
+        let target = target::of(operation, &arguments).map_err(|why| signature.refuse(&why))?;
+        let body = operation.body.as_ref().zip(arguments.body.as_ref());
+        let call = self.request(principal, operation, body.map(|(to, it)| body::encode(to, it)));
+
+        let RestLimits { timeout, max_response_bytes, max_concurrent_calls, .. } = self.limits;
+        let _permit = self.calls.try_acquire().map_err(|_| {
+            let message =
+                format!("The limit of {max_concurrent_calls} API calls at once is reached.");
+            Failure::new(FailureCode::PolicyBlocked, message)
+                .with_hint("Nothing was run. Try again shortly.")
+        })?;
+        let response = self.backend.send(&target, call, max_response_bytes);
+        let response = tokio::time::timeout(timeout, response).await.map_err(|_| {
+            let message = format!("The API did not answer within the limit of {timeout:?}.");
+            Failure::new(FailureCode::CapabilityTimeout, message)
+        })?;
+        response.map(body::present)
+    }
+}
+
+impl fmt::Debug for RestCatalog {
+    /// The base URL and the headers may hold secrets.
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("RestCatalog").field("api", &self.api).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,45 @@
+//! How an operation appears in a search.
+
+use capability_rail::Match;
+use capability_rail::search::Document;
+use serde_json::Value;
+
+use super::arguments::parameters_schema;
+use super::openapi::{OpenApi, Parameter, RestOperation};
+
+/// Well above what a match keeps, so that a huge schema costs little before it is left out.
+const SCHEMA_BYTES: usize = 8 << 10;
+
+pub(super) fn document(api: &OpenApi, operation: &RestOperation) -> Document {
+    let RestOperation { name, summary, description, path, .. } = operation;
+    let document = Document::new(name.as_str(), name.as_str())
+        .description(format!("{summary}\n{description}"))
+        .context(api.title())
+        .context(operation.tags().join(" "))
+        .body(format!("{path} {}", names(&operation.query_parameters).join(" ")));
+    if operation.deprecated { document.demoted() } else { document }
+}
+
+pub(super) fn found(api: &OpenApi, operation: &RestOperation) -> Match {
+    let RestOperation { name, summary, description, path, query_parameters, .. } = operation;
+    let summary = [summary, description].into_iter().find(|it| !it.is_empty()).unwrap_or(name);
+    let mut found = Match::new(name, operation.method(), path, summary);
+    found.path_params = names(&operation.path_parameters);
+    found.query_params = names(query_parameters);
+    found.has_body = operation.body.is_some();
+    found.read_only = Some(operation.is_read_only());
+    let mut standalone = |schema: &Value| {
+        let schema = api.standalone(schema, SCHEMA_BYTES);
+        found.schema_omitted |= schema.is_none();
+        schema
+    };
+    let query = (!query_parameters.is_empty()).then(|| parameters_schema(query_parameters));
+    let query = query.as_ref().and_then(&mut standalone);
+    let body = operation.body.as_ref().and_then(|body| standalone(&body.schema));
+    (found.query_schema, found.body_schema) = (query, body);
+    found
+}
+
+fn names(parameters: &[Parameter]) -> Vec<String> {
+    parameters.iter().map(|parameter| parameter.name.clone()).collect()
+}

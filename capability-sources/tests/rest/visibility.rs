@@ -1,0 +1,52 @@
+//! Who sees and may run which operation.
+
+use capability_rail::{SearchRequest, SearchType};
+use capability_sources::Audience;
+
+use super::*;
+
+async fn names(rail: &Rail, caller: &Caller, search_type: SearchType) -> Vec<String> {
+    let request = SearchRequest::new("meeting").limit(20).of_type(search_type);
+    let matches = rail.search(caller, request).await.unwrap().matches;
+    let mut names: Vec<_> = matches.into_iter().map(|it| it.name).collect();
+    names.sort();
+    names
+}
+
+#[tokio::test]
+async fn admin_operations_do_not_exist_for_members() {
+    let (rail, admin) = (rail(in_process(ROOMS)), Caller::operator("acme"));
+    assert_eq!(names(&rail, &ada(), SearchType::Api).await, ["bookRoom", "listRooms"]);
+    assert_eq!(names(&rail, &admin, SearchType::All).await, ["bookRoom", "closeRoom", "listRooms"]);
+    assert_eq!(names(&rail, &admin, SearchType::Admin).await, ["closeRoom"]);
+    assert!(names(&rail, &ada(), SearchType::Admin).await.is_empty());
+    assert!(names(&rail, &admin, SearchType::Skills).await.is_empty());
+
+    let made_up = execute(&rail, json!({"name": "madeUp"})).await;
+    assert_eq!(made_up["error"], "unknown_capability");
+    assert_eq!(execute(&rail, json!({"name": "closeRoom"})).await, made_up);
+    assert_eq!(execute_as(&rail, &admin, json!({"name": "dumpRooms"})).await, made_up);
+    let close = json!({"name": "closeRoom", "path": {"room": "a"}});
+    assert_eq!(execute_as(&rail, &admin, close).await["body"]["line"], "DELETE /v1/rooms/a");
+}
+
+#[tokio::test]
+async fn the_host_overrides_the_document() {
+    let catalog = in_process(ROOMS)
+        .audience(|it| if it.method() == "GET" { Audience::Members } else { Audience::Nobody })
+        .filter(|who, it| who.admin || !it.path().starts_with("/internal"));
+    let (rail, admin) = (rail(catalog), Caller::operator("acme"));
+    assert_eq!(names(&rail, &ada(), SearchType::All).await, ["listRooms"]);
+    assert_eq!(names(&rail, &admin, SearchType::All).await, ["dumpRooms", "listRooms"]);
+    assert_eq!(execute(&rail, json!({"name": "dumpRooms"})).await["error"], "unknown_capability");
+}
+
+#[tokio::test]
+async fn a_read_only_caller_runs_only_what_changes_nothing() {
+    let (rail, reader) = (rail(in_process(ROOMS)), ada().read_only());
+    let run = async |name| execute_as(&rail, &reader, json!({"name": name})).await;
+    assert_eq!(run("listRooms").await["status"], 200);
+    assert_eq!(run("findRoom").await["status"], 200);
+    assert_eq!(run("bookRoom").await["error"], "insufficient_mcp_scope");
+    assert_eq!(run("closeRoom").await["error"], "unknown_capability");
+}

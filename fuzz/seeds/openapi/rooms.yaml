@@ -1,0 +1,1 @@
+../../../capability-sources/tests/rest/rooms.yaml

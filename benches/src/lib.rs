@@ -1,1 +1,18 @@
-//! Ranking, speed and load benchmarks.
+//! What the benchmarks share: catalogs loaded through the public API, the peers that they are
+//! measured against, and the measures.
+//!
+//! ```
+//! use capability_benches::Row;
+//! use capability_benches::peers::openwork;
+//!
+//! let rows = [Row::new("greet", "Say hello", ""), Row::new("translate", "Change language", "")];
+//! assert_eq!(openwork::search(&rows, |_| true, "transl", 5), [1]);
+//! ```
+
+mod catalog;
+mod model;
+pub mod peers;
+pub mod quality;
+
+pub use catalog::{ORG, Row, admin, publish};
+pub use model::open_model;

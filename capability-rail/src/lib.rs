@@ -35,6 +35,7 @@ mod index;
 mod library;
 mod marketplace;
 mod rail;
+mod semantic;
 mod source;
 mod view;
 
@@ -44,6 +45,7 @@ pub use capability_core::*;
 pub use host_skills::HostSkills;
 pub use library::{Library, LibraryBuilder};
 pub use rail::{Rail, RailBuilder};
+pub use semantic::{EmbedError, EmbedProgress, Embedder};
 pub use source::{Offer, Source};
 pub use view::View;
 

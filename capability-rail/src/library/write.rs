@@ -155,6 +155,7 @@ impl<'a> Writer<'a> {
         for prefix in &prepared.stale_cells {
             self.library.delete_cells(org, prefix).await?;
         }
+        crate::semantic::erase(self.library, org, prepared).await?;
         crate::index::derive(store, org, prepared).await?;
         // Only a large write that died leaves much behind, and it is usually tried again.
         if prepared.blobs.len() >= 100 || !prepared.erased_texts.is_empty() {

@@ -6,7 +6,8 @@ use std::time::Duration;
 
 use super::{Rail, Shared};
 use crate::marketplace::Marketplace;
-use crate::{Library, Observer, Source};
+use crate::semantic::Semantic;
+use crate::{Embedder, Library, Observer, Source};
 
 /// Builds a [`Rail`].
 #[must_use]
@@ -14,6 +15,7 @@ pub struct RailBuilder {
     library: Library,
     sources: Vec<Arc<dyn Source>>,
     observers: Vec<Box<dyn Observer>>,
+    embedder: Option<Arc<dyn Embedder>>,
     limits: Limits,
 }
 
@@ -23,6 +25,8 @@ pub(super) struct Limits {
     pub(super) arguments_bytes: usize,
     pub(super) payload_bytes: usize,
     pub(super) source_deadline: Duration,
+    embedder_deadline: Duration,
+    vector_bytes: usize,
 }
 
 impl RailBuilder {
@@ -32,8 +36,10 @@ impl RailBuilder {
             arguments_bytes: 1 << 20,
             payload_bytes: 8 << 20,
             source_deadline: Duration::from_secs(3),
+            embedder_deadline: Duration::from_secs(3),
+            vector_bytes: 1 << 30,
         };
-        Self { library, sources: Vec::new(), observers: Vec::new(), limits }
+        Self { library, sources: Vec::new(), observers: Vec::new(), embedder: None, limits }
     }
 
     /// Adds a source beside the marketplace.
@@ -45,6 +51,24 @@ impl RailBuilder {
     /// Adds an observer of searches and executions.
     pub fn observer(mut self, observer: impl Observer) -> Self {
         self.observers.push(Box::new(observer));
+        self
+    }
+
+    /// Ranks by meaning as well as by words.
+    pub fn embedder(mut self, embedder: impl Embedder) -> Self {
+        self.embedder = Some(Arc::new(embedder));
+        self
+    }
+
+    /// How long a search waits for its query's vector before it ranks by words; 3 s by default.
+    pub fn embedder_deadline(mut self, deadline: Duration) -> Self {
+        self.limits.embedder_deadline = deadline;
+        self
+    }
+
+    /// The memory for vectors, past which those of idle organizations are dropped; 1 GiB by default.
+    pub fn vector_memory_budget(mut self, bytes: usize) -> Self {
+        self.limits.vector_bytes = bytes;
         self
     }
 
@@ -74,9 +98,10 @@ impl RailBuilder {
 
     /// The rail.
     pub fn build(self) -> Rail {
-        let Self { library, sources, observers, limits } = self;
+        let Self { library, sources, observers, embedder, limits } = self;
+        let semantic = embedder.map(|it| Semantic::new(it, limits.embedder_deadline, limits.vector_bytes));
         let marketplace = Marketplace::new(sources.clone(), limits.payload_bytes);
-        Rail(Arc::new(Shared { library, marketplace, sources, observers, limits }))
+        Rail(Arc::new(Shared { library, marketplace, sources, observers, semantic, limits }))
     }
 }
 

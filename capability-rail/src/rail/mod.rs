@@ -1,6 +1,7 @@
 //! The [`Rail`]: one search and one way to execute, over every source.
 
 mod builder;
+mod embed;
 mod execute;
 mod report;
 mod search;
@@ -14,6 +15,7 @@ use self::builder::Limits;
 pub use self::builder::RailBuilder;
 use self::report::Report;
 use crate::marketplace::Marketplace;
+use crate::semantic::Semantic;
 use crate::{Library, Observer, Operation, Source, View};
 
 /// Searches and executes the capabilities of a [`Library`] and of any other [`Source`]. Cloning is
@@ -26,6 +28,7 @@ struct Shared {
     marketplace: Marketplace,
     sources: Vec<Arc<dyn Source>>,
     observers: Vec<Box<dyn Observer>>,
+    semantic: Option<Semantic>,
     limits: Limits,
 }
 

@@ -76,7 +76,11 @@ impl Rail {
             return Ok(result);
         }
         let mut offer = self.offers(view, request.search_type).await;
-        for hit in rank(&request.query, &offer.selections, request.limit) {
+        let hits = match &self.0.semantic {
+            Some(semantic) => semantic.rank(view, request, &mut offer).await,
+            None => rank(&request.query, &offer.selections, request.limit),
+        };
+        for hit in hits {
             result
                 .matches
                 .extend(offer.describe(hit.selection, &hit.name).map(|it| it.scored(hit.score)));
@@ -89,7 +93,7 @@ impl Rail {
         Ok(result)
     }
 
-    async fn offers(&self, view: &View, search_type: SearchType) -> Offer {
+    pub(super) async fn offers(&self, view: &View, search_type: SearchType) -> Offer {
         // The marketplace has no deadline: loading its index is the wait, and it happens once.
         let marketplace = self.0.marketplace.offer(view, search_type);
         let (own, added) = join(marketplace, self.offers_of_added_sources(view, search_type)).await;

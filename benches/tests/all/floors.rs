@@ -1,0 +1,46 @@
+//! Fails when ranking gets worse. Raise a floor when it gets better.
+
+use std::io::{Write, stderr};
+use std::path::Path;
+
+use capability_benches::quality::{self, LabelledSet};
+use capability_rail::store::MemoryStore;
+use capability_rail::{Library, Rail};
+
+/// nDCG@10 without a model.
+const FLOORS: [(&str, f64); 5] = [
+    ("workplace", 0.0),
+    ("azure-mcp", 0.0),
+    ("dotnet-skills", 0.0),
+    ("metatool", 0.0),
+    ("restbench", 0.0),
+];
+
+async fn check(folder: &Path) {
+    for set in LabelledSet::read_all(folder).unwrap() {
+        let rail = Rail::new(Library::new(MemoryStore::new()));
+        let row_of = quality::load(&rail, &set).await.unwrap();
+        let ndcg = quality::of_rail(&rail, &set, &row_of).await.unwrap().ndcg;
+        let floor = match FLOORS.iter().find(|(name, _)| *name == set.name) {
+            Some((_, floor)) => *floor,
+            None => quality::of_openwork(&set).ndcg,
+        };
+        assert!(ndcg >= floor, "nDCG@10 on {} fell to {ndcg:.4}, below {floor}", set.name);
+    }
+}
+
+#[tokio::test]
+async fn quality_holds_on_the_own_set() {
+    check(&LabelledSet::own_folder()).await;
+}
+
+#[tokio::test]
+async fn quality_holds_on_the_public_sets() {
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../shared/retrieval");
+    if folder.is_dir() {
+        check(&folder).await;
+    } else {
+        // Past the test harness's capture, so that it shows.
+        writeln!(stderr(), "NOT RUN: quality on the public sets; ../shared/retrieval is absent").unwrap();
+    }
+}

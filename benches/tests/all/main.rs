@@ -1,0 +1,7 @@
+//! The benchmarks' own checks.
+
+#![cfg(test)]
+
+mod floors;
+mod peers;
+mod sets;

@@ -1,0 +1,62 @@
+//! Why an embedder could not be made.
+
+use std::path::PathBuf;
+
+type Cause = Box<dyn std::error::Error + Send + Sync>;
+
+/// Why an embedder could not be made.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// A file of the model, or the cache, is missing or not what it should be.
+    #[error("cannot use {}", path.display())]
+    #[non_exhaustive]
+    File {
+        /// The file or folder.
+        path: PathBuf,
+        /// What is wrong with it.
+        source: Cause,
+    },
+    /// The model has no ONNX export.
+    #[error(
+        "{model} has no onnx/model.onnx; choose a model with an ONNX export, such as \
+         Xenova/all-MiniLM-L6-v2, or make one with `optimum-cli export onnx`"
+    )]
+    #[non_exhaustive]
+    NoWeights {
+        /// Its name or folder.
+        model: String,
+    },
+    /// The name cannot be that of a model on the hub.
+    #[error("{name:?} is not a model's name; write it as owner/name")]
+    #[non_exhaustive]
+    InvalidName {
+        /// The name as given.
+        name: String,
+    },
+    /// The hub did not deliver a file.
+    #[error("cannot download {file} of {model}; check the name, or give a folder that holds it")]
+    #[non_exhaustive]
+    Download {
+        /// The model's name.
+        model: String,
+        /// The file's path in it.
+        file: &'static str,
+        /// What went wrong.
+        source: Cause,
+    },
+    /// The URL is not an HTTP one, or no client could be made for it.
+    #[error("cannot use the URL; write it as https://host/path")]
+    #[non_exhaustive]
+    Url {
+        /// What is wrong with it.
+        source: Cause,
+    },
+}
+
+#[cfg(feature = "local")]
+impl Error {
+    pub(crate) fn file(path: &std::path::Path, source: impl Into<Cause>) -> Self {
+        Self::File { path: path.to_owned(), source: source.into() }
+    }
+}

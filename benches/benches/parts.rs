@@ -7,7 +7,8 @@ use capability_benches::quality::LabelledSet;
 use capability_benches::{ORG, Row, admin, publish};
 use capability_rail::search::TermVector;
 use capability_rail::{
-    Caller, Catalog, Digest, Draft, FileList, Presentation, Role, Subject, Target, Timestamp, Transaction,
+    Caller, Catalog, Digest, Draft, FileList, Presentation, Role, Subject, Target, Timestamp,
+    Transaction,
 };
 use criterion::{Criterion, Throughput};
 
@@ -36,7 +37,13 @@ fn tokenizer(criterion: &mut Criterion, texts: [(&str, String); 2]) {
 /// 10,000 objects in 1,000 plugins, in 10 marketplaces of which the member's team holds one.
 fn cascade(criterion: &mut Criterion, rows: &[Row]) -> Result<()> {
     let operator = admin().resolve(&Catalog::default())?;
-    let mut tx = Transaction::begin(None, Catalog::default(), operator, Timestamp::default(), Digest::of("seed"))?;
+    let mut tx = Transaction::begin(
+        None,
+        Catalog::default(),
+        operator,
+        Timestamp::default(),
+        Digest::of("seed"),
+    )?;
     let mut firsts = Vec::new();
     for outer in 0..10 {
         let marketplace = tx.add_marketplace(&format!("m{outer}"))?;
@@ -56,7 +63,9 @@ fn cascade(criterion: &mut Criterion, rows: &[Row]) -> Result<()> {
     for (name, target) in ["granted object", "hidden object"].into_iter().zip(&firsts) {
         group.bench_function(name, |it| it.iter(|| catalog.access(&member, black_box(target))));
     }
-    group.bench_function("all grants of a member", |it| it.iter(|| catalog.granted(black_box(&member))));
+    group.bench_function("all grants of a member", |it| {
+        it.iter(|| catalog.granted(black_box(&member)))
+    });
     Ok(())
 }
 
@@ -66,9 +75,13 @@ fn payloads(criterion: &mut Criterion, body: &str) {
     let content = draft.content();
     let present = || Presentation::of_host_skill(black_box(&draft), &content);
     let mut group = criterion.benchmark_group("payloads");
-    group.bench_function("match", |it| it.iter(|| serde_json::to_vec(&present().into_match("skill:greet"))));
+    group.bench_function("match", |it| {
+        it.iter(|| serde_json::to_vec(&present().into_match("skill:greet")))
+    });
     for (name, arguments) in [("skill", None), ("skill with arguments", Some("the new team"))] {
         let payload = || present().into_payload(&text, &files, arguments, Vec::new(), usize::MAX);
-        group.bench_function(name, |it| it.iter(|| payload().map(|it| serde_json::to_vec(&it)).is_ok()));
+        group.bench_function(name, |it| {
+            it.iter(|| payload().map(|it| serde_json::to_vec(&it)).is_ok())
+        });
     }
 }

@@ -5,8 +5,8 @@ use clap::{Parser, Subcommand};
 
 use crate::Context;
 use crate::commands::{
-    backup, completions, execute, explain, grant, history, list, marketplace, member, org, plugin,
-    publish, purge, search, state, team,
+    backup, completions, connection, execute, explain, grant, history, import, list, marketplace,
+    member, org, package, plugin, publish, purge, search, serve, state, team, token,
 };
 
 /// One capability layer for all of an organization's AI agents.
@@ -30,6 +30,13 @@ pub(crate) struct Cli {
 
 #[derive(Debug, Subcommand)]
 pub(crate) enum Command {
+    /// Import plugins and skills from a folder or a git repository
+    Import(import::Args),
+    /// Replay every import, to follow its source
+    Sync(import::sync::Args),
+    /// Serve the two MCP tools, over HTTP or on standard input and output
+    Serve(Box<serve::Args>),
+
     /// List the capabilities that you, or a member, can see
     List(list::Args),
     /// Search as an agent does
@@ -43,6 +50,9 @@ pub(crate) enum Command {
     /// Add, remove and list teams and their members
     #[command(subcommand)]
     Team(team::Command),
+    /// Create, list and revoke API tokens
+    #[command(subcommand)]
+    Token(token::Command),
 
     /// Give access to a marketplace, plugin, connection or capability
     Grant(grant::GrantArgs),
@@ -59,6 +69,11 @@ pub(crate) enum Command {
     /// Add and list plugins
     #[command(subcommand)]
     Plugin(plugin::Command),
+    /// Connect external MCP servers
+    #[command(subcommand)]
+    Connection(connection::Command),
+    /// Write the package that members install in their agents
+    Package(package::Args),
 
     /// Publish one file into a plugin
     Publish(publish::Args),
@@ -89,12 +104,17 @@ pub(crate) enum Command {
 impl Command {
     pub(crate) async fn run(self, context: &Context) -> Result<()> {
         match self {
+            Self::Import(args) => import::run(args, context).await,
+            Self::Sync(args) => import::sync::run(args, context).await,
+            Self::Serve(args) => serve::run(*args, context).await,
+
             Self::List(args) => list::run(args, context).await,
             Self::Search(args) => search::run(args, context).await,
             Self::Execute(args) => execute::run(args, context).await,
 
             Self::Member(command) => member::run(command, context).await,
             Self::Team(command) => team::run(command, context).await,
+            Self::Token(command) => token::run(command, context).await,
 
             Self::Grant(args) => grant::grant(args, context).await,
             Self::Revoke(args) => grant::revoke(args, context).await,
@@ -103,6 +123,8 @@ impl Command {
 
             Self::Marketplace(command) => marketplace::run(command, context).await,
             Self::Plugin(command) => plugin::run(command, context).await,
+            Self::Connection(command) => connection::run(command, context).await,
+            Self::Package(args) => package::run(&args, context),
 
             Self::Publish(args) => publish::run(args, context).await,
             Self::History(args) => history::run(args, context).await,

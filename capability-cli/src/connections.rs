@@ -8,6 +8,8 @@ use capability_rail::Library;
 use capability_sources::{ConnectionLimits, McpSource, McpSourceBuilder, Network, SecretKey};
 use url::Url;
 
+use crate::context::variable;
+
 /// A command starts one source at most, and `main` shuts it down however the command ends.
 static STARTED: OnceLock<McpSource> = OnceLock::new();
 
@@ -53,7 +55,8 @@ impl Connections {
     pub(crate) fn start(&self, library: Library) -> Result<McpSource> {
         let mut limits = ConnectionLimits::default();
         limits.call_timeout = self.call_timeout.map_or(limits.call_timeout, Duration::from_secs);
-        limits.max_concurrent_calls = self.max_upstream_calls.unwrap_or(limits.max_concurrent_calls);
+        limits.max_concurrent_calls =
+            self.max_upstream_calls.unwrap_or(limits.max_concurrent_calls);
         limits.max_response_bytes = self.max_upstream_bytes.unwrap_or(limits.max_response_bytes);
         let mut source = with_keys(library)?.network(self.reach.network()).limits(limits);
         if let Some(page) = self.connect_url.clone() {
@@ -84,7 +87,6 @@ pub(crate) fn with_keys(library: Library) -> Result<McpSourceBuilder> {
     Ok(source)
 }
 
-fn key(variable: &'static str) -> Result<Option<SecretKey>> {
-    let text = std::env::var(variable).ok().filter(|text| !text.is_empty());
-    text.map(|text| text.parse()).transpose().context(variable)
+fn key(name: &'static str) -> Result<Option<SecretKey>> {
+    variable(name).map(|text| text.parse()).transpose().context(name)
 }

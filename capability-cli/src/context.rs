@@ -2,7 +2,7 @@
 
 use anyhow::{Result, anyhow};
 use capability_rail::store::MemoryStore;
-use capability_rail::{Caller, Error, Library, Transaction, View};
+use capability_rail::{Caller, Error, Library, LibraryBuilder, Transaction, View};
 
 use crate::database::Database;
 use crate::output::note;
@@ -35,6 +35,9 @@ pub(crate) struct Context {
     /// Print one JSON value
     #[arg(long, global = true)]
     pub(crate) json: bool,
+    /// The memory that organizations' snapshots may hold [default: 1 GiB]
+    #[arg(long, global = true, value_name = "BYTES", hide_short_help = true)]
+    memory_budget: Option<usize>,
 }
 
 impl Context {
@@ -55,7 +58,8 @@ impl Context {
 
     /// The library, in a database that is created if need be.
     pub(crate) async fn library_for_writing(&self) -> Result<Library> {
-        Ok(Library::builder(self.db.open().await?).build())
+        let library = Library::builder(self.db.open().await?);
+        Ok(self.memory_budget.into_iter().fold(library, LibraryBuilder::memory_budget).build())
     }
 
     pub(crate) async fn view(&self) -> Result<View> {
@@ -93,10 +97,15 @@ impl Context {
             .map_err(|error| self.explained(error))
     }
 
-    fn explained(&self, error: Error) -> anyhow::Error {
+    pub(crate) fn explained(&self, error: Error) -> anyhow::Error {
         match (&error, &self.member) {
             (Error::Unauthenticated, Some(member)) => anyhow!(Error::not_found("member", member)),
             _ => error.into(),
         }
     }
+}
+
+/// An environment variable, unless it is empty.
+pub(crate) fn variable(name: &str) -> Option<String> {
+    std::env::var(name).ok().filter(|value| !value.is_empty())
 }

@@ -2,9 +2,12 @@
 
 mod args;
 mod commands;
+mod connections;
 mod context;
 mod database;
 mod output;
+mod rest;
+mod semantic;
 mod sources;
 
 use std::io::IsTerminal;
@@ -24,7 +27,9 @@ async fn main() -> ExitCode {
     let log = tracing_subscriber::fmt().with_env_filter(filter).with_writer(std::io::stderr);
     log.with_ansi(std::io::stderr().is_terminal()).init();
 
-    match command.run(&context).await {
+    let outcome = command.run(&context).await;
+    connections::shut_down().await;
+    match outcome {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => output::fail(&context, &error),
     }

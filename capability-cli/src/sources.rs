@@ -1,23 +1,44 @@
 //! The rail that `list`, `search`, `execute` and `serve` share, built from their flags.
 
-use anyhow::Result;
-use capability_rail::{Library, Rail, RailBuilder};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context as _, Result, ensure};
+use capability_import::{Folder, Importer};
+use capability_rail::{HostSkills, Library, Rail, RailBuilder};
+
+use crate::commands::import::describe;
+use crate::connections::Connections;
+use crate::output::note;
+use crate::rest::Rest;
 
 #[derive(Debug, clap::Args)]
 #[group(skip)]
 #[command(next_help_heading = "Sources")]
 pub(crate) struct Sources {
-    /// The longest query, in bytes
+    /// Offer each DIR/<name>/SKILL.md to every member, as skill:<name>
+    #[arg(long, value_name = "DIR")]
+    skills: Option<PathBuf>,
+    #[command(flatten)]
+    rest: Rest,
+    #[command(flatten)]
+    connections: Connections,
+    /// The longest query [default: 32 KiB]
     #[arg(long, value_name = "BYTES", hide_short_help = true)]
     max_query_bytes: Option<usize>,
-    /// The most JSON in the arguments of one execution, in bytes
+    /// The most JSON in the arguments of one execution [default: 1 MiB]
     #[arg(long, value_name = "BYTES", hide_short_help = true)]
     max_arguments_bytes: Option<usize>,
 }
 
 impl Sources {
-    pub(crate) async fn rail(&self, library: Library) -> Result<RailBuilder> {
-        let mut rail = Rail::builder(library);
+    pub(crate) fn rail(&self, library: Library) -> Result<RailBuilder> {
+        let mut rail = Rail::builder(library.clone()).source(self.connections.start(library)?);
+        if let Some(catalog) = self.rest.catalog()? {
+            rail = rail.source(catalog);
+        }
+        if let Some(folder) = &self.skills {
+            rail = rail.source(host_skills(folder)?);
+        }
         if let Some(bytes) = self.max_query_bytes {
             rail = rail.max_query_bytes(bytes);
         }
@@ -26,4 +47,13 @@ impl Sources {
         }
         Ok(rail)
     }
+}
+
+fn host_skills(path: &Path) -> Result<HostSkills> {
+    let shown = path.display();
+    let folder = Folder::open(path).with_context(|| format!("cannot read the folder {shown}"))?;
+    let (skills, diagnostics) = Importer::default().with_files(true).read_skills(&folder)?;
+    diagnostics.iter().map(describe).for_each(note);
+    ensure!(!skills.is_empty(), "{shown} holds no <name>/SKILL.md that can be served");
+    Ok(HostSkills::new(skills))
 }

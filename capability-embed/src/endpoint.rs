@@ -118,8 +118,10 @@ impl Embedder for Endpoint {
     }
 
     async fn embed(&self, texts: &[String]) -> Result<Vec<Vec<f32>>, EmbedError> {
-        let Answer { mut data } = serde_json::from_slice(&self.post(texts).await?)
-            .map_err(|_| EmbedError::new("the answer is not a list of embeddings; check the URL"))?;
+        let Answer { mut data } =
+            serde_json::from_slice(&self.post(texts).await?).map_err(|_| {
+                EmbedError::new("the answer is not a list of embeddings; check the URL")
+            })?;
         data.sort_by_key(|item| item.index);
         Ok(data.into_iter().map(|item| item.embedding).collect())
     }

@@ -81,7 +81,8 @@ async fn list(State(app): State<App>, Visitor(caller): Visitor) -> Result<Html<S
 
 fn section(connection: &ConnectionState) -> String {
     let ConnectionState { id, name, readiness, .. } = connection;
-    let form = |path, fields| format!("<form method=post action=/connect/{id}/{path}>{fields}</form>");
+    let form =
+        |path, fields| format!("<form method=post action=/connect/{id}/{path}>{fields}</form>");
     let step = match (connection.auth, &readiness.action) {
         (Auth::OAuth, Some(_)) => form("sign-in", "<button>Connect</button>"),
         (Auth::ApiKey, Some(_)) => form(
@@ -138,7 +139,9 @@ async fn disconnect(
 }
 
 fn page(body: &str) -> Html<String> {
-    Html(format!("<!doctype html><html lang=en><title>Connections</title><h1>Connections</h1>{body}"))
+    Html(format!(
+        "<!doctype html><html lang=en><title>Connections</title><h1>Connections</h1>{body}"
+    ))
 }
 
 struct Refusal(String);

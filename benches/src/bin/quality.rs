@@ -5,9 +5,9 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::Result;
+use capability_benches::quality::{self, LabelledSet, Measures};
 use capability_benches::{admin, open_model};
 use capability_embed::{DEFAULT_MODEL, LocalModel};
-use capability_benches::quality::{self, LabelledSet, Measures};
 use capability_rail::store::MemoryStore;
 use capability_rail::{Library, Rail};
 use clap::Parser;
@@ -93,7 +93,10 @@ async fn measure(set: &LabelledSet, model: Option<&LocalModel>, args: &Args) -> 
         name: set.name.clone(),
         documents: set.rows.len(),
         queries: set.queries.len(),
-        engines: engines.into_iter().map(|(engine, measures)| Scored { engine, measures }).collect(),
+        engines: engines
+            .into_iter()
+            .map(|(engine, measures)| Scored { engine, measures })
+            .collect(),
     })
 }
 

@@ -66,6 +66,8 @@ fn any_word_of(text: &str) -> Result<String> {
         .filter(StopWordFilter::new(Language::English).context("no English stop words")?)
         .build();
     let mut words = BTreeSet::new();
-    analyzer.token_stream(text).process(&mut |token| _ = words.insert(format!("\"{}\"", token.text)));
+    analyzer
+        .token_stream(text)
+        .process(&mut |token| _ = words.insert(format!("\"{}\"", token.text)));
     Ok(Vec::from_iter(words).join(" OR "))
 }

@@ -66,7 +66,8 @@ impl Tantivy {
             .set_index_option(IndexRecordOption::WithFreqs);
         let text = TextOptions::default().set_indexing_options(indexing);
         let mut schema = Schema::builder();
-        let fields = ["title", "description", "body"].map(|f| schema.add_text_field(f, text.clone()));
+        let fields =
+            ["title", "description", "body"].map(|f| schema.add_text_field(f, text.clone()));
         let granted_field = schema.add_bool_field("granted", INDEXED);
         let row_field = schema.add_u64_field("row", FAST);
         let index = Index::create_in_ram(schema.build());

@@ -41,6 +41,7 @@ async fn quality_holds_on_the_public_sets() {
         check(&folder).await;
     } else {
         // Past the test harness's capture, so that it shows.
-        writeln!(stderr(), "NOT RUN: quality on the public sets; ../shared/retrieval is absent").unwrap();
+        writeln!(stderr(), "NOT RUN: quality on the public sets; ../shared/retrieval is absent")
+            .unwrap();
     }
 }

@@ -10,7 +10,8 @@ fn every_peer_finds_the_obvious_and_obeys_the_filter() {
     let rows = LabelledSet::read_all(&LabelledSet::own_folder()).unwrap().remove(0).rows;
     let wanted = rows.iter().position(|row| row.title == "book_room").unwrap();
     let granted = |row| row != wanted;
-    let (mut tantivy, fts5) = (Tantivy::build(&rows, granted).unwrap(), Fts5::build(&rows, granted).unwrap());
+    let (mut tantivy, fts5) =
+        (Tantivy::build(&rows, granted).unwrap(), Fts5::build(&rows, granted).unwrap());
     let query = "reserve the \"meeting\" room";
     for filtered in [false, true] {
         let [pruned, exhaustive, intersected] =

@@ -16,7 +16,9 @@ fn read(qrels: &str) -> anyhow::Result<LabelledSet> {
 
 #[test]
 fn marks_line_ends_and_the_header_do_not_matter() {
-    for qrels in ["q\té\t2", "\u{feff}query-id\tcorpus-id\tscore\r\n\r\nq\té\t2\r\nunlabelled\té\t0"] {
+    for qrels in
+        ["q\té\t2", "\u{feff}query-id\tcorpus-id\tscore\r\n\r\nq\té\t2\r\nunlabelled\té\t0"]
+    {
         let set = read(qrels).unwrap();
         assert_eq!((set.rows.len(), set.queries.len(), set.queries[0].gains[&0]), (1, 1, 2.0));
     }
@@ -24,7 +26,9 @@ fn marks_line_ends_and_the_header_do_not_matter() {
 
 #[test]
 fn a_wrong_label_names_its_line() {
-    for (qrels, cause) in [("q\té\t1\nq\tx\t1", "line 2: no document"), ("q é 1", "with tabs"), ("", "no query")] {
+    for (qrels, cause) in
+        [("q\té\t1\nq\tx\t1", "line 2: no document"), ("q é 1", "with tabs"), ("", "no query")]
+    {
         let said = format!("{:#}", read(qrels).unwrap_err());
         assert!(said.contains(cause), "{said}");
     }

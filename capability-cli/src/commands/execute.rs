@@ -45,7 +45,7 @@ pub(crate) async fn run(args: Args, context: &Context) -> Result<()> {
     if let Some(arguments) = &args.arguments {
         request = request.arguments(arguments);
     }
-    let rail = args.sources.rail(context.library().await?).await?.build();
+    let rail = args.sources.rail(context.library().await?)?.build();
     let execution = rail.execute_in(&context.view_of(rail.library()).await?, request).await?;
     match text_and_hint(&execution).filter(|_| !context.json) {
         Some((text, hint)) => {

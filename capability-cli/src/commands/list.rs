@@ -44,7 +44,7 @@ impl From<Match> for Entry {
 }
 
 pub(crate) async fn run(args: Args, context: &Context) -> Result<()> {
-    let rail = args.sources.rail(context.library().await?).await?.build();
+    let rail = args.sources.rail(context.library().await?)?.build();
     let view = context.view_of(rail.library()).await?;
     let found = rail.list(&view, args.search_type, &Paging::all()).await?.items;
     let mut entries: Vec<Entry> = found.into_iter().map(Entry::from).collect();

@@ -2,17 +2,22 @@
 
 pub(crate) mod backup;
 pub(crate) mod completions;
+pub(crate) mod connection;
 pub(crate) mod execute;
 pub(crate) mod explain;
 pub(crate) mod grant;
 pub(crate) mod history;
+pub(crate) mod import;
 pub(crate) mod list;
 pub(crate) mod marketplace;
 pub(crate) mod member;
 pub(crate) mod org;
+pub(crate) mod package;
 pub(crate) mod plugin;
 pub(crate) mod publish;
 pub(crate) mod purge;
 pub(crate) mod search;
+pub(crate) mod serve;
 pub(crate) mod state;
 pub(crate) mod team;
+pub(crate) mod token;

@@ -5,6 +5,7 @@ use capability_rail::{SearchRequest, SearchResult, SearchType};
 
 use crate::Context;
 use crate::output::Table;
+use crate::semantic::{self, Semantic};
 use crate::sources::Sources;
 
 #[derive(Debug, clap::Args)]
@@ -19,6 +20,8 @@ pub(crate) struct Args {
     #[arg(long = "type", value_name = "TYPE", default_value = "all", value_parser = search_type)]
     search_type: SearchType,
     #[command(flatten)]
+    semantic: Semantic,
+    #[command(flatten)]
     sources: Sources,
 }
 
@@ -27,7 +30,8 @@ pub(super) fn search_type(text: &str) -> Result<SearchType, String> {
 }
 
 pub(crate) async fn run(args: Args, context: &Context) -> Result<()> {
-    let rail = args.sources.rail(context.library().await?).await?.build();
+    let rail = args.semantic.add_to(args.sources.rail(context.library().await?)?).await?.build();
+    semantic::embed(&rail, &context.caller()).await;
     let request =
         SearchRequest::new(args.query.join(" ")).limit(args.limit).of_type(args.search_type);
     let result = rail.search_in(&context.view_of(rail.library()).await?, request).await?;

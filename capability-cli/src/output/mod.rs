@@ -9,6 +9,7 @@ use std::process::ExitCode;
 
 use anyhow::{Result, bail};
 use capability_rail::{Error, Failure};
+use indicatif::{ProgressBar, ProgressStyle};
 use serde::Serialize;
 use serde_json::json;
 
@@ -53,6 +54,17 @@ pub(crate) fn print_json(value: &impl Serialize) -> Result<()> {
 pub(crate) fn note(text: impl Display) {
     // With standard error closed there is nobody left to tell.
     let _ = writeln!(io::stderr(), "{}", harmless(&text.to_string()));
+}
+
+/// A bar on standard error that shows only on a terminal.
+pub(crate) fn progress(template: &str) -> ProgressBar {
+    let style = ProgressStyle::with_template(template);
+    ProgressBar::no_length().with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()))
+}
+
+/// `1 skill`, `2 skills`.
+pub(crate) fn counted(count: usize, noun: impl Display) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
 /// Asks before something that cannot be undone.

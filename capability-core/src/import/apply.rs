@@ -47,12 +47,6 @@ impl Transaction {
         let matching = Matching::new(&before, package, &records);
         let name = home.as_ref().map(|home| home.name.clone());
         let digest = digest_of(&(package.digest(), matching.digest(&before), &name));
-        if expected.is_some_and(|expected| expected != digest) {
-            let problem = "has changed since the preview, or the plugins that it affects have; \
-                           preview it again";
-            return Err(Error::conflict("the source", problem));
-        }
-
         let plan = Plan {
             digest,
             source: package.source.clone(),
@@ -63,6 +57,7 @@ impl Transaction {
             grants: Vec::new(),
             diagnostics: package.diagnostics.clone(),
         };
+        plan.require(expected)?;
         let offers = Offers::new(&before);
         let mut run = Run { tx: self, home, plan, offers, gaining: BTreeSet::new() };
         for (read, stored) in matching.pairs {

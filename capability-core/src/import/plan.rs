@@ -5,7 +5,7 @@ use std::fmt;
 use serde::Serialize;
 
 use super::{Diagnostic, ExternalPlugin};
-use crate::{Content, Digest, Draft, Kind, Object, Origin, Role, Subject};
+use crate::{Content, Digest, Draft, Error, Kind, Object, Origin, Role, Subject};
 
 /// What an import does, or would do. Its JSON is what `capability import --json` prints.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
@@ -118,6 +118,20 @@ impl fmt::Display for Change {
 }
 
 impl Plan {
+    /// Checks that this is the plan that a preview showed, if its digest is given.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Conflict`].
+    pub fn require(&self, expected: Option<Digest>) -> Result<(), Error> {
+        if expected.is_none_or(|expected| expected == self.digest) {
+            return Ok(());
+        }
+        let problem =
+            "has changed since the preview, or the plugins that it affects have; preview it again";
+        Err(Error::conflict("the source", problem))
+    }
+
     /// Whether any plugin is added, updated or archived.
     pub fn has_changes(&self) -> bool {
         self.plugins.iter().any(|plugin| plugin.change != Change::Unchanged)

@@ -108,15 +108,17 @@ impl Probe {
 
     /// `None` if the two cannot be from the same model.
     pub(super) fn cosine(&self, other: &Embedding) -> Option<f32> {
-        (self.values.len() == other.values.len())
-            .then(|| dot(&self.values, &other.values) as f32 * self.inverse_length * other.inverse_length)
+        (self.values.len() == other.values.len()).then(|| {
+            dot(&self.values, &other.values) as f32 * self.inverse_length * other.inverse_length
+        })
     }
 }
 
 /// In blocks of a fixed size, which the compiler turns into multiply-and-add instructions.
 fn dot(a: &[i16], b: &[i8]) -> i32 {
-    let products =
-        |a: &[i16], b: &[i8]| a.iter().zip(b).map(|(a, b)| i32::from(*a) * i32::from(*b)).sum::<i32>();
+    let products = |a: &[i16], b: &[i8]| {
+        a.iter().zip(b).map(|(a, b)| i32::from(*a) * i32::from(*b)).sum::<i32>()
+    };
     let ((a, a_rest), (b, b_rest)) = (a.as_chunks::<LANES>(), b.as_chunks::<LANES>());
     a.iter().zip(b).map(|(a, b)| products(a, b)).sum::<i32>() + products(a_rest, b_rest)
 }
@@ -127,7 +129,10 @@ mod tests {
 
     #[test]
     fn a_title_is_spelled_as_words() {
-        assert_eq!(Passage::new("listOpen_pull-requests", "Why").text(), "list Open pull requests: Why");
+        assert_eq!(
+            Passage::new("listOpen_pull-requests", "Why").text(),
+            "list Open pull requests: Why"
+        );
         assert_eq!(Passage::new("é", &"é".repeat(5000)).text().len(), PASSAGE_BYTES);
     }
 

@@ -43,7 +43,8 @@ pub fn rank_hybrid(
         plan.score(index, &mut words);
         let vectors = embeddings.of(part);
         let cosine = |at: usize| probe.cosine(vectors.get(at)?.as_ref()?);
-        let of = |doc: u16| Evidence { doc, words: words[usize::from(doc)], cosine: cosine(doc.into()) };
+        let of =
+            |doc: u16| Evidence { doc, words: words[usize::from(doc)], cosine: cosine(doc.into()) };
         part.visible.iter().map(of).collect()
     };
     let evidence: Vec<_> = parts.iter().enumerate().map(gather).collect();
@@ -58,7 +59,13 @@ pub fn rank_hybrid(
             let score = scale.blend(it);
             if score >= best.floor() || naming != Naming::None {
                 let score = usable(part, it.doc, score);
-                best.offer(Scored { naming, score, selection, segment: &part.segment, doc: it.doc });
+                best.offer(Scored {
+                    naming,
+                    score,
+                    selection,
+                    segment: &part.segment,
+                    doc: it.doc,
+                });
             }
         }
     }

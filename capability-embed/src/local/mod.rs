@@ -88,7 +88,8 @@ impl Loaded {
                 inputs.push((node, tensor.into()));
             }
         }
-        let per_token = self.model.output_ids().first().ok_or_else(|| failed("it has no output"))?;
+        let per_token =
+            self.model.output_ids().first().ok_or_else(|| failed("it has no output"))?;
         let options = RunOptions::default().with_thread_pool(threads);
         let [output] = self.model.run_n(inputs, [*per_token], Some(options)).map_err(failed)?;
         let ([_, _, width], tokens) = output.into_shape_vec::<f32, 3>().map_err(failed)?;
@@ -101,7 +102,8 @@ fn failed(cause: impl fmt::Display) -> EmbedError {
 }
 
 fn read_tokenizer(path: &Path, max_length: usize) -> tokenizers::Result<Tokenizer> {
-    let mut tokenizer: Tokenizer = fs::read_to_string(path)?.trim_start_matches('\u{feff}').parse()?;
+    let mut tokenizer: Tokenizer =
+        fs::read_to_string(path)?.trim_start_matches('\u{feff}').parse()?;
     let truncation = TruncationParams { max_length, ..TruncationParams::default() };
     tokenizer.with_padding(None).with_truncation(Some(truncation))?;
     Ok(tokenizer)

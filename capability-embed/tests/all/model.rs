@@ -32,7 +32,8 @@ async fn the_default_model_matches_its_reference_and_finds_by_meaning() {
         .unwrap();
     assert!(Rail::new(library.clone()).search(&admin, "holiday").await.unwrap().matches.is_empty());
 
-    let rail = Rail::builder(library).embedder(model).embedder_deadline(Duration::from_secs(300)).build();
+    let rail =
+        Rail::builder(library).embedder(model).embedder_deadline(Duration::from_secs(300)).build();
     assert_eq!(rail.embed(&admin, |_| ()).await.unwrap().done, 2);
     let found = rail.search(&admin, "holiday").await.unwrap();
     assert_eq!(found.matches[0].title.as_deref(), Some("time-off"));

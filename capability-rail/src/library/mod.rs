@@ -4,6 +4,7 @@ mod backup;
 mod builder;
 mod cache;
 mod history;
+mod import;
 mod publish;
 mod snapshot;
 mod write;

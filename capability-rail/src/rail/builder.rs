@@ -99,7 +99,8 @@ impl RailBuilder {
     /// The rail.
     pub fn build(self) -> Rail {
         let Self { library, sources, observers, embedder, limits } = self;
-        let semantic = embedder.map(|it| Semantic::new(it, limits.embedder_deadline, limits.vector_bytes));
+        let semantic =
+            embedder.map(|it| Semantic::new(it, limits.embedder_deadline, limits.vector_bytes));
         let marketplace = Marketplace::new(sources.clone(), limits.payload_bytes);
         Rail(Arc::new(Shared { library, marketplace, sources, observers, semantic, limits }))
     }

@@ -54,7 +54,9 @@ impl Cells {
         vectors: &[(Digest, Embedding)],
     ) -> Result<bool, StoreError> {
         let mut writes = vec![CellWrite::put(EPOCH, epoch).expecting(Expect::Value(epoch.into()))];
-        let put = |(digest, vector): &(_, Embedding)| CellWrite::put(self.key(*digest), vector.to_bytes());
+        let put = |(digest, vector): &(_, Embedding)| {
+            CellWrite::put(self.key(*digest), vector.to_bytes())
+        };
         writes.extend(vectors.iter().map(put));
         self.library.store().write_cells(&self.org, &writes, Library::now()).await
     }

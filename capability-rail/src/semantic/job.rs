@@ -80,7 +80,9 @@ impl Job {
         let vectors = self.embedder.embed(&texts).await?;
         if vectors.len() != texts.len() {
             let (got, wanted) = (vectors.len(), texts.len());
-            return Err(EmbedError::new(format!("the model returned {got} vectors for {wanted} texts")));
+            return Err(EmbedError::new(format!(
+                "the model returned {got} vectors for {wanted} texts"
+            )));
         }
         metrics::counter!("capability_embedded_texts_total").increment(texts.len() as u64);
         let dimensions = self.shelf.read().dimensions().or(vectors.first().map(Vec::len));

@@ -8,8 +8,8 @@ mod shelf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use capability_core::search::{Hit, Passage, Selection, rank, rank_hybrid};
 use capability_core::SearchRequest;
+use capability_core::search::{Hit, Passage, Selection, rank, rank_hybrid};
 use futures::future::join;
 use tokio::sync::oneshot;
 use tokio::time::timeout;
@@ -21,8 +21,10 @@ use self::job::Job;
 use self::shelf::{Shelf, Shelves};
 use crate::{Offer, View};
 
-const BY_WORDS: &str = "Semantic ranking is unavailable, so this search was lexical: it matched by words alone.";
-const PARTLY_BY_WORDS: &str = "Semantic ranking is unavailable for some capabilities, so they were matched by words alone.";
+const BY_WORDS: &str =
+    "Semantic ranking is unavailable, so this search was lexical: it matched by words alone.";
+const PARTLY_BY_WORDS: &str =
+    "Semantic ranking is unavailable for some capabilities, so they were matched by words alone.";
 
 pub(crate) struct Semantic {
     embedder: Arc<dyn Embedder>,
@@ -37,7 +39,12 @@ impl Semantic {
     }
 
     /// Ranks by words and meaning, or by words with a note that says so.
-    pub(crate) async fn rank(&self, view: &View, request: &SearchRequest, offer: &mut Offer) -> Vec<Hit> {
+    pub(crate) async fn rank(
+        &self,
+        view: &View,
+        request: &SearchRequest,
+        offer: &mut Offer,
+    ) -> Vec<Hit> {
         if offer.selections.iter().all(Selection::is_empty) {
             return Vec::new();
         }

@@ -32,7 +32,10 @@ impl Shelf {
         self.embeddings.write().unwrap_or_else(PoisonError::into_inner)
     }
 
-    pub(super) async fn attach(self: &Arc<Self>, selections: &[Selection]) -> Result<(), EmbedError> {
+    pub(super) async fn attach(
+        self: &Arc<Self>,
+        selections: &[Selection],
+    ) -> Result<(), EmbedError> {
         if self.read().is_attached(selections) {
             return Ok(());
         }

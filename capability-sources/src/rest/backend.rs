@@ -1,5 +1,7 @@
 //! Where a call goes: to a base URL, or to the host's own service.
 
+use std::pin::Pin;
+
 use bytes::Bytes;
 use capability_rail::{Failure, FailureCode};
 use http::{Request, Response};
@@ -72,13 +74,21 @@ impl Backend {
                     tracing::warn!(%error, "the host's service failed");
                     Failure::new(FailureCode::ProviderError, "The API failed while it answered.")
                 };
-                let call = service.clone().oneshot(request.map(Full::new));
+                let call = erased(service.clone().oneshot(request.map(Full::new)));
                 let (head, body) = call.await.map_err(broke)?.into_parts();
-                let body = Limited::new(body, limit).collect().await.map_err(broke)?;
+                let body = erased(Limited::new(body, limit).collect()).await.map_err(broke)?;
                 Ok(Response::from_parts(head, body.to_bytes().into()))
             }
         }
     }
+}
+
+/// Inside an async function, the compiler cannot prove a future `Send` if its type has a bound on
+/// [`BoxError`].
+fn erased<T>(
+    future: impl Future<Output = T> + Send + 'static,
+) -> Pin<Box<dyn Future<Output = T> + Send>> {
+    Box::pin(future)
 }
 
 /// Keeps the base's own query, which may hold the API's key.

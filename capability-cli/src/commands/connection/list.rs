@@ -24,7 +24,8 @@ pub(super) async fn run(context: &Context) -> Result<()> {
         let state = states.iter().find(|state| state.id == connection.id);
         Row { status: state.map(|state| state.readiness.status), connection }
     };
-    let mut rows: Vec<_> = view.read().connections(&Paging::all()).items.into_iter().map(row).collect();
+    let mut rows: Vec<_> =
+        view.read().connections(&Paging::all()).items.into_iter().map(row).collect();
     rows.sort_by(|a, b| a.connection.name.cmp(&b.connection.name));
     if !view.catalog().is_switched_on() {
         note("The kill switch is off, so no connection is in use.");
@@ -40,5 +41,6 @@ pub(super) async fn run(context: &Context) -> Result<()> {
         };
         [connection.name.clone(), connection.id.to_string(), auth, status, settings.url.clone()]
     });
-    context.show(&rows, Table::new(["name", "id", "auth", "status", "url"], cells, "No connections."))
+    context
+        .show(&rows, Table::new(["name", "id", "auth", "status", "url"], cells, "No connections."))
 }

@@ -45,7 +45,9 @@ pub(super) async fn run(args: Args, context: &Context) -> Result<()> {
             source.store_key(&caller, id, &key).await?;
         }
         Auth::OAuth => sign_in(&source, &caller, &connection, args.port.unwrap_or(0)).await?,
-        _ => bail!("connection {name} takes no credential; set one with `connection enable --auth`"),
+        _ => {
+            bail!("connection {name} takes no credential; set one with `connection enable --auth`")
+        }
     }
     let member = context.member.as_ref().filter(|_| settings.per_member);
     let holder = member.map_or("everyone who reaches it", String::as_str);
@@ -81,9 +83,15 @@ fn read_secret(variable: &str, what: &str) -> Result<String> {
     Ok(secret)
 }
 
-async fn sign_in(source: &McpSource, caller: &Caller, connection: &Connection, port: u16) -> Result<()> {
+async fn sign_in(
+    source: &McpSource,
+    caller: &Caller,
+    connection: &Connection,
+    port: u16,
+) -> Result<()> {
     let listener = TcpListener::bind(("127.0.0.1", port)).await;
-    let listener = listener.with_context(|| format!("cannot listen on port {port}; choose another"))?;
+    let listener =
+        listener.with_context(|| format!("cannot listen on port {port}; choose another"))?;
     let callback = format!("http://{}/callback", listener.local_addr()?);
     let url = source.begin_sign_in(caller, &connection.id, &callback).await?;
     note(format!("Open this address to sign in:\n\n{url}\n"));
@@ -101,7 +109,9 @@ async fn sign_in(source: &McpSource, caller: &Caller, connection: &Connection, p
         let _ = from_browser.send(query).await;
         "You can close this tab, and go back to the terminal."
     };
-    tokio::spawn(axum::serve(listener, Router::new().route("/callback", get(receive))).into_future());
+    tokio::spawn(
+        axum::serve(listener, Router::new().route("/callback", get(receive))).into_future(),
+    );
 
     let finish = async {
         while let Some(query) = answers.recv().await {

@@ -82,5 +82,6 @@ fn find(read: Reader<'_>, name: &str) -> Result<Connection, Error> {
     let name = name.strip_prefix("connection:").unwrap_or(name);
     let target = read.find(&format!("connection:{name}"))?;
     let mut all = read.connections(&Paging::all()).items.into_iter();
-    all.find(|it| Target::from(&it.id) == target).ok_or_else(|| Error::not_found("connection", name))
+    all.find(|it| Target::from(&it.id) == target)
+        .ok_or_else(|| Error::not_found("connection", name))
 }

@@ -90,11 +90,13 @@ impl Options {
         });
         settings.per_member &= !self.shared && settings.auth != Auth::None;
         settings.per_member |= self.per_member;
-        settings.key_header = self.key_header.as_ref().map(ToString::to_string).or(settings.key_header);
+        settings.key_header =
+            self.key_header.as_ref().map(ToString::to_string).or(settings.key_header);
         settings.client_id = self.client_id.clone().or(settings.client_id);
         settings.description = self.description.clone().unwrap_or(settings.description);
         if !self.scopes.is_empty() {
-            settings.scopes = self.scopes.iter().flat_map(|it| it.split_whitespace()).map(Into::into).collect();
+            settings.scopes =
+                self.scopes.iter().flat_map(|it| it.split_whitespace()).map(Into::into).collect();
         }
         settings
     }
@@ -150,6 +152,9 @@ fn advise(connection: &Connection, network: &Network) {
     }
     if connection.settings.auth != Auth::None {
         let member = if connection.settings.per_member { " --as MEMBER" } else { "" };
-        note(format!("To store a credential: capability connection login {}{member}", connection.id));
+        note(format!(
+            "To store a credential: capability connection login {}{member}",
+            connection.id
+        ));
     }
 }

@@ -1,0 +1,123 @@
+//! `import`.
+
+mod diff;
+mod reader;
+mod report;
+pub(crate) mod sync;
+
+use anyhow::Result;
+use capability_rail::import::{Package, Plan};
+use capability_rail::{Digest, Rail};
+
+pub(crate) use self::reader::Reader;
+use self::report::Report;
+pub(crate) use self::report::describe;
+use crate::Context;
+use crate::output::{AlreadyReported, note};
+use crate::semantic::{self, Semantic};
+
+#[derive(Debug, clap::Args)]
+pub(crate) struct Args {
+    /// A folder, a git URL, a GitHub page URL or owner/repo
+    ///
+    /// A private repository takes a token from CAPABILITY_GIT_TOKEN, or on github.com from
+    /// GITHUB_TOKEN. It goes to that host alone and is never stored.
+    source: String,
+    /// A branch, tag or commit
+    #[arg(long = "ref", value_name = "R")]
+    reference: Option<String>,
+    /// Read only this folder of the source
+    #[arg(long, value_name = "DIR")]
+    path: Option<String>,
+    /// Import only this plugin, fetching it if it lives in another repository; may be repeated
+    #[arg(long = "plugin", value_name = "NAME")]
+    plugins: Vec<String>,
+    /// The marketplace to join [default: the source's own name]
+    #[arg(long, value_name = "NAME")]
+    marketplace: Option<String>,
+    /// Store the files beside skills too, for agents to read
+    #[arg(long)]
+    with_files: bool,
+    /// Skip a skill that deviates from Agent Skills in any way
+    #[arg(long)]
+    strict: bool,
+    /// Refuse if the source or its plugins changed since the preview that had this digest
+    #[arg(long, value_name = "DIGEST")]
+    expect: Option<Digest>,
+    #[command(flatten)]
+    showing: Showing,
+    #[command(flatten)]
+    semantic: Semantic,
+    #[command(flatten)]
+    reader: Reader,
+}
+
+#[derive(Debug, Default, clap::Args)]
+#[group(skip)]
+struct Showing {
+    /// Show what would happen, and write nothing
+    #[arg(long)]
+    preview: bool,
+    /// Show the text that changes
+    #[arg(long)]
+    diff: bool,
+    /// List every object and diagnostic, however many there are
+    #[arg(long, short)]
+    verbose: bool,
+}
+
+pub(crate) async fn run(args: Args, context: &Context) -> Result<()> {
+    let mut importer = args.reader.importer_for(&args.source);
+    importer = importer.with_files(args.with_files).strict(args.strict);
+    importer = args.reference.into_iter().fold(importer, |it, name| it.reference(name));
+    importer = args.path.into_iter().fold(importer, |it, path| it.path(path));
+    importer = args.plugins.into_iter().fold(importer, |it, name| it.plugin(name));
+    importer = args.marketplace.into_iter().fold(importer, |it, name| it.marketplace(name));
+    let package = args.reader.read(move || importer.read(&args.source)).await?;
+
+    let is_void = package.plugins.is_empty();
+    let plan = match is_void {
+        true => context.library().await?.preview_import(&context.caller(), &package).await?,
+        false => apply(&package, args.expect, &args.showing, context).await?,
+    };
+    let showing = Showing { preview: args.showing.preview || is_void, ..args.showing };
+    let report = Report::new(&plan, &showing, context).await?;
+    context.show(&plan, if is_void { report.to_string() } else { report.with_next_step() })?;
+    if is_void {
+        note("error: nothing could be imported; the diagnostics say why");
+        return Err(AlreadyReported.into());
+    }
+    if !showing.preview {
+        let rail = args.semantic.add_to(Rail::builder(context.library().await?)).await?.build();
+        semantic::embed(&rail, &context.caller()).await;
+    }
+    Ok(())
+}
+
+/// Imports for `serve`, whose standard output is not the place for a report.
+pub(crate) async fn before_serving(package: &Package, context: &Context) -> Result<()> {
+    let showing = Showing::default();
+    let plan = apply(package, None, &showing, context).await?;
+    note(Report::new(&plan, &showing, context).await?);
+    Ok(())
+}
+
+async fn apply(
+    package: &Package,
+    expected: Option<Digest>,
+    showing: &Showing,
+    context: &Context,
+) -> Result<Plan> {
+    let caller = context.caller();
+    // An import that is refused leaves no new database file behind.
+    if showing.preview || context.db.is_yet_to_be_made() {
+        let plan = context.library().await?.preview_import(&caller, package).await;
+        let plan = plan.map_err(|error| context.explained(error))?;
+        plan.require(expected)?;
+        if showing.preview {
+            return Ok(plan);
+        }
+    }
+    let plan = context.library_for_writing().await?.import(&caller, package, expected).await;
+    plan.map_err(|error| context.explained(error))
+}

@@ -1,0 +1,78 @@
+//! Reading a source: its limits, its token and the progress bar.
+
+use std::sync::LazyLock;
+use std::time::Duration;
+
+use anyhow::Result;
+use capability_import::{GitFetch, GitSource, ImportError, Importer, Limits};
+use capability_rail::import::Package;
+use indicatif::ProgressBar;
+
+use crate::context::variable;
+use crate::output::progress;
+
+static BAR: LazyLock<ProgressBar> = LazyLock::new(|| progress("{spinner} {msg}"));
+
+#[derive(Debug, Default, clap::Args)]
+#[group(skip)]
+pub(crate) struct Reader {
+    /// The largest manifest or Markdown entry point [default: 1 MiB]
+    #[arg(long, value_name = "BYTES", hide_short_help = true)]
+    max_entry_bytes: Option<u64>,
+    /// The most files in one skill [default: 2000]
+    #[arg(long, value_name = "N", hide_short_help = true)]
+    max_skill_files: Option<usize>,
+    /// The most that is stored for one skill [default: 16 MiB]
+    #[arg(long, value_name = "BYTES", hide_short_help = true)]
+    max_skill_bytes: Option<u64>,
+    /// The most files in the source [default: 200000]
+    #[arg(long, value_name = "N", hide_short_help = true)]
+    max_source_files: Option<usize>,
+    /// The most that is fetched [default: 1 GiB] and read [default: 2 GiB] of the source
+    #[arg(long, value_name = "BYTES", hide_short_help = true)]
+    max_source_bytes: Option<u64>,
+}
+
+impl Reader {
+    /// An importer whose token goes to the host of this source.
+    pub(crate) fn importer_for(&self, source: &str) -> Importer {
+        let host = host_of(source);
+        self.importer(host.as_deref(), host.as_deref())
+    }
+
+    /// `CAPABILITY_GIT_TOKEN` is offered only if `host` is the one that it is meant for.
+    pub(super) fn importer(&self, host: Option<&str>, token_host: Option<&str>) -> Importer {
+        let mut limits = Limits::default();
+        limits.entry_bytes = self.max_entry_bytes.unwrap_or(limits.entry_bytes);
+        limits.skill_files = self.max_skill_files.unwrap_or(limits.skill_files);
+        limits.skill_bytes = self.max_skill_bytes.unwrap_or(limits.skill_bytes);
+        limits.source_files = self.max_source_files.unwrap_or(limits.source_files);
+        limits.source_bytes = self.max_source_bytes.unwrap_or(limits.source_bytes);
+
+        let mut git = GitFetch::default()
+            .progress(|bytes| BAR.set_message(format!("Fetched {}", indicatif::HumanBytes(bytes))));
+        git = self.max_source_bytes.into_iter().fold(git, GitFetch::max_bytes);
+        let token = variable("CAPABILITY_GIT_TOKEN").filter(|_| host == token_host);
+        let token = token.or(variable("GITHUB_TOKEN").filter(|_| host == Some("github.com")));
+        if let Some((host, token)) = host.zip(token) {
+            git = git.token(host, &token);
+        }
+        Importer::default().limits(limits).git(git)
+    }
+
+    pub(crate) async fn read(
+        &self,
+        read: impl FnOnce() -> Result<Package, ImportError> + Send + 'static,
+    ) -> Result<Package> {
+        BAR.reset();
+        BAR.set_message("Reading");
+        BAR.enable_steady_tick(Duration::from_millis(100));
+        let package = tokio::task::spawn_blocking(read).await;
+        BAR.finish_and_clear();
+        Ok(package??)
+    }
+}
+
+pub(super) fn host_of(source: &str) -> Option<String> {
+    Some(source.parse::<GitSource>().ok()?.host().to_owned()).filter(|host| !host.is_empty())
+}

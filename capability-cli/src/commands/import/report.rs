@@ -1,0 +1,159 @@
+//! A plan for people: short for a hundred plugins, and never silent about what was left out.
+
+use std::collections::BTreeMap;
+use std::fmt::{self, Formatter};
+
+use anyhow::Result;
+use capability_rail::import::{Change, Code, Diagnostic, ObjectPlan, Plan, PluginPlan, Severity};
+
+use super::{Showing, diff};
+use crate::Context;
+use crate::output::{Table, counted};
+
+/// With more changes than this, only those to what was already there are listed one by one.
+const OBJECTS_LISTED: usize = 30;
+/// Of one cause, unless they mean that something is missing.
+const WARNINGS_LISTED: usize = 5;
+
+pub(super) struct Report<'a> {
+    plan: &'a Plan,
+    showing: &'a Showing,
+    diff: String,
+}
+
+impl<'a> Report<'a> {
+    pub(super) async fn new(
+        plan: &'a Plan,
+        showing: &'a Showing,
+        context: &Context,
+    ) -> Result<Self> {
+        let diff = if showing.diff { diff::of(plan, context).await? } else { String::new() };
+        Ok(Self { plan, showing, diff })
+    }
+
+    pub(super) fn with_next_step(&self) -> String {
+        let Plan { digest, marketplace, grants, .. } = self.plan;
+        let adds = self.plan.plugins.iter().any(|it| it.change == Change::Added);
+        match marketplace {
+            _ if self.showing.preview => {
+                format!("{self}\nTo apply exactly this, replace --preview with --expect {digest}")
+            }
+            Some(name) if adds && grants.is_empty() => {
+                let what = shell_word(&format!("marketplace:{name}"));
+                format!(
+                    "{self}\nOnly admins see it so far. For everyone: capability grant org {what}"
+                )
+            }
+            _ => self.to_string(),
+        }
+    }
+
+    fn objects(&self) -> impl Iterator<Item = (&PluginPlan, &ObjectPlan)> {
+        self.plan.plugins.iter().flat_map(|it| it.objects.iter().map(move |object| (it, object)))
+    }
+
+    fn plugins(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        let listed = |it: &&PluginPlan| self.showing.verbose || it.change != Change::Unchanged;
+        let rows = self.plan.plugins.iter().filter(listed).map(|it| {
+            let former = it.renamed_from.iter().map(|name| format!(" (was {name})"));
+            [
+                it.name.clone() + &former.collect::<String>(),
+                it.version.clone().unwrap_or("-".into()),
+                format!("{} {}", it.format, it.schema_version.as_deref().unwrap_or_default()),
+                it.change.to_string(),
+                tally(it.objects.iter().map(|object| object.change)),
+            ]
+        });
+        let headings = ["plugin", "version", "format", "change", "capabilities"];
+        writeln!(f, "{}", Table::new(headings, rows, "No plugin changes."))
+    }
+
+    fn changes(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        let mut changed: Vec<_> =
+            self.objects().filter(|(_, it)| it.change != Change::Unchanged).collect();
+        if changed.len() > OBJECTS_LISTED && !self.showing.verbose {
+            changed.retain(|(plugin, _)| plugin.change == Change::Updated);
+        }
+        if changed.is_empty() {
+            return Ok(());
+        }
+        let rows = changed.into_iter().map(|(plugin, it)| {
+            [it.change.to_string(), plugin.name.clone(), it.kind.to_string(), it.path.clone()]
+        });
+        writeln!(f, "\n{}", Table::new(["change", "plugin", "kind", "path"], rows, ""))
+    }
+
+    fn diagnostics(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        let mut by_cause = BTreeMap::<_, Vec<_>>::new();
+        for it in &self.plan.diagnostics {
+            by_cause.entry((it.severity, it.code)).or_default().push(it);
+        }
+        for ((severity, code), alike) in by_cause {
+            let is_minor = severity == Severity::Warning
+                || matches!(code, Code::AssetsOmitted | Code::ExternalPlugin);
+            let listed =
+                if is_minor && !self.showing.verbose { WARNINGS_LISTED } else { usize::MAX };
+            writeln!(f)?;
+            alike.iter().take(listed).try_for_each(|it| writeln!(f, "{}", describe(it)))?;
+            if let more @ 1.. = alike.len().saturating_sub(listed) {
+                writeln!(f, "{severity} [{code}] {more} more; --verbose lists them")?;
+            }
+        }
+        Ok(())
+    }
+
+    fn summary(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        let Plan { source, marketplace, plugins, connections, grants, diagnostics, .. } = self.plan;
+        let verb = if self.showing.preview { "Would import" } else { "Imported" };
+        let place = marketplace.iter().map(|name| format!(" into marketplace {name}"));
+        let plugins = counted(plugins.len(), "plugin");
+        write!(f, "\n{verb} {plugins} from {source}{}.", place.collect::<String>())?;
+        write!(f, "\nCapabilities: {}.", tally(self.objects().map(|(_, it)| it.change)))?;
+        if !diagnostics.is_empty() {
+            write!(f, "\nDiagnostics: {}.", tally(diagnostics.iter().map(|it| it.severity)))?;
+        }
+        if !connections.is_empty() {
+            let names = connections.join(", ");
+            write!(f, "\nConnections that wait for `capability connection enable`: {names}.")?;
+        }
+        for it in grants {
+            let (who, role, what) = (&it.subject, it.role, &it.target);
+            write!(f, "\n{who} reaches what is added, as {role} of {what}.")?;
+        }
+        if self.showing.preview { f.write_str("\nNothing was written.") } else { Ok(()) }
+    }
+}
+
+impl fmt::Display for Report<'_> {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        self.plugins(f)?;
+        self.changes(f)?;
+        if !self.diff.is_empty() {
+            write!(f, "\n{}", self.diff)?;
+        }
+        self.diagnostics(f)?;
+        self.summary(f)
+    }
+}
+
+pub(crate) fn describe(diagnostic: &Diagnostic) -> String {
+    let Diagnostic { severity, code, path, line, message, .. } = diagnostic;
+    let line = line.map(|line| format!(":{line}")).unwrap_or_default();
+    format!("{severity} [{code}] {path}{line}: {message}").replace('\n', " ")
+}
+
+/// `3 added, 1 archived`.
+fn tally<T: Ord + fmt::Display>(items: impl Iterator<Item = T>) -> String {
+    let mut counts = BTreeMap::<T, usize>::new();
+    items.for_each(|item| *counts.entry(item).or_default() += 1);
+    let parts: Vec<_> = counts.iter().map(|(item, count)| format!("{count} {item}")).collect();
+    if parts.is_empty() { "none".into() } else { parts.join(", ") }
+}
+
+/// A manifest chose the name, and the admin will paste it into a shell.
+fn shell_word(text: &str) -> String {
+    match text.chars().all(|it| it.is_ascii_alphanumeric() || "-_.:".contains(it)) {
+        true => text.to_owned(),
+        false => format!("'{}'", text.replace('\'', r"'\''")),
+    }
+}

@@ -1,0 +1,113 @@
+//! The MCP routes: who may call, under which names, and within which limits.
+
+use std::net::{Ipv4Addr, SocketAddr};
+use std::time::Duration;
+
+use anyhow::Result;
+use axum::http::{StatusCode, Uri};
+use axum::routing::get;
+use axum::{Json, Router};
+use capability_auth::{ApiTokens, OAuth, TrustedClaims};
+use capability_mcp::{McpServer, McpService, McpServiceBuilder};
+use url::Url;
+
+#[derive(Debug, clap::Args)]
+#[group(skip)]
+#[command(next_help_heading = "Endpoint")]
+pub(super) struct Endpoint {
+    /// The address at which clients reach this server, such as that of a reverse proxy
+    #[arg(long, value_name = "URL", value_parser = public_url)]
+    public_url: Option<Url>,
+    /// Let members sign in at this OAuth or OpenID provider; API tokens keep working
+    #[arg(long, value_name = "URL")]
+    issuer: Option<String>,
+    /// Keep no directory, and trust this claim to name the organization
+    #[arg(long, value_name = "CLAIM", requires = "issuer")]
+    org_claim: Option<String>,
+    /// Trust this claim to name the member's teams
+    #[arg(long, value_name = "CLAIM", requires = "org_claim")]
+    teams_claim: Option<String>,
+    /// Trust this claim, when it is true, to make an admin
+    #[arg(long, value_name = "CLAIM", requires = "org_claim")]
+    admin_claim: Option<String>,
+    /// Accept this Host header too; may be repeated
+    #[arg(long, value_name = "HOST")]
+    allow_host: Vec<String>,
+    /// Accept this Origin header too; may be repeated
+    #[arg(long, value_name = "ORIGIN", hide_short_help = true)]
+    allow_origin: Vec<String>,
+    /// The largest request
+    #[arg(long, value_name = "BYTES", default_value_t = McpService::MAX_BODY_BYTES, hide_short_help = true)]
+    max_body_bytes: usize,
+    /// The most requests from one member; 0 for no limit
+    #[arg(long, value_name = "N", default_value_t = McpService::REQUESTS_PER_MINUTE, hide_short_help = true)]
+    max_requests_per_minute: u32,
+    /// How long a request may take
+    #[arg(long, value_name = "SECONDS", default_value_t = McpService::TIMEOUT.as_secs(), hide_short_help = true)]
+    request_timeout: u64,
+}
+
+impl Endpoint {
+    /// Where clients find the default organization.
+    pub(super) fn url(&self, mut address: SocketAddr) -> String {
+        if address.ip().is_unspecified() {
+            address.set_ip(Ipv4Addr::LOCALHOST.into());
+        }
+        let base = self.public_url.as_ref().map_or(format!("http://{address}"), Url::to_string);
+        format!("{}/mcp", base.trim_end_matches('/').trim_end_matches("/mcp"))
+    }
+
+    pub(super) fn routes(
+        &self,
+        server: McpServer,
+        address: SocketAddr,
+        org: &str,
+    ) -> Result<Router> {
+        let mut routes = Router::new();
+        let service = match self.oauth(address, org)? {
+            None => McpService::builder(server, ApiTokens::new()),
+            Some(oauth) => {
+                let service = McpService::builder(server, oauth.clone());
+                let metadata = get(move |uri: Uri| async move {
+                    oauth.metadata(uri.path()).map(Json).ok_or(StatusCode::NOT_FOUND)
+                });
+                routes = routes
+                    .route(&format!("{}/{{*endpoint}}", OAuth::METADATA_PATH), metadata.clone())
+                    .route(OAuth::METADATA_PATH, metadata);
+                service
+            }
+        };
+        let service = self
+            .with_names(service, address)
+            .max_body_bytes(self.max_body_bytes)
+            .requests_per_minute(self.max_requests_per_minute)
+            .timeout(Duration::from_secs(self.request_timeout))
+            .build();
+        Ok(routes.route_service("/mcp", service.clone()).route_service("/orgs/{org}/mcp", service))
+    }
+
+    fn oauth(&self, address: SocketAddr, org: &str) -> Result<Option<OAuth>> {
+        let Some(issuer) = &self.issuer else { return Ok(None) };
+        let oauth = OAuth::new(issuer, &self.url(address), org)?;
+        let Some(claim) = &self.org_claim else { return Ok(Some(oauth)) };
+        let claims = self.teams_claim.iter().fold(TrustedClaims::new(claim), TrustedClaims::teams);
+        Ok(Some(oauth.trust_claims(self.admin_claim.iter().fold(claims, TrustedClaims::admin))))
+    }
+
+    fn with_names(&self, mut service: McpServiceBuilder, address: SocketAddr) -> McpServiceBuilder {
+        if !address.ip().is_unspecified() {
+            service = service.allow_host(address.to_string());
+        }
+        if let Some(url) = &self.public_url {
+            service = service.allow_host(url.host_str().unwrap_or_default());
+            service = service.allow_origin(url.origin().ascii_serialization());
+        }
+        service = self.allow_host.iter().fold(service, McpServiceBuilder::allow_host);
+        self.allow_origin.iter().fold(service, McpServiceBuilder::allow_origin)
+    }
+}
+
+fn public_url(text: &str) -> Result<Url, &'static str> {
+    let url = Url::parse(text).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
+    url.ok_or("give the whole address, such as https://agents.example.com")
+}

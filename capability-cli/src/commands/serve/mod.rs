@@ -1,0 +1,122 @@
+//! `serve`.
+
+mod audit;
+mod endpoint;
+mod listener;
+mod operations;
+mod welcome;
+
+use std::net::SocketAddr;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use anyhow::{Context as _, Result, ensure};
+use capability_mcp::McpServer;
+use capability_rail::import::Package;
+use capability_rail::{Caller, Rail};
+use tokio::net::TcpListener;
+
+use self::audit::AuditLog;
+use self::endpoint::Endpoint;
+use self::listener::Shutdown;
+use super::import::{self, Reader};
+use crate::Context;
+use crate::semantic::{self, Semantic};
+use crate::sources::Sources;
+
+#[derive(Debug, clap::Args)]
+pub(crate) struct Args {
+    /// A folder or repository to import first
+    source: Option<String>,
+    /// Store the files beside SOURCE's skills too
+    #[arg(long, requires = "source")]
+    with_files: bool,
+    /// The address and port
+    #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:8787")]
+    listen: String,
+    /// Serve one agent on standard input and output, as an admin or --as MEMBER
+    #[arg(long, conflicts_with_all = ["listen", "issuer", "public_url"])]
+    stdio: bool,
+    /// Append each search and execution to a file, as JSON lines
+    #[arg(long, value_name = "FILE")]
+    audit_log: Option<PathBuf>,
+    /// Put the text of queries into the audit log too
+    #[arg(long, requires = "audit_log")]
+    audit_queries: bool,
+    /// Close a connection that sends no request for this long
+    #[arg(long, value_name = "SECONDS", default_value_t = 75, hide_short_help = true)]
+    idle_timeout: u32,
+    /// How long running requests get to finish after SIGTERM
+    #[arg(long, value_name = "SECONDS", default_value_t = 30, hide_short_help = true)]
+    drain_timeout: u32,
+    #[command(flatten)]
+    semantic: Semantic,
+    #[command(flatten)]
+    endpoint: Endpoint,
+    #[command(flatten)]
+    sources: Sources,
+}
+
+pub(crate) async fn run(args: Args, context: &Context) -> Result<()> {
+    let package = read_source(&args).await?;
+    if args.stdio {
+        let rail = rail(&args, context).await?;
+        fill(&rail, package, context).await?;
+        context.view_of(rail.library()).await?;
+        return Ok(server(rail).stdio(context.caller()).await?);
+    }
+    ensure!(context.member.is_none(), "--as goes with --stdio; over HTTP, tokens say who calls");
+
+    // All that can fail comes before the organization is made, so that its token is not lost.
+    let listener = TcpListener::bind(&args.listen).await.with_context(|| {
+        format!("cannot listen on {}; choose another address with --listen", args.listen)
+    })?;
+    let address: SocketAddr = listener.local_addr()?;
+    let (shutdown, metrics) = (Shutdown::listen()?, operations::record_metrics()?);
+    let rail = rail(&args, context).await?;
+    let app = args.endpoint.routes(server(rail.clone()), address, &context.org)?;
+    let app = app.merge(operations::routes(rail.library(), &context.org, metrics));
+
+    let is_new = rail.library().view(&context.caller()).await?.revision() == 0;
+    fill(&rail, package, context).await?;
+    let token =
+        if is_new { Some(welcome::make_admin(rail.library(), context).await?) } else { None };
+    welcome::announce(&args.endpoint.url(address), address, token.as_ref(), context)?;
+
+    let [idle, drain] =
+        [args.idle_timeout, args.drain_timeout].map(|it| Duration::from_secs(it.into()));
+    listener::serve(listener, app, shutdown, idle, drain).await;
+    Ok(())
+}
+
+async fn read_source(args: &Args) -> Result<Option<Package>> {
+    let Some(source) = args.source.clone() else { return Ok(None) };
+    let reader = Reader::default();
+    let importer = reader.importer_for(&source).with_files(args.with_files);
+    let package = reader.read(move || importer.read(&source)).await?;
+    let why: Vec<_> = package.diagnostics.iter().map(import::describe).collect();
+    ensure!(!package.plugins.is_empty(), "nothing could be imported:\n{}", why.join("\n"));
+    Ok(Some(package))
+}
+
+async fn rail(args: &Args, context: &Context) -> Result<Rail> {
+    let audit = args.audit_log.as_ref().map(|path| AuditLog::open(path, args.audit_queries));
+    let audit = audit.transpose()?;
+    let rail = args.sources.rail(context.library_for_writing().await?)?;
+    let rail = audit.into_iter().fold(rail, |rail, audit| rail.observer(audit));
+    Ok(args.semantic.add_to(rail).await?.build())
+}
+
+/// Imports the source, and embeds in the background.
+async fn fill(rail: &Rail, package: Option<Package>, context: &Context) -> Result<()> {
+    if let Some(package) = package {
+        import::before_serving(&package, context).await?;
+    }
+    let (rail, operator) = (rail.clone(), Caller::operator(context.org.as_str()));
+    tokio::spawn(async move { semantic::embed(&rail, &operator).await });
+    Ok(())
+}
+
+fn server(rail: Rail) -> McpServer {
+    McpServer::new(rail).skills(true).prompts(true)
+}

@@ -1,0 +1,68 @@
+//! Hybrid ranking: the embedder that the flags name, and embedding with a progress bar.
+
+use std::env;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context as _, Result};
+use capability_embed::{DEFAULT_MODEL, Endpoint, Hub, LocalModel};
+use capability_rail::{Caller, EmbedProgress, Rail, RailBuilder};
+
+use crate::context::variable;
+use crate::output::{note, progress};
+
+#[derive(Debug, clap::Args)]
+#[group(skip)]
+pub(crate) struct Semantic {
+    /// Rank by meaning too, with a model from the Hugging Face hub or a folder
+    #[arg(long, value_name = "MODEL", num_args = 0..=1, default_missing_value = DEFAULT_MODEL)]
+    semantic: Option<String>,
+    /// Run MODEL at this OpenAI-compatible endpoint, with the key in CAPABILITY_EMBEDDINGS_KEY
+    #[arg(long, value_name = "URL", requires = "semantic")]
+    embeddings_url: Option<String>,
+}
+
+impl Semantic {
+    pub(crate) async fn add_to(&self, rail: RailBuilder) -> Result<RailBuilder> {
+        let Some(model) = &self.semantic else { return Ok(rail) };
+        if let Some(url) = &self.embeddings_url {
+            let key = variable("CAPABILITY_EMBEDDINGS_KEY");
+            let endpoint = key.iter().fold(Endpoint::new(url, model)?, |it, key| it.key(key));
+            return Ok(rail.embedder(endpoint));
+        }
+        if Path::new(model).is_dir() {
+            return Ok(rail.embedder(LocalModel::open(model).await?));
+        }
+        let hub = variable("HF_ENDPOINT").iter().fold(Hub::new(cache()?), |it, url| it.url(url));
+        let hub = variable("HF_TOKEN").iter().fold(hub, |it, token| it.token(token));
+        if !hub.has(model) {
+            note(format!("Downloading {model}, once."));
+        }
+        Ok(rail.embedder(hub.open(model).await?))
+    }
+}
+
+/// Gives a vector to all that the caller sees, if the rail has an embedder.
+pub(crate) async fn embed(rail: &Rail, caller: &Caller) {
+    let bar = progress("Embedding {pos}/{len} {wide_bar} {eta}");
+    let report = |EmbedProgress { done, total, .. }| {
+        bar.set_length(total as u64);
+        bar.set_position(done as u64);
+    };
+    let outcome = rail.embed(caller, report).await;
+    bar.finish_and_clear();
+    match outcome {
+        Ok(EmbedProgress { done: 0, .. }) => {}
+        Ok(EmbedProgress { done, .. }) => note(format!("Texts embedded: {done}.")),
+        Err(error) => {
+            let error = anyhow::Error::from(error);
+            note(format!("warning: embedding stopped, so the rest is found by words: {error:#}"));
+        }
+    }
+}
+
+fn cache() -> Result<PathBuf> {
+    let caches = variable("XDG_CACHE_HOME").map(PathBuf::from);
+    let caches = caches.or_else(|| Some(env::home_dir()?.join(".cache")));
+    let caches = caches.context("set XDG_CACHE_HOME to a folder in which to keep the model")?;
+    Ok(caches.join("capability/models"))
+}

@@ -2,5 +2,15 @@
 
 #![allow(clippy::unwrap_used, reason = "helpers of tests may panic")]
 
+mod agent_plugins;
+mod beside;
+mod claude;
+mod corpus;
 #[cfg(feature = "git")]
 mod git;
+mod limits;
+mod package;
+mod properties;
+mod reimport;
+mod saved_forms;
+mod support;

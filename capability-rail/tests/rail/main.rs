@@ -4,6 +4,7 @@
 
 mod administration;
 mod audit;
+mod hybrid;
 mod payloads;
 mod properties;
 mod sources;

@@ -45,7 +45,7 @@ async fn a_match_carries_schemas_that_stand_alone() {
 
 #[tokio::test]
 async fn references_that_double_at_each_step_stay_small() {
-    let step = |n| {
+    let step = |n: usize| {
         (
             format!("S{n}"),
             json!({"type": "object", "properties": {"a": reference(n + 1), "b": reference(n + 1)}}),

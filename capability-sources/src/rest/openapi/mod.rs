@@ -69,7 +69,7 @@ impl OpenApi {
             for (key, method) in METHODS {
                 let Some(fields) = item.get(key) else { continue };
                 let place = format!("{method} {path}");
-                let mut warn = |text: String| drop(warnings.insert(format!("{place}: {text}")));
+                let mut warn = |text: String| _ = warnings.insert(format!("{place}: {text}"));
                 match RestOperation::read(&root, method, path, item, fields, &mut warn) {
                     Ok(operation) => operations.push(operation),
                     Err(reason) => warn(format!("left out, because {reason}")),

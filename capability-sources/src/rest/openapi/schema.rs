@@ -50,7 +50,7 @@ impl<'a> Bundler<'a> {
     fn convert(&mut self, schema: &'a Value) -> Option<Value> {
         self.spend(2)?;
         let Some(fields) = schema.as_object() else {
-            return Some(if *schema == false || *schema == "false" { false } else { true }.into());
+            return Some((*schema != false && *schema != "false").into());
         };
         let mut out = Map::new();
         for (keyword, value) in fields {

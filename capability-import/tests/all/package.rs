@@ -1,0 +1,54 @@
+//! The Connect package.
+
+use std::fs;
+use std::path::Path;
+
+use capability_import::{ConnectPackage, Folder, FileTree, Importer, PackageError};
+use serde_json::Value;
+
+use crate::support::*;
+
+fn local() -> ConnectPackage {
+    ConnectPackage::new("http://127.0.0.1:8787/mcp").unwrap()
+}
+
+#[test]
+fn a_strict_import_takes_it_without_a_diagnostic() {
+    for package in [local(), local().with_claude()] {
+        let read = Importer::default().strict(true).read_tree("k", "n", &package.files()).unwrap();
+        assert_eq!(read.diagnostics, []);
+        assert_eq!(titles(&read), ["capability-connect/capability", "capability-connect/use-capabilities"]);
+    }
+}
+
+#[test]
+fn its_manifests_are_valid_under_the_published_schemas() {
+    let Some(schemas) = shared("schemas") else { return };
+    let json = |bytes: Vec<u8>| serde_json::from_slice::<Value>(&bytes).unwrap();
+    for name in ["plugin", "mcp"] {
+        let schema = json(fs::read(schemas.join(format!("agent-plugins-1.0.0/{name}.schema.json"))).unwrap());
+        jsonschema::validate(&schema, &json(local().files().read(&format!("{name}.json")).unwrap())).unwrap();
+    }
+}
+
+#[test]
+fn the_committed_one_is_current() {
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../integrations/capability-connect");
+    let (committed, files) = (Folder::open(folder).unwrap(), local().with_claude().files());
+    assert_eq!(committed.list("", 100).unwrap().len(), files.files().count());
+    for (path, bytes) in files.files() {
+        assert_eq!(committed.read(path).unwrap(), bytes, "{path}: see integrations/README.md");
+    }
+}
+
+#[test]
+fn a_url_that_could_hold_a_credential_is_refused() {
+    for (url, refusal) in [
+        ("https://me:secret@agents.example/mcp", PackageError::NotBare),
+        ("https://agents.example/mcp?token=secret", PackageError::NotBare),
+        ("http://agents.example/mcp", PackageError::PlainHttp),
+        ("agents.example", PackageError::InvalidUrl),
+    ] {
+        assert_eq!(ConnectPackage::new(url).unwrap_err(), refusal);
+    }
+}

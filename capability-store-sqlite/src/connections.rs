@@ -31,6 +31,8 @@ struct Writer {
     db: Connection,
     /// The write-ahead log may still hold erased bytes.
     must_scrub: bool,
+    /// Pages may still hold copies of erased rows, left when SQLite moved those rows earlier.
+    must_compact: bool,
 }
 
 /// What a write gives back, and whether it erased bytes that must leave the disk.
@@ -67,7 +69,7 @@ impl Connections {
                 prompt: Mutex::new(connect(&path, Duration::ZERO)?),
                 idle_readers: Mutex::default(),
                 reader_slots: Arc::new(Semaphore::new(readers.min(Semaphore::MAX_PERMITS))),
-                writer: Arc::new(Writer { db, must_scrub: false }.into()),
+                writer: Arc::new(Writer { db, must_scrub: false, must_compact: false }.into()),
                 path,
                 busy_timeout,
             }))
@@ -121,22 +123,48 @@ impl Connections {
             let tx = writer.db.transaction_with_behavior(TransactionBehavior::Immediate)?;
             let Written { value, erased } = write(&tx)?;
             tx.commit()?;
-            if erased || writer.must_scrub {
-                let patience = if erased { SCRUB_PATIENCE } else { Duration::ZERO };
-                writer.must_scrub = !matches!(scrub(&writer.db, patience), Ok(true));
-                writer.db.busy_timeout(busy_timeout)?;
-                if erased && writer.must_scrub {
-                    tracing::warn!("a long read keeps erased bytes on disk until a later write");
-                }
-            }
+            writer.must_compact |= erased;
+            writer.scrub(erased, busy_timeout)?;
             Ok(value)
+        })
+        .await
+    }
+
+    /// Rewrites the file if anything was erased from it. A file with a host's tables is left alone,
+    /// because `VACUUM` may renumber their rows.
+    pub(crate) async fn compact(&self) -> Result<()> {
+        let mut writer = self.writer.clone().lock_owned().await;
+        let busy_timeout = self.busy_timeout;
+        blocking(move || {
+            let foreign = "SELECT 1 FROM sqlite_master
+                           WHERE type = 'table' AND name NOT GLOB 'capability_*' AND name NOT GLOB 'sqlite_*'";
+            if writer.must_compact && !writer.db.prepare(foreign)?.exists([])? {
+                writer.db.execute_batch("VACUUM")?;
+                writer.scrub(true, busy_timeout)?;
+            }
+            writer.must_compact = false;
+            Ok(())
         })
         .await
     }
 }
 
+impl Writer {
+    fn scrub(&mut self, erased: bool, busy_timeout: Duration) -> Result<()> {
+        if erased || self.must_scrub {
+            let patience = if erased { SCRUB_PATIENCE } else { Duration::ZERO };
+            self.must_scrub = !matches!(checkpoint(&self.db, patience), Ok(true));
+            self.db.busy_timeout(busy_timeout)?;
+            if erased && self.must_scrub {
+                tracing::warn!("a long read keeps erased bytes on disk until a later write");
+            }
+        }
+        Ok(())
+    }
+}
+
 /// Overwrites the file's old pages and empties the write-ahead log; says whether readers let it.
-fn scrub(db: &Connection, patience: Duration) -> Result<bool> {
+fn checkpoint(db: &Connection, patience: Duration) -> Result<bool> {
     db.busy_timeout(patience)?;
     let busy: bool = db.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |row| row.get(0))?;
     Ok(!busy)

@@ -53,6 +53,10 @@ impl SqliteStore {
         self.connections.read(read).await.map_err(|fault| fault.at(self.connections.path()))
     }
 
+    async fn compact(&self) -> Result<()> {
+        self.connections.compact().await.map_err(|fault| fault.at(self.connections.path()))
+    }
+
     async fn write<T: Send + 'static>(
         &self,
         write: impl FnOnce(&Connection) -> error::Result<Written<T>> + Send + 'static,
@@ -118,7 +122,8 @@ impl Store for SqliteStore {
 
     async fn collect_blobs(&self, org: &OrgId, staged_before: Timestamp) -> Result<u64> {
         let org = org.clone();
-        self.write(move |db| blobs::collect(db, &org, staged_before)).await
+        let collected = self.write(move |db| blobs::collect(db, &org, staged_before)).await?;
+        self.compact().await.map(|()| collected)
     }
 
     async fn cells(
@@ -155,6 +160,7 @@ impl Store for SqliteStore {
 
     async fn erase(&self, org: &OrgId) -> Result<()> {
         let org = org.clone();
-        self.write(move |db| records::erase(db, &org)).await
+        self.write(move |db| records::erase(db, &org)).await?;
+        self.compact().await
     }
 }

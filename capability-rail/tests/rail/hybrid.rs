@@ -180,7 +180,7 @@ async fn a_purge_erases_the_vector_even_while_it_is_being_made() {
     rail.library().purge(&admin(), &first.id, None).await.unwrap();
     assert_eq!(stored_vectors(&store).await, 0);
 
-    let second = publish(&rail, "billing", "Send an invoice").await;
+    let second = publish(&rail, "accounts", "Send an invoice").await;
     let held = model.gate.write().await;
     titles(&rail, "invoice").await;
     model.started.notified().await;

@@ -7,5 +7,7 @@ mod audit;
 mod hybrid;
 mod payloads;
 mod properties;
+mod replicas;
+mod search;
 mod sources;
 mod support;

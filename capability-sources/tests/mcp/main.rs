@@ -4,6 +4,7 @@
 
 mod access;
 mod calls;
+mod four_sources;
 mod keys;
 mod lists;
 mod oauth;

@@ -122,7 +122,9 @@ impl Session {
             meta.remove("io.modelcontextprotocol/serverInfo");
         }
         result.meta.take_if(|meta| meta.is_empty());
-        serde_json::to_value(result).map_err(|_| Fault::Protocol)
+        // Through text, since `to_value` would widen rmcp's `f32` 0.3 to 0.30000001192092896.
+        let text = serde_json::to_string(&result);
+        text.and_then(|text| serde_json::from_str(&text)).map_err(|_| Fault::Protocol)
     }
 
     /// Ends the session now, calls in progress included.

@@ -1,0 +1,11 @@
+//! The binary, as an administrator runs it. PostgreSQL comes from `scripts/test`.
+
+#![allow(clippy::unwrap_used, clippy::expect_used, reason = "helpers of tests may panic")]
+
+mod administration;
+mod crashes;
+mod formats;
+mod importing;
+mod refusals;
+mod replicas;
+mod support;

@@ -1,0 +1,52 @@
+//! `serve` as a process, and tool calls to it.
+
+use std::io::{BufRead, BufReader};
+use std::process::{Child, Stdio};
+
+use serde_json::{Value, json};
+
+use super::Installation;
+
+pub(crate) struct Server {
+    process: Child,
+    url: String,
+    client: reqwest::Client,
+}
+
+impl Server {
+    pub(crate) fn start(installation: &Installation) -> Self {
+        let args = ["serve", "--json", "--listen=127.0.0.1:0", "--max-requests-per-minute=0"];
+        let mut command = installation.command(&args);
+        let mut process = command.stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
+        let line = BufReader::new(process.stdout.take().unwrap()).lines().next();
+        let started: Value = serde_json::from_str(&line.unwrap().unwrap()).unwrap();
+        let client = reqwest::Client::builder().no_proxy().build().unwrap();
+        Self { process, url: started["url"].as_str().unwrap().into(), client }
+    }
+
+    /// The tool's JSON, or `{"status": ...}` if the request was turned away.
+    pub(crate) async fn search(&self, token: &str, query: &str) -> Value {
+        let params = json!({"name": "search_capabilities", "arguments": {"query": query}});
+        let call = json!({"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params});
+        let request = self.client.post(&self.url).bearer_auth(token).json(&call);
+        let response = request.header("accept", "application/json, text/event-stream").send().await.unwrap();
+        match response.status().as_u16() {
+            200 => response.json::<Value>().await.unwrap()["result"]["structuredContent"].take(),
+            status => json!({"status": status}),
+        }
+    }
+
+    pub(crate) async fn finds(&self, token: &str, title: &str) -> bool {
+        let result = self.search(token, title).await;
+        let matches = result["matches"].as_array();
+        assert!(matches.is_some(), "{result}");
+        matches.into_iter().flatten().any(|it| it["title"] == title)
+    }
+}
+
+impl Drop for Server {
+    fn drop(&mut self) {
+        _ = self.process.kill();
+        _ = self.process.wait();
+    }
+}

@@ -1,0 +1,155 @@
+//! Libraries that share a store which lags, fails or is restored.
+
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+use std::sync::{Arc, Mutex};
+
+use capability_rail::store::*;
+use capability_rail::{
+    Caller, Digest, FailureCode, Library, OrgId, Rail, Role, Subject, Timestamp, async_trait,
+};
+
+use crate::support::{ORG, admin, member, skill, write};
+
+type Result<T> = std::result::Result<T, StoreError>;
+
+#[derive(Default)]
+struct Watched {
+    inner: MemoryStore,
+    is_away: AtomicBool,
+    loses_next_acknowledgement: AtomicBool,
+    /// How many records each catch-up carried.
+    fetched: Mutex<Vec<usize>>,
+}
+
+#[async_trait]
+impl Store for Watched {
+    async fn head(&self, org: &OrgId) -> Result<Option<Head>> {
+        if self.is_away.load(SeqCst) {
+            return Err(StoreError::unavailable("internal detail"));
+        }
+        self.inner.head(org).await
+    }
+    async fn changes(&self, org: &OrgId, since: Option<&Head>, kinds: &[&str]) -> Result<Option<Changes>> {
+        tokio::task::yield_now().await;
+        let changes = self.inner.changes(org, since, kinds).await?;
+        self.fetched.lock().unwrap().extend(changes.as_ref().map(|it| it.records.len()));
+        Ok(changes)
+    }
+    async fn commit(&self, org: &OrgId, commit: &Commit) -> Result<()> {
+        self.inner.commit(org, commit).await?;
+        match self.loses_next_acknowledgement.swap(false, SeqCst) {
+            true => Err(StoreError::unavailable("the connection broke")),
+            false => Ok(()),
+        }
+    }
+    async fn records(&self, org: &OrgId, kind: &str, prefix: &str, after: Option<&str>, limit: usize) -> Result<Vec<Record>> {
+        self.inner.records(org, kind, prefix, after, limit).await
+    }
+    async fn log(&self, org: &OrgId, before: Option<u64>, limit: usize) -> Result<Vec<LogEntry>> {
+        self.inner.log(org, before, limit).await
+    }
+    async fn stage_blobs(&self, org: &OrgId, blobs: &[Blob], now: Timestamp) -> Result<()> {
+        self.inner.stage_blobs(org, blobs, now).await
+    }
+    async fn blobs(&self, org: &OrgId, digests: &[Digest]) -> Result<Vec<Option<Vec<u8>>>> {
+        self.inner.blobs(org, digests).await
+    }
+    async fn collect_blobs(&self, org: &OrgId, before: Timestamp) -> Result<u64> {
+        self.inner.collect_blobs(org, before).await
+    }
+    async fn cells(&self, org: &OrgId, keys: &[String], now: Timestamp) -> Result<Vec<Option<Vec<u8>>>> {
+        self.inner.cells(org, keys, now).await
+    }
+    async fn scan_cells(&self, org: &OrgId, prefix: &str, after: Option<&str>, limit: usize, now: Timestamp) -> Result<Vec<Cell>> {
+        self.inner.scan_cells(org, prefix, after, limit, now).await
+    }
+    async fn write_cells(&self, org: &OrgId, writes: &[CellWrite], now: Timestamp) -> Result<bool> {
+        self.inner.write_cells(org, writes, now).await
+    }
+    async fn organizations(&self, after: Option<&OrgId>, limit: usize) -> Result<Vec<OrgId>> {
+        self.inner.organizations(after, limit).await
+    }
+    async fn erase(&self, org: &OrgId) -> Result<()> {
+        self.inner.erase(org).await
+    }
+}
+
+/// A store, a library that writes past the watch, and a rail that reads through it.
+fn replicas() -> (Arc<Watched>, Library, Rail) {
+    let store = Arc::new(Watched::default());
+    (store.clone(), Library::new(store.inner.clone()), Rail::new(Library::builder(store).build()))
+}
+
+async fn share(library: &Library, caller: &Caller, title: &str) {
+    let sharing = library.write(caller, |tx| {
+        let plugin = tx.add_plugin(title, "")?;
+        tx.publish(&plugin, &skill(title, ""))?;
+        tx.grant(Subject::Org, &plugin, Role::Viewer)
+    });
+    sharing.await.unwrap();
+}
+
+async fn finds(rail: &Rail, title: &str) -> bool {
+    !rail.search(&member("ada"), title).await.unwrap().matches.is_empty()
+}
+
+#[tokio::test]
+async fn waiting_requests_share_one_catch_up_by_the_difference() {
+    let (store, writer, rail) = replicas();
+    share(&writer, &admin(), "first").await;
+    assert!(finds(&rail, "first").await);
+    write(&writer, |tx| tx.add_team("late")).await;
+    futures::future::join_all((0..50).map(|_| finds(&rail, "first"))).await;
+    assert_eq!(*store.fetched.lock().unwrap(), [3, 1]);
+}
+
+#[tokio::test]
+async fn an_abandoned_history_is_not_served_whatever_the_new_one_has_reached() {
+    for commits in 1..=3 {
+        let (store, writer, rail) = replicas();
+        share(&writer, &admin(), "abandoned").await;
+        write(&writer, |tx| tx.add_team("second")).await;
+        assert!(finds(&rail, "abandoned").await);
+
+        store.inner.erase(&ORG.into()).await.unwrap();
+        for n in 0..commits {
+            share(&writer, &admin(), &format!("restored-{n}")).await;
+        }
+        assert!(!finds(&rail, "abandoned").await && finds(&rail, "restored").await);
+    }
+}
+
+#[tokio::test]
+async fn nothing_is_served_while_the_store_is_away() {
+    let (store, writer, rail) = replicas();
+    share(&writer, &admin(), "first").await;
+    assert!(finds(&rail, "first").await);
+    store.is_away.store(true, SeqCst);
+    let failure = rail.search(&admin(), "first").await.unwrap_err();
+    assert_eq!(failure.code, FailureCode::StoreUnavailable);
+    assert!(!failure.to_json().to_string().contains("internal"));
+    store.is_away.store(false, SeqCst);
+    assert!(finds(&rail, "first").await);
+}
+
+#[tokio::test]
+async fn a_commit_whose_acknowledgement_was_lost_counts_once() {
+    let (store, writer, rail) = replicas();
+    store.loses_next_acknowledgement.store(true, SeqCst);
+    share(rail.library(), &admin(), "first").await;
+    assert_eq!(writer.view(&admin()).await.unwrap().revision(), 1);
+}
+
+#[tokio::test]
+async fn snapshots_stay_within_the_budget_and_load_again() {
+    const BUDGET: usize = 20_000;
+    let rail = Rail::new(Library::builder(Arc::new(MemoryStore::new())).memory_budget(BUDGET).build());
+    let admins: Vec<_> = (0..30).map(|n| Caller::operator(format!("org-{n}"))).collect();
+    for admin in &admins {
+        share(rail.library(), admin, "first").await;
+    }
+    for admin in admins.iter().chain(&admins) {
+        assert_eq!(rail.search(admin, "first").await.unwrap().matches.len(), 1);
+        assert!((1..=BUDGET).contains(&rail.library().snapshot_bytes()));
+    }
+}

@@ -10,9 +10,14 @@
 //! ```
 
 mod catalog;
+pub mod http;
+mod measure;
 mod model;
 pub mod peers;
 pub mod quality;
+mod texts;
 
 pub use catalog::{ORG, Row, admin, publish};
+pub use measure::{Samples, memory_of, timed};
 pub use model::open_model;
+pub use texts::{Length, Texts};

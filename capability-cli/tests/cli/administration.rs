@@ -31,7 +31,10 @@ fn publish_rollback_and_archive_add_to_the_history() {
     it.write_skill("new", "proofread", "Second text");
     assert_eq!(it.run("publish language-tools new/proofread/SKILL.md")["version"], 2);
     assert_eq!(it.json(&["rollback", &name, "1"])["version"], 3);
-    assert_eq!((it.json(&["execute", &name])["content"].take(), it.count(&format!("history {name}"))), (first, 3));
+    assert_eq!(
+        (it.json(&["execute", &name])["content"].take(), it.count(&format!("history {name}"))),
+        (first, 3)
+    );
 
     it.json(&["archive", &name]);
     assert_eq!(it.refusal(&["execute", &name]).0, 1);
@@ -43,7 +46,10 @@ fn publish_rollback_and_archive_add_to_the_history() {
 #[test]
 fn a_purged_text_leaves_the_file_and_sync_does_not_bring_it_back() {
     let it = Installation::sqlite();
-    it.write("source/deploy/SKILL.md", "---\nname: deploy\ndescription: Use hunter2\n---\nThe key is hunter2");
+    it.write(
+        "source/deploy/SKILL.md",
+        "---\nname: deploy\ndescription: Use hunter2\n---\nThe key is hunter2",
+    );
     it.run("import source");
     let name = it.name_of("deploy");
     let is_on_disk = || std::fs::read(&it.db).unwrap().windows(7).any(|bytes| bytes == b"hunter2");
@@ -80,8 +86,11 @@ fn host_skills_and_a_rest_catalog_come_from_flags() {
     let it = Installation::sqlite().with_sample();
     it.write_skill("shipped", "room-rules", "No food.");
     it.write("api.yaml", "openapi: 3.0.0\npaths:\n  /rooms:\n    get: {operationId: listRooms}");
-    let found = it.run("search rooms --as bob --skills shipped --openapi api.yaml --api-url https://api.example");
-    let mut names: Vec<_> = found["matches"].as_array().unwrap().iter().map(|it| it["name"].as_str()).collect();
+    let found = it.run(
+        "search rooms --as bob --skills shipped --openapi api.yaml --api-url https://api.example",
+    );
+    let mut names: Vec<_> =
+        found["matches"].as_array().unwrap().iter().map(|it| it["name"].as_str()).collect();
     names.sort();
     assert_eq!(names, [Some("listRooms"), Some("skill:room-rules")]);
 }

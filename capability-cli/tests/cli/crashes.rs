@@ -14,17 +14,22 @@ fn kill_fifty_imports(it: &Installation) {
     it.run("member add first");
     let started = Instant::now();
     it.run("import source --org timed");
-    let (whole, mut points, mut outcomes) = (started.elapsed(), fastrand::Rng::with_seed(1), Vec::new());
+    let (whole, mut points, mut outcomes) =
+        (started.elapsed(), fastrand::Rng::with_seed(1), Vec::new());
     for attempt in 0..50 {
         let org = format!("--org=try-{attempt}");
-        let mut import = it.command(&["import", "source", &org]).stdout(Stdio::null()).spawn().unwrap();
+        let mut import =
+            it.command(&["import", "source", &org]).stdout(Stdio::null()).spawn().unwrap();
         std::thread::sleep(whole.mul_f64(points.f64() * 1.2));
         import.kill().unwrap();
         import.wait().unwrap();
 
         // An export reads every text, so it fails if one is missing.
         let count = it.count(&format!("list {org}"));
-        assert!(count == 0 || (count == SKILLS && it.run(&format!("export {org}")).is_object()), "{count}");
+        assert!(
+            count == 0 || (count == SKILLS && it.run(&format!("export {org}")).is_object()),
+            "{count}"
+        );
         outcomes.push(count);
     }
     let cut = outcomes.iter().position(|count| *count == 0).expect("no import was cut short");

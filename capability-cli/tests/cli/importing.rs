@@ -11,7 +11,8 @@ fn a_preview_writes_nothing_and_its_digest_guards_the_import() {
     let it = Installation::sqlite();
     it.write_skill("source", "alpha", "One");
     let preview = it.run("import source --preview");
-    let object = json!({"kind": "skill", "title": "alpha", "path": "alpha/SKILL.md", "change": "added"});
+    let object =
+        json!({"kind": "skill", "title": "alpha", "path": "alpha/SKILL.md", "change": "added"});
     assert_eq!(preview["plugins"][0]["objects"], json!([object]));
     let import = ["import", "source", "--expect", preview["digest"].as_str().unwrap()];
 
@@ -42,7 +43,10 @@ fn sync_replays_each_import_with_its_options_and_outlasts_a_lost_source() {
     assert!(it.refusal(&["sync"]).1.contains("was left as it is"));
     assert_eq!(it.count("list"), 3);
     let payload = it.json(&["execute", &it.name_of("gamma")]);
-    assert_eq!((&payload["files"], &payload["marketplace"]), (&json!(["notes.md"]), &json!("shop")));
+    assert_eq!(
+        (&payload["files"], &payload["marketplace"]),
+        (&json!(["notes.md"]), &json!("shop"))
+    );
 }
 
 #[test]
@@ -52,7 +56,10 @@ fn the_status_is_one_only_when_nothing_could_be_imported() {
     assert_eq!(it.refusal(&["import", "source"]).0, 1);
     assert!(!Path::new(&it.db).exists());
     it.write("source/good/.claude-plugin/plugin.json", r#"{"name": "good"}"#);
-    assert!(it.text("import source").contains("rejected [invalid_manifest] bad/.claude-plugin/plugin.json:1"));
+    assert!(
+        it.text("import source")
+            .contains("rejected [invalid_manifest] bad/.claude-plugin/plugin.json:1")
+    );
 }
 
 #[test]
@@ -61,7 +68,8 @@ fn imported_text_cannot_drive_the_terminal() {
     it.write("source/a/SKILL.md", "---\nname: a\ndescription: \"Red \\e[31m\"\n---\n\u{1b}[2J");
     it.write("source/a/\u{1b}[2J.md", "");
     let imported = it.text("import source --diff");
-    for text in [imported, it.text("search red"), it.text(&format!("execute {}", it.name_of("a")))] {
+    for text in [imported, it.text("search red"), it.text(&format!("execute {}", it.name_of("a")))]
+    {
         assert!(!text.contains('\u{1b}'), "{text:?}");
     }
 }

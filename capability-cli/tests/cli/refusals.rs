@@ -42,6 +42,7 @@ fn neither_a_read_nor_a_refused_write_creates_the_database() {
 
 #[test]
 fn a_password_in_the_database_url_is_not_repeated() {
-    let (_, message) = Installation::sqlite().refusal(&words("list --db postgres://me:hunter2@localhost:port/db"));
+    let (_, message) =
+        Installation::sqlite().refusal(&words("list --db postgres://me:hunter2@localhost:port/db"));
     assert!(!message.contains("hunter2"), "{message}");
 }

@@ -26,12 +26,15 @@ async fn no_read_is_stale_in_a_thousand_rounds_under_load() {
             }
         });
     }
-    let (library, admin) = (Library::new(PostgresStore::connect(&it.db).await.unwrap()), Caller::operator("default"));
+    let (library, admin) =
+        (Library::new(PostgresStore::connect(&it.db).await.unwrap()), Caller::operator("default"));
     let plugin = library.view(&admin).await.unwrap().read().find_plugin("language-tools").unwrap();
     let who = Subject::member("bob");
     for round in 0..1000 {
         library.write(&admin, |tx| tx.grant(who.clone(), &plugin, Role::Viewer)).await.unwrap();
-        let read = async || tokio::join!(servers[0].finds(&bob, "proofread"), servers[1].finds(&bob, "proofread"));
+        let read = async || {
+            tokio::join!(servers[0].finds(&bob, "proofread"), servers[1].finds(&bob, "proofread"))
+        };
         assert_eq!(read().await, (true, true), "round {round}");
         library.write(&admin, |tx| tx.revoke(&who, &plugin)).await.unwrap();
         assert_eq!(read().await, (false, false), "round {round}");
@@ -45,11 +48,15 @@ async fn every_way_of_ending_access_holds_from_the_next_request() {
     let _postgres = POSTGRES.read().await;
     for it in Installation::both().await {
         let it = it.with_sample();
-        let (ada, second, server) = (it.token("ada"), it.run("token create ada"), Server::start(&it));
+        let (ada, second, server) =
+            (it.token("ada"), it.run("token create ada"), Server::start(&it));
         for (end, undo) in [
             ("team remove writers ada", "team add writers ada"),
             ("archive plugin:language-tools", "unarchive plugin:language-tools"),
-            ("org set capabilities.mcpConnections false", "org set capabilities.mcpConnections true"),
+            (
+                "org set capabilities.mcpConnections false",
+                "org set capabilities.mcpConnections true",
+            ),
         ] {
             assert!(server.finds(&ada, "proofread").await, "before {end}");
             it.run(end);
@@ -70,7 +77,9 @@ async fn eight_writers_lose_no_write() {
     for it in &Installation::both().await {
         std::thread::scope(|scope| {
             for writer in 0..8 {
-                scope.spawn(move || (0..10).for_each(|n| drop(it.run(&format!("member add m{writer}-{n}")))));
+                scope.spawn(move || {
+                    (0..10).for_each(|n| drop(it.run(&format!("member add m{writer}-{n}"))))
+                });
             }
         });
         assert_eq!((it.count("member list"), it.count("history")), (80, 80));
@@ -110,7 +119,8 @@ async fn a_postgres_restart_gives_clean_errors_and_then_recovery() {
             }
         });
     }
-    let control = |args: &[&str]| assert!(Command::new(&control).args(args).status().unwrap().success());
+    let control =
+        |args: &[&str]| assert!(Command::new(&control).args(args).status().unwrap().success());
     control(&["stop", "-m", "fast"]);
     assert_eq!(server.search(&ada, "proofread").await["error"], "store_unavailable");
     failed.store(true, SeqCst);

@@ -8,7 +8,7 @@ use super::lexicon::LexiconBuilder;
 use super::segment::{COLUMN_BITS, Column, MAX_DOCUMENTS, MAX_TERMS, Segment, bucket_of};
 use super::strings::Strings;
 use super::term::Term;
-use super::vector::with_context;
+use super::vector::CONTEXT_WEIGHT;
 
 /// A term gets a column when more than one document in this many has it.
 const COLUMN_SHARE: usize = 4;
@@ -49,15 +49,15 @@ impl SegmentBuilder {
         let mut context = entry.context.terms.iter().copied().peekable();
         for (term, mut weight) in entry.vector.postings() {
             while let Some(shared) = context.next_if(|it| *it <= term) {
-                if shared == term {
-                    weight = with_context(weight);
+                if shared == term.word() {
+                    weight = weight.saturating_add(CONTEXT_WEIGHT);
                 } else {
-                    self.post(shared, with_context(0));
+                    self.post(shared.in_passing(), CONTEXT_WEIGHT);
                 }
             }
             self.post(term, weight);
         }
-        context.for_each(|term| self.post(term, with_context(0)));
+        context.for_each(|term| self.post(term.in_passing(), CONTEXT_WEIGHT));
         entry.labels().for_each(|term| self.post(term, 1));
         self.ends.push(self.postings.len());
     }

@@ -8,13 +8,13 @@ use super::plan::Plan;
 use super::query::{Naming, Query};
 use super::rank::{Hit, hits, named, usable, visible_parts};
 
-/// The share of a score that comes from meaning.
-const MEANING: f32 = 0.65;
+/// The nearest vector gains as much over the farthest as this many rare words give. So words decide
+/// where many of them match, and meaning where few do.
+const MEANING_IN_WORDS: f64 = 2.1;
 /// Below this cosine, a document that shares no word with the query is not a match.
 const UNRELATED: f32 = 0.1;
 /// Cosines that lie closer together than this are not stretched over the whole scale.
 const MIN_SPREAD: f32 = 0.15;
-const STEPS: u32 = 1 << 20;
 
 /// What is known of one visible document.
 struct Evidence {
@@ -26,8 +26,8 @@ struct Evidence {
 /// As [`rank`](super::rank), but blending in how close each document's vector is to the query's. A
 /// document without a vector is ranked by its words.
 ///
-/// Both kinds of score are scaled by their extremes among the selected documents, so here too the
-/// others have no effect.
+/// Cosines are scaled by their extremes among the selected documents, so here too the others have
+/// no effect.
 pub fn rank_hybrid(
     query: &str,
     vector: &Embedding,
@@ -48,6 +48,7 @@ pub fn rank_hybrid(
         part.visible.iter().map(of).collect()
     };
     let evidence: Vec<_> = parts.iter().enumerate().map(gather).collect();
+    let most_meaning = (plan.one_rare_word() * MEANING_IN_WORDS) as u32;
     let scale = Scale::of(evidence.iter().flatten());
 
     let mut best = Best::new(limit);
@@ -56,7 +57,7 @@ pub fn rank_hybrid(
         for it in evidence {
             let naming = named.binary_search_by(|(doc, _)| it.doc.cmp(doc));
             let naming = naming.map_or(Naming::None, |at| named[at].1);
-            let score = scale.blend(it);
+            let score = it.words + (scale.meaning(it) * most_meaning as f32) as u32;
             if score >= best.floor() || naming != Naming::None {
                 let score = usable(part, it.doc, score);
                 best.offer(Scored {
@@ -69,10 +70,10 @@ pub fn rank_hybrid(
             }
         }
     }
-    hits(best, u64::from(STEPS) + 1)
+    hits(best, plan.ceiling + u64::from(most_meaning))
 }
 
-/// Brings both kinds of score to between 0 and 1.
+/// Brings closeness in meaning to between 0 and 1.
 struct Scale {
     most_words: f32,
     farthest: f32,
@@ -92,14 +93,12 @@ impl Scale {
         Self { most_words: most_words as f32, farthest: nearest - spread, spread }
     }
 
-    fn blend(&self, it: &Evidence) -> u32 {
-        let words = it.words as f32 / self.most_words;
-        let meaning = match it.cosine {
+    /// Until a document has a vector, its words stand in for it.
+    fn meaning(&self, it: &Evidence) -> f32 {
+        match it.cosine {
             Some(cosine) if cosine < UNRELATED && it.words == 0 => 0.0,
-            Some(cosine) => (cosine - self.farthest) / self.spread,
-            None => words,
-        };
-        let blended = (MEANING * meaning + (1.0 - MEANING) * words) * STEPS as f32;
-        (blended as u32).clamp(u32::from(it.words > 0), STEPS)
+            Some(cosine) => ((cosine - self.farthest) / self.spread).min(1.0),
+            None => it.words as f32 / self.most_words,
+        }
     }
 }

@@ -35,6 +35,8 @@ mod rank;
 mod segment;
 mod strings;
 mod term;
+#[cfg(test)]
+mod tests;
 mod vector;
 mod words;
 

@@ -4,13 +4,18 @@ use std::ops::Range;
 
 use super::bits::ones;
 use super::collection::Part;
-use super::query::Query;
+use super::query::{GUESS_TRUST, Query};
 use super::segment::{Column, Postings};
 use super::term::{Term, Word};
+use super::vector::FULL_WEIGHT;
 
 /// Rarity is rounded to this many steps a unit, so that scores are sums of integers, which no
 /// order of addition can change.
 const RARITY_STEPS: f64 = 64.0;
+/// Below 1, so that one rare word does not outweigh several that fit.
+const RARITY_POWER: f64 = 0.8;
+/// How much a document that has a word only in passing counts towards its frequency.
+pub(super) const PASSING_SHARE: f64 = 0.1;
 const MAX_RARITY: f64 = 1023.0;
 /// As many terms as can have the greatest rarity and weight without overflowing a score.
 const MAX_TERMS: usize = 16_000;
@@ -49,45 +54,53 @@ pub(super) struct Plan<'a> {
 impl<'a> Plan<'a> {
     pub(super) fn new(query: &Query, parts: &'a [(usize, &'a Part)]) -> Self {
         let documents = parts.iter().map(|(_, part)| part.visible.count()).sum();
-        let steps = Vec::with_capacity(query.terms.len() * parts.len());
+        let steps = Vec::with_capacity(query.words.len() * parts.len() * 2);
         let mut plan = Self { parts, documents, steps, kept: Vec::new(), terms: 0, ceiling: 1 };
         let mut unknown: Vec<usize> = Vec::new();
-        for (term, spelling) in &query.terms {
-            if !plan.add(*term, 1.0) {
-                unknown.push(*spelling);
+        for word in &query.words {
+            if !plan.add(word.term, word.trust) {
+                unknown.push(word.spelling);
             }
         }
-        if plan.terms == 0 || query.terms.len() <= MAX_TERMS_TO_CORRECT {
+        let mut guesses = query.compounds.clone();
+        if plan.terms == 0 || query.words.len() <= MAX_TERMS_TO_CORRECT {
             unknown.sort_unstable();
             let typed = unknown.iter().take(MAX_CORRECTED).map(|it| query.spellings.get(*it));
-            let mut meant: Vec<Term> = typed.flat_map(|typed| corrections(typed, parts)).collect();
-            meant.sort_unstable();
-            meant.dedup();
-            meant.retain(|term| query.terms.binary_search_by_key(term, |it| it.0).is_err());
-            for term in meant {
-                plan.add(term, 0.5);
-            }
+            guesses.extend(typed.flat_map(|typed| corrections(typed, parts)));
+            guesses.sort_unstable();
+            guesses.dedup();
+        }
+        for term in guesses.into_iter().filter(|term| !query.has(*term)) {
+            plan.add(term, GUESS_TRUST);
         }
         plan.steps.sort_by_key(|step| step.part);
         plan
     }
 
+    /// What a document gains from a word that it alone has, and has often.
+    pub(super) fn one_rare_word(&self) -> f64 {
+        f64::from(rarity(1.0, self.documents, 1.0)) * FULL_WEIGHT
+    }
+
     /// Says whether any visible document has the term.
     fn add(&mut self, term: Term, trust: f64) -> bool {
         let first = self.steps.len();
-        let mut holders = 0;
+        let mut holders = [0; 2];
         for (index, (_, part)) in self.parts.iter().enumerate() {
-            let Some(postings) = part.segment.postings(term) else { continue };
-            let (count, source) = self.visible_postings(part, postings);
-            if count > 0 {
-                holders += count;
-                self.steps.push(Step { part: index, rarity: 0, source });
+            for (list, holders) in [term, term.in_passing()].into_iter().zip(&mut holders) {
+                let Some(postings) = part.segment.postings(list) else { continue };
+                let (count, source) = self.visible_postings(part, postings);
+                if count > 0 {
+                    *holders += count;
+                    self.steps.push(Step { part: index, rarity: 0, source });
+                }
             }
         }
-        if holders == 0 || self.terms == MAX_TERMS {
+        if holders == [0; 2] || self.terms == MAX_TERMS {
             self.steps.truncate(first);
             return false;
         }
+        let holders = holders[0] as f64 + holders[1] as f64 * PASSING_SHARE;
         let rarity = rarity(holders, self.documents, trust);
         self.steps[first..].iter_mut().for_each(|step| step.rarity = rarity);
         self.terms += 1;
@@ -160,9 +173,9 @@ fn add_column(part: &Part, column: &Column, rarity: u32, scores: &mut [u32]) {
     }
 }
 
-/// BM25's inverse document frequency.
-pub(super) fn rarity(holders: usize, documents: usize, trust: f64) -> u16 {
-    let rarity = ((documents as f64 + 1.0) / (holders as f64 + 0.5)).ln();
+/// BM25's inverse document frequency, flattened.
+pub(super) fn rarity(holders: f64, documents: usize, trust: f64) -> u16 {
+    let rarity = ((documents as f64 + 1.0) / (holders + 0.5)).ln().powf(RARITY_POWER);
     (rarity * trust * RARITY_STEPS).round().clamp(1.0, MAX_RARITY) as u16
 }
 

@@ -2,7 +2,7 @@
 
 use super::strings::Strings;
 use super::term::{Term, Word};
-use super::words;
+use super::words::{self, Form};
 
 /// How plainly a query names a document. A higher level outranks any score of a lower one.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -18,29 +18,52 @@ pub(super) enum Naming {
     Name,
 }
 
+/// How much a filler word counts, and a word that the query only suggests.
+const FILLER_TRUST: f64 = 0.4;
+pub(super) const GUESS_TRUST: f64 = 0.5;
+
 pub(super) struct Query {
-    /// Distinct terms, each with the index of its first spelling.
-    pub(super) terms: Vec<(Term, usize)>,
+    /// Distinct and sorted by term.
+    pub(super) words: Vec<Typed>,
+    /// Neighbours run together, as names have them: `keyvault` for `key vault`. Distinct.
+    pub(super) compounds: Vec<Term>,
     pub(super) spellings: Strings,
     pub(super) labels: Vec<(Term, Naming)>,
+}
+
+pub(super) struct Typed {
+    pub(super) term: Term,
+    pub(super) trust: f64,
+    /// The index of its first spelling.
+    pub(super) spelling: usize,
 }
 
 impl Query {
     pub(super) fn parse(text: &str) -> Self {
         let text = text.trim();
-        let mut spellings = Strings::default();
-        let (mut terms, mut stop_terms) = (Vec::new(), Vec::new());
-        words::split(text, |spelling, _| {
-            let word = Word::of(spelling);
-            let index = terms.len() + stop_terms.len();
-            if word.is_stop { &mut stop_terms } else { &mut terms }.push((word.term, index));
+        let (mut spellings, mut previous) = (Strings::default(), String::new());
+        let (mut words, mut stop_words, mut compounds) = (Vec::new(), Vec::new(), Vec::new());
+        words::split(text, |spelling, form| {
+            let Word { term, is_stop, is_filler } = Word::of(spelling);
+            let trust = if is_filler { FILLER_TRUST } else { 1.0 };
+            let typed = Typed { term, trust, spelling: words.len() + stop_words.len() };
+            if is_stop { &mut stop_words } else { &mut words }.push(typed);
             spellings.push(spelling);
+            if form == Form::Plain {
+                if !is_stop && !previous.is_empty() {
+                    previous.push_str(spelling);
+                    compounds.push(Word::of(&previous).term);
+                }
+                if is_stop { "" } else { spelling }.clone_into(&mut previous);
+            }
         });
-        if terms.is_empty() {
-            terms = stop_terms;
+        if words.is_empty() {
+            words = stop_words;
         }
-        terms.sort_unstable();
-        terms.dedup_by_key(|(term, _)| *term);
+        words.sort_unstable_by_key(|it| (it.term, it.spelling));
+        words.dedup_by_key(|it| it.term);
+        compounds.sort_unstable();
+        compounds.dedup();
 
         let mut labels = vec![(Term::name(text), Naming::Name), (Term::title(text), Naming::Title)];
         labels.extend(Term::title_words(text).map(|term| (term, Naming::TitleWords)));
@@ -50,7 +73,11 @@ impl Query {
         }
         labels.sort_unstable();
         labels.dedup();
-        Self { terms, spellings, labels }
+        Self { words, compounds, spellings, labels }
+    }
+
+    pub(super) fn has(&self, term: Term) -> bool {
+        self.words.binary_search_by_key(&term, |it| it.term).is_ok()
     }
 }
 

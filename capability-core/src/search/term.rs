@@ -16,6 +16,7 @@ pub(super) struct Term(pub(super) u64);
 pub(super) struct Word {
     pub(super) term: Term,
     pub(super) is_stop: bool,
+    pub(super) is_filler: bool,
 }
 
 impl Term {
@@ -25,7 +26,18 @@ impl Term {
     fn hash(space: u8, text: &str) -> Self {
         let step = |hash: u64, byte: u8| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3);
         let hash = text.bytes().fold(step(0xcbf2_9ce4_8422_2325, space), step);
-        Self((hash ^ (hash >> 32)).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (64 - Self::BITS))
+        Self((hash ^ (hash >> 32)).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (64 - Self::BITS)).word()
+    }
+
+    /// The same word in a document that has it only in its body or context. Such a mention says
+    /// little about how common the word is, so it is kept in a list of its own.
+    pub(super) fn in_passing(self) -> Self {
+        Self(self.0 | 1)
+    }
+
+    /// The word, wherever it stood.
+    pub(super) fn word(self) -> Self {
+        Self(self.0 & !1)
     }
 
     /// A capability's name, exactly.
@@ -74,10 +86,11 @@ impl Word {
 
     fn stem(word: &str) -> Self {
         if STOP_WORDS.binary_search(&word).is_ok() {
-            return Self { term: Term::hash(b's', word), is_stop: true };
+            return Self { term: Term::hash(b's', word), is_stop: true, is_filler: false };
         }
         let stem = Stemmer::create(Algorithm::English).stem(word);
-        Self { term: Term::hash(b'e', &stem), is_stop: false }
+        let is_filler = FILLERS.binary_search(&&*stem).is_ok();
+        Self { term: Term::hash(b'e', &stem), is_stop: false, is_filler }
     }
 }
 
@@ -92,4 +105,13 @@ pub(super) const STOP_WORDS: &[&str] = &[
     "so", "some", "such", "t", "than", "that", "the", "their", "them", "then", "there", "these",
     "they", "this", "those", "to", "too", "us", "ve", "very", "was", "we", "were", "what", "when",
     "where", "which", "while", "who", "whom", "why", "will", "with", "would", "you", "your",
+];
+
+/// Stems that phrase a request and seldom say what it is about, sorted. They count for less.
+#[rustfmt::skip]
+pub(super) const FILLERS: &[&str] = &[
+    "abl", "anyth", "assist", "base", "current", "get", "give", "hello", "help", "hey",
+    "hi", "inform", "interest", "know", "let", "like", "look", "make", "need", "one", "possibl",
+    "provid", "realli", "someth", "specif", "sure", "tell", "thank", "tri", "use", "want", "way",
+    "wonder",
 ];

@@ -6,9 +6,13 @@ use super::term::{Term, Word};
 use super::words;
 
 /// BM25's `k1`: the weighted count at which a term has half of its greatest weight.
-const SATURATION: f64 = 1.2;
-/// Words of a plugin's name or keywords count this much.
-const CONTEXT_WEIGHT: f64 = 0.5;
+const SATURATION: f64 = 1.6;
+/// Shared among the words of a title, so that a query which covers all of it gains all of this.
+const TITLE_COVERAGE: f64 = 0.8;
+/// The steps in a saturated term. With the coverage of a title, that fills a byte.
+pub(super) const FULL_WEIGHT: f64 = 255.0 / (1.0 + TITLE_COVERAGE);
+/// What a word of the plugin's name or keywords adds.
+pub(super) const CONTEXT_WEIGHT: u8 = 24;
 /// Keeps one enormous text from filling a segment.
 const MAX_TERMS: usize = 1 << 16;
 const POSTING_BYTES: usize = 6;
@@ -20,9 +24,9 @@ struct Field {
     length_effect: f64,
 }
 
-const TITLE: Field = Field { weight: 2.0, pivot: 3.0, length_effect: 0.5 };
-const DESCRIPTION: Field = Field { weight: 1.0, pivot: 30.0, length_effect: 0.75 };
-const BODY: Field = Field { weight: 0.1, pivot: 300.0, length_effect: 0.75 };
+const TITLE: Field = Field { weight: 2.5, pivot: 3.0, length_effect: 0.5 };
+const DESCRIPTION: Field = Field { weight: 1.0, pivot: 30.0, length_effect: 0.6 };
+const BODY: Field = Field { weight: 0.13, pivot: 300.0, length_effect: 0.6 };
 
 /// The analysis of a title, description and body, which is most of the cost of indexing them.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -41,7 +45,7 @@ impl TermVector {
     pub fn new(title: &str, description: &str, body: &str) -> Self {
         let mut counts: HashMap<Term, [u32; 3]> = HashMap::default();
         counts.reserve((title.len() + description.len() + body.len()).min(1 << 16) / 16);
-        let mut lengths = [0_u32; 3];
+        let (mut lengths, mut title_terms) = ([0_u32; 3], 0_u32);
         let mut spellings = Vec::new();
         for (field, text) in [title, description, body].into_iter().enumerate() {
             words::split(text, |spelling, _| {
@@ -49,7 +53,9 @@ impl TermVector {
                 if (word.is_stop && field > 0) || counts.len() >= MAX_TERMS {
                     return;
                 }
-                counts.entry(word.term).or_default()[field] += 1;
+                let count = &mut counts.entry(word.term).or_default()[field];
+                *count += 1;
+                title_terms += u32::from(field == 0 && *count == 1 && !word.is_stop);
                 lengths[field] += u32::from(!word.is_stop);
                 if field < 2 && !word.is_stop {
                     spellings.push(spelling.to_owned());
@@ -58,9 +64,13 @@ impl TermVector {
         }
         let [title, description, body] =
             [TITLE.unit(lengths[0]), DESCRIPTION.unit(lengths[1]), BODY.unit(lengths[2])];
+        let coverage = TITLE_COVERAGE / f64::from(title_terms.max(1));
         let weigh = |(term, counts): (Term, [u32; 3])| {
             let [t, d, b] = counts.map(f64::from);
-            term.0 << 8 | u64::from(saturate(t * title + d * description + b * body))
+            let count = t * title + d * description + b * body;
+            let weight = count / (count + SATURATION) + if t > 0.0 { coverage } else { 0.0 };
+            let term = if t + d > 0.0 { term } else { term.in_passing() };
+            term.0 << 8 | u64::from(((weight * FULL_WEIGHT).round() as u8).max(1))
         };
         let mut postings: Vec<u64> = counts.into_iter().map(weigh).collect();
         postings.sort_unstable();
@@ -109,14 +119,4 @@ impl Field {
         let relative = f64::from(length) / self.pivot;
         self.weight / (1.0 - self.length_effect + self.length_effect * relative)
     }
-}
-
-fn saturate(count: f64) -> u8 {
-    (255.0 * count / (count + SATURATION)).round().clamp(1.0, 254.0) as u8
-}
-
-/// The weight of a term that is also in the document's context; 0 for one that is only there.
-pub(super) fn with_context(weight: u8) -> u8 {
-    let count = SATURATION * f64::from(weight) / f64::from((255 - weight).max(1));
-    saturate(count + CONTEXT_WEIGHT)
 }

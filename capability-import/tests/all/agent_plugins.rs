@@ -34,7 +34,10 @@ fn an_invalid_manifest_rejects_its_own_plugin_alone() {
         (json!({"$schema": current}).to_string(), "invalid_manifest"),
         (json!({"$schema": current, "name": "a", "version": 1}).to_string(), "invalid_manifest"),
         (json!({"$schema": current, "name": "a", "author": "me"}).to_string(), "invalid_manifest"),
-        (json!({"$schema": schema("2.0.0", "plugin"), "name": "a"}).to_string(), "unsupported_schema"),
+        (
+            json!({"$schema": schema("2.0.0", "plugin"), "name": "a"}).to_string(),
+            "unsupported_schema",
+        ),
         ("{\"name\": ".into(), "invalid_manifest"),
     ] {
         let package = read(&[
@@ -44,14 +47,18 @@ fn an_invalid_manifest_rejects_its_own_plugin_alone() {
             ("good/skills/y/SKILL.md", &skill("y")),
         ]);
         assert_eq!(titles(&package), ["good/y"], "{bad}");
-        assert!(notes(&package.diagnostics).contains(&format!("rejected {code} bad/plugin.json")), "{bad}");
+        assert!(
+            notes(&package.diagnostics).contains(&format!("rejected {code} bad/plugin.json")),
+            "{bad}"
+        );
     }
 }
 
 #[test]
 fn an_unknown_manifest_field_is_a_warning() {
     let manifest = json!({"$schema": schema("1.0.0", "plugin"), "name": "p", "oauth": {}});
-    let package = read(&[("plugin.json", &manifest.to_string()), ("skills/x/SKILL.md", &skill("x"))]);
+    let package =
+        read(&[("plugin.json", &manifest.to_string()), ("skills/x/SKILL.md", &skill("x"))]);
     assert_eq!(titles(&package), ["p/x"]);
     assert_eq!(notes(&package.diagnostics), ["warning unknown_field plugin.json"]);
 }
@@ -91,7 +98,10 @@ async fn extra_keys_and_lists_are_warnings_unless_strict() {
     assert_eq!(titles(&package), ["p/keyed", "p/listed", "p/long"]);
     assert_eq!(
         notes(&package.diagnostics),
-        ["warning invalid_skill skills/listed/SKILL.md", "warning unknown_field skills/keyed/SKILL.md"]
+        [
+            "warning invalid_skill skills/listed/SKILL.md",
+            "warning unknown_field skills/keyed/SKILL.md"
+        ]
     );
     org.import(&package).await;
     assert_eq!(org.payload("p/long").await["content"], long);
@@ -119,8 +129,17 @@ fn only_remote_servers_without_headers_are_installed() {
     }));
     let package = read(&[("plugin.json", &manifest("p", "1.0.0")), ("mcp.json", &config)]);
     assert_eq!(titles(&package), ["p/events", "p/http"]);
-    let expected = ["headers_unsupported", "invalid_server", "invalid_server", "invalid_server", "stdio_unsupported"];
-    assert_eq!(notes(&package.diagnostics), expected.map(|code| format!("skipped {code} mcp.json")));
+    let expected = [
+        "headers_unsupported",
+        "invalid_server",
+        "invalid_server",
+        "invalid_server",
+        "stdio_unsupported",
+    ];
+    assert_eq!(
+        notes(&package.diagnostics),
+        expected.map(|code| format!("skipped {code} mcp.json"))
+    );
     assert!(!format!("{package:?}").contains("hunter2"));
 }
 
@@ -143,7 +162,12 @@ fn an_invalid_mcp_file_drops_the_servers_and_keeps_the_skills() {
 async fn plugins_that_declare_one_url_wait_behind_one_connection() {
     let config = servers(json!({"crm": {"type": "streamable-http", "url": "https://crm.example"}}));
     let (a, b, org) = (manifest("a", "1.0.0"), manifest("b", "1.0.0"), Org::new());
-    let files = [("a/plugin.json", &*a), ("a/mcp.json", &config), ("b/plugin.json", &b), ("b/mcp.json", &config)];
+    let files = [
+        ("a/plugin.json", &*a),
+        ("a/mcp.json", &config),
+        ("b/plugin.json", &b),
+        ("b/mcp.json", &config),
+    ];
     assert_eq!(org.import(&read(&files)).await.connections, ["crm"]);
     let connections = org.0.view(&admin()).await.unwrap().read().connections(&Paging::all()).items;
     assert!(matches!(&connections[..], [only] if !only.enabled));

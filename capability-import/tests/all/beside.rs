@@ -58,11 +58,17 @@ fn no_symlink_is_followed() {
     }
     fs::write(path("source/a/SKILL.md"), skill("a")).unwrap();
     fs::write(path("outside/SKILL.md"), skill_with("b", "", "hunter2")).unwrap();
-    for (target, link) in [("outside/SKILL.md", "a/key"), ("outside/SKILL.md", "b/SKILL.md"), ("outside", "c")] {
+    for (target, link) in
+        [("outside/SKILL.md", "a/key"), ("outside/SKILL.md", "b/SKILL.md"), ("outside", "c")]
+    {
         symlink(path(target), path("source").join(link)).unwrap();
     }
-    let package = Importer::default().with_files(true).read(path("source").to_str().unwrap()).unwrap();
+    let package =
+        Importer::default().with_files(true).read(path("source").to_str().unwrap()).unwrap();
     assert_eq!(titles(&package), ["source/a"]);
     assert!(package.plugins[0].drafts[0].file_list().stored.is_empty());
-    assert_eq!(notes(&package.diagnostics), ["a/key", "b/SKILL.md", "c"].map(|it| format!("skipped path_escapes {it}")));
+    assert_eq!(
+        notes(&package.diagnostics),
+        ["a/key", "b/SKILL.md", "c"].map(|it| format!("skipped path_escapes {it}"))
+    );
 }

@@ -19,8 +19,14 @@ fn every_kind_of_component_is_read() {
         ("skills/s/SKILL.md", &skill("s")),
         ("commands/git/c.md", "Commit $ARGUMENTS"),
         ("agents/a.md", "---\nname: a\n---\nReview."),
-        ("hooks/hooks.json", r#"{"hooks": {"Stop": [{"hooks": [{"type": "command", "command": "x"}]}]}}"#),
-        (".mcp.json", r#"{"mcpServers": {"m": {"type": "http", "url": "https://m.example", "oauth": {}}}}"#),
+        (
+            "hooks/hooks.json",
+            r#"{"hooks": {"Stop": [{"hooks": [{"type": "command", "command": "x"}]}]}}"#,
+        ),
+        (
+            ".mcp.json",
+            r#"{"mcpServers": {"m": {"type": "http", "url": "https://m.example", "oauth": {}}}}"#,
+        ),
     ]);
     let mut kinds: Vec<_> = package.plugins[0].drafts.iter().map(|it| it.kind()).collect();
     kinds.sort();
@@ -40,7 +46,10 @@ fn declared_paths_replace_the_default_folders_and_stay_inside() {
     ]);
     assert_eq!(titles(&package), ["p/kept"]);
     let codes: Vec<_> = package.diagnostics.iter().map(|it| it.code.to_string()).collect();
-    assert!(codes.contains(&"path_escapes".into()) && codes.contains(&"missing_path".into()), "{codes:?}");
+    assert!(
+        codes.contains(&"path_escapes".into()) && codes.contains(&"missing_path".into()),
+        "{codes:?}"
+    );
 }
 
 #[tokio::test]
@@ -48,7 +57,9 @@ async fn front_matter_that_is_not_yaml_is_read_as_typed() {
     let text = "---\nname: leave\ndescription: Plans team leave: finds gaps in cover\nargument-hint: [team] [month]\n---\n";
     for path in ["commands/leave.md", "skills/leave/SKILL.md"] {
         let (package, org) = (read(&[PLUGIN, (path, text)]), Org::new());
-        assert!(matches!(&package.diagnostics[..], [only] if only.path == path && only.line == Some(3)));
+        assert!(
+            matches!(&package.diagnostics[..], [only] if only.path == path && only.line == Some(3))
+        );
         org.import(&package).await;
         let object = org.object("p/leave").await;
         assert_eq!(object.description, "Plans team leave: finds gaps in cover");
@@ -66,35 +77,56 @@ fn servers_need_no_wrapper() {
 
 #[test]
 fn entries_that_share_a_root_each_have_their_own_skills() {
-    let entry = |name, skill| json!({"name": name, "source": "./", "strict": false, "skills": [skill]});
+    let entry =
+        |name, skill| json!({"name": name, "source": "./", "strict": false, "skills": [skill]});
     let package = read(&[
-        (".claude-plugin/marketplace.json", &marketplace(json!([entry("pay", "./skills/payroll"), entry("shifts", "./skills/rota")]))),
+        (
+            ".claude-plugin/marketplace.json",
+            &marketplace(json!([
+                entry("pay", "./skills/payroll"),
+                entry("shifts", "./skills/rota")
+            ])),
+        ),
         ("skills/payroll/SKILL.md", &skill("payroll")),
         ("skills/rota/SKILL.md", &skill("rota")),
         ("skills/draft/SKILL.md", &skill("draft")),
     ]);
-    assert_eq!((&*package.name, titles(&package)), ("shop", vec!["pay/payroll".into(), "shifts/rota".into()]));
+    assert_eq!(
+        (&*package.name, titles(&package)),
+        ("shop", vec!["pay/payroll".into(), "shifts/rota".into()])
+    );
     assert_eq!(notes(&package.diagnostics), ["skipped unclaimed_skill skills/draft/SKILL.md"]);
 }
 
 #[test]
 fn entries_in_other_repositories_are_listed_and_not_fetched() {
-    let far = json!({"name": "far", "source": {"source": "github", "repo": "o/r", "sha": "abc123"}});
+    let far =
+        json!({"name": "far", "source": {"source": "github", "repo": "o/r", "sha": "abc123"}});
     let manifest = marketplace(json!([far, {"name": "near", "source": "./near"}]));
     let files = [(".claude-plugin/marketplace.json", &*manifest), ("near/commands/c.md", "Go")];
     let package = read(&files);
     assert_eq!(titles(&package), ["near/c"]);
     assert_eq!(package.external[0].reference.as_deref(), Some("abc123"));
-    assert_eq!(notes(&package.diagnostics), ["skipped external_plugin .claude-plugin/marketplace.json"]);
+    assert_eq!(
+        notes(&package.diagnostics),
+        ["skipped external_plugin .claude-plugin/marketplace.json"]
+    );
 
     let refusal = Importer::default().plugin("typo").read_tree("k", "n", &upload(&files));
-    assert!(matches!(refusal, Err(ImportError::UnknownPlugin { choices, .. }) if choices == ["far", "near"]));
+    assert!(
+        matches!(refusal, Err(ImportError::UnknownPlugin { choices, .. }) if choices == ["far", "near"])
+    );
 }
 
 #[test]
 fn a_folder_with_both_manifests_is_one_plugin_with_the_parts_of_both() {
     let config = servers(json!({"m": {"type": "sse", "url": "https://m.example"}}));
-    let package = read(&[PLUGIN, ("plugin.json", &manifest("p", "1.0.0")), ("mcp.json", &config), ("commands/c.md", "Go")]);
+    let package = read(&[
+        PLUGIN,
+        ("plugin.json", &manifest("p", "1.0.0")),
+        ("mcp.json", &config),
+        ("commands/c.md", "Go"),
+    ]);
     assert_eq!(titles(&package), ["p/c", "p/m"]);
     assert!(matches!(&package.plugins[..], [only] if only.origin.format == "agent-plugin"));
 }
@@ -115,9 +147,16 @@ fn a_bare_repository_is_one_plugin_of_its_outermost_skills() {
 #[tokio::test]
 async fn two_plugins_with_one_name_both_import_and_can_be_told_apart() {
     let org = Org::new();
-    org.import(&read(&[("a/.claude-plugin/plugin.json", PLUGIN.1), ("b/.claude-plugin/plugin.json", PLUGIN.1)])).await;
+    org.import(&read(&[
+        ("a/.claude-plugin/plugin.json", PLUGIN.1),
+        ("b/.claude-plugin/plugin.json", PLUGIN.1),
+    ]))
+    .await;
     let view = org.0.view(&admin()).await.unwrap();
-    let Err(Error::Ambiguous { choices, .. }) = view.read().find("plugin:p") else { panic!("not ambiguous") };
-    let found: Vec<_> = choices.iter().map(|it| view.read().find(it.split(' ').next().unwrap()).unwrap()).collect();
+    let Err(Error::Ambiguous { choices, .. }) = view.read().find("plugin:p") else {
+        panic!("not ambiguous")
+    };
+    let found: Vec<_> =
+        choices.iter().map(|it| view.read().find(it.split(' ').next().unwrap()).unwrap()).collect();
     assert!(found.len() == 2 && found[0] != found[1], "{choices:?}");
 }

@@ -9,12 +9,17 @@ use crate::support::*;
 #[tokio::test]
 async fn real_repositories_give_the_expected_counts() {
     let Some(corpus) = shared("corpus") else { return };
-    let expected: Value = serde_json::from_slice(&std::fs::read(corpus.join("expected.json")).unwrap()).unwrap();
+    let expected: Value =
+        serde_json::from_slice(&std::fs::read(corpus.join("expected.json")).unwrap()).unwrap();
     for (name, expected) in expected["repositories"].as_object().unwrap() {
-        let read = |strict| Importer::default().strict(strict).read(corpus.join(name).to_str().unwrap()).unwrap();
+        let read = |strict| {
+            Importer::default().strict(strict).read(corpus.join(name).to_str().unwrap()).unwrap()
+        };
         let (package, strict, org) = (read(false), read(true), Org::new());
         let plan = org.import(&package).await;
-        let count = |kind| plan.plugins.iter().flat_map(|it| &it.objects).filter(|it| it.kind == kind).count();
+        let count = |kind| {
+            plan.plugins.iter().flat_map(|it| &it.objects).filter(|it| it.kind == kind).count()
+        };
         let strict_drafts = strict.plugins.iter().flat_map(|it| &it.drafts);
         for (key, found) in [
             // The counts do not call a bare repository a plugin.
@@ -28,7 +33,10 @@ async fn real_repositories_give_the_expected_counts() {
             assert_eq!(expected[key], found, "{key} of {name}");
         }
         for path in expected["skill_md_unclaimed"].as_array().unwrap() {
-            assert!(plan.diagnostics.iter().any(|it| *path == it.path), "{path} of {name} is not reported");
+            assert!(
+                plan.diagnostics.iter().any(|it| *path == it.path),
+                "{path} of {name} is not reported"
+            );
         }
         org.import(&package).await;
         assert_eq!(org.revision().await, 1, "{name}");

@@ -6,8 +6,11 @@ use crate::support::*;
 
 #[test]
 fn an_entry_point_may_have_one_mebibyte() {
-    let sized = |name, bytes: usize| skill_with(name, "", &"x".repeat(bytes - skill_with(name, "", "").len()));
-    let package = read(&[("a/SKILL.md", &sized("a", 1 << 20)), ("b/SKILL.md", &sized("b", (1 << 20) + 1))]);
+    let sized = |name, bytes: usize| {
+        skill_with(name, "", &"x".repeat(bytes - skill_with(name, "", "").len()))
+    };
+    let package =
+        read(&[("a/SKILL.md", &sized("a", 1 << 20)), ("b/SKILL.md", &sized("b", (1 << 20) + 1))]);
     assert_eq!(titles(&package), ["test/a"]);
     assert_eq!(notes(&package.diagnostics), ["skipped limit_exceeded b/SKILL.md"]);
     assert!(package.diagnostics[0].message.contains("1 MiB"));
@@ -22,7 +25,9 @@ fn a_skill_has_limits_on_its_files_and_a_source_on_all() {
         change(&mut limits);
         Importer::default().with_files(true).limits(limits).read_tree("k", "p", &upload(&files))
     };
-    for package in [within(|it| it.skill_files = 2), within(|it| it.skill_bytes = 400)].map(Result::unwrap) {
+    for package in
+        [within(|it| it.skill_files = 2), within(|it| it.skill_bytes = 400)].map(Result::unwrap)
+    {
         assert_eq!(titles(&package), ["p/b"]);
         assert_eq!(notes(&package.diagnostics), ["skipped limit_exceeded a/SKILL.md"]);
     }
@@ -34,15 +39,20 @@ fn a_skill_has_limits_on_its_files_and_a_source_on_all() {
 #[test]
 fn nesting_and_aliases_are_bounded() {
     let nested = "[".repeat(10_000) + &"]".repeat(10_000);
-    let doubling: String = (1..40).map(|n| format!("k{n}: &k{n} [*k{0}, *k{0}]\n", n - 1)).collect();
+    let doubling: String =
+        (1..40).map(|n| format!("k{n}: &k{n} [*k{0}, *k{0}]\n", n - 1)).collect();
     let package = read(&[
         ("deep/SKILL.md", &skill_with("deep", &format!("metadata: {nested}\n"), "")),
         ("wide/SKILL.md", &skill_with("wide", &format!("k0: &k0 x\n{doubling}"), "")),
         ("fine/SKILL.md", &skill("fine")),
     ]);
     assert_eq!(titles(&package), ["test/fine"]);
-    assert_eq!(notes(&package.diagnostics), ["deep", "wide"].map(|it| format!("skipped limit_exceeded {it}/SKILL.md")));
+    assert_eq!(
+        notes(&package.diagnostics),
+        ["deep", "wide"].map(|it| format!("skipped limit_exceeded {it}/SKILL.md"))
+    );
 
-    let package = read(&[(".claude-plugin/plugin.json", &format!(r#"{{"name": "p", "x": {nested}}}"#))]);
+    let package =
+        read(&[(".claude-plugin/plugin.json", &format!(r#"{{"name": "p", "x": {nested}}}"#))]);
     assert_eq!(notes(&package.diagnostics), ["rejected limit_exceeded .claude-plugin/plugin.json"]);
 }

@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::Path;
 
-use capability_import::{ConnectPackage, Folder, FileTree, Importer, PackageError};
+use capability_import::{ConnectPackage, FileTree, Folder, Importer, PackageError};
 use serde_json::Value;
 
 use crate::support::*;
@@ -17,7 +17,10 @@ fn a_strict_import_takes_it_without_a_diagnostic() {
     for package in [local(), local().with_claude()] {
         let read = Importer::default().strict(true).read_tree("k", "n", &package.files()).unwrap();
         assert_eq!(read.diagnostics, []);
-        assert_eq!(titles(&read), ["capability-connect/capability", "capability-connect/use-capabilities"]);
+        assert_eq!(
+            titles(&read),
+            ["capability-connect/capability", "capability-connect/use-capabilities"]
+        );
     }
 }
 
@@ -26,8 +29,14 @@ fn its_manifests_are_valid_under_the_published_schemas() {
     let Some(schemas) = shared("schemas") else { return };
     let json = |bytes: Vec<u8>| serde_json::from_slice::<Value>(&bytes).unwrap();
     for name in ["plugin", "mcp"] {
-        let schema = json(fs::read(schemas.join(format!("agent-plugins-1.0.0/{name}.schema.json"))).unwrap());
-        jsonschema::validate(&schema, &json(local().files().read(&format!("{name}.json")).unwrap())).unwrap();
+        let schema = json(
+            fs::read(schemas.join(format!("agent-plugins-1.0.0/{name}.schema.json"))).unwrap(),
+        );
+        jsonschema::validate(
+            &schema,
+            &json(local().files().read(&format!("{name}.json")).unwrap()),
+        )
+        .unwrap();
     }
 }
 

@@ -1,8 +1,8 @@
 //! Random sources, made of real parts and of damage to them.
 
 use capability_import::{Importer, Upload};
-use capability_rail::{Digest, Library};
 use capability_rail::store::MemoryStore;
+use capability_rail::{Digest, Library};
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
 use proptest::test_runner::RngSeed;
@@ -18,23 +18,34 @@ fn file() -> impl Strategy<Value = (String, Vec<u8>)> {
         ("plugin.json", manifest("a", "1.0.0")),
         ("mcp.json", servers(remote.clone())),
         (".mcp.json", remote.to_string()),
-        (".claude-plugin/plugin.json", json!({"name": "b", "agents": ["./commands", ".."]}).to_string()),
+        (
+            ".claude-plugin/plugin.json",
+            json!({"name": "b", "agents": ["./commands", ".."]}).to_string(),
+        ),
         (".claude-plugin/marketplace.json", shop.to_string()),
         ("SKILL.md", skill("root")),
-        ("skills/x/SKILL.md", skill_with("x", "metadata:\n  é: '1'\n", "[a](../../commands/c.md) [b](n.md)")),
+        (
+            "skills/x/SKILL.md",
+            skill_with("x", "metadata:\n  é: '1'\n", "[a](../../commands/c.md) [b](n.md)"),
+        ),
         ("skills/x/n.md", "note".into()),
         ("commands/c.md", "---\ndescription: a: b\n---\n$ARGUMENTS".into()),
         ("hooks/hooks.json", r#"{"hooks": {}}"#.into()),
     ];
-    let damage = prop::option::weighted(0.3, (any::<Index>(), 0..9usize, prop::collection::vec(any::<u8>(), 0..4)));
-    (select(&["", "", "a/", "b/", "../"][..]), select(parts), damage).prop_map(|(folder, (path, text), damage)| {
-        let mut bytes = text.into_bytes();
-        if let Some((at, length, noise)) = damage {
-            let at = at.index(bytes.len());
-            bytes.splice(at..(at + length).min(bytes.len()), noise);
-        }
-        (format!("{folder}{path}"), bytes)
-    })
+    let damage = prop::option::weighted(
+        0.3,
+        (any::<Index>(), 0..9usize, prop::collection::vec(any::<u8>(), 0..4)),
+    );
+    (select(&["", "", "a/", "b/", "../"][..]), select(parts), damage).prop_map(
+        |(folder, (path, text), damage)| {
+            let mut bytes = text.into_bytes();
+            if let Some((at, length, noise)) = damage {
+                let at = at.index(bytes.len());
+                bytes.splice(at..(at + length).min(bytes.len()), noise);
+            }
+            (format!("{folder}{path}"), bytes)
+        },
+    )
 }
 
 fn source() -> impl Strategy<Value = Upload> {

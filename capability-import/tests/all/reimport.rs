@@ -55,7 +55,9 @@ async fn a_digest_is_refused_once_the_source_or_the_plugin_has_changed() {
 async fn a_downgrade_and_a_file_gone_bad_are_warnings() {
     let org = Org::new();
     org.import(&release("1.10.0", &[("x", "good")])).await;
-    let plan = org.import(&read(&[("plugin.json", &manifest("p", "1.9.0")), ("skills/x/SKILL.md", "bad")])).await;
+    let plan = org
+        .import(&read(&[("plugin.json", &manifest("p", "1.9.0")), ("skills/x/SKILL.md", "bad")]))
+        .await;
     let notes = notes(&plan.diagnostics);
     for expected in ["warning downgrade .", "warning kept_last_good skills/x/SKILL.md"] {
         assert!(notes.contains(&expected.into()), "{notes:?}");
@@ -77,7 +79,11 @@ async fn what_an_admin_decided_stays_until_it_is_released() {
     assert!(!plan.has_changes());
     assert_eq!(
         notes(&plan.diagnostics),
-        ["skipped purged skills/purged/SKILL.md", "warning held skills/archived/SKILL.md", "warning held skills/edited/SKILL.md"]
+        [
+            "skipped purged skills/purged/SKILL.md",
+            "warning held skills/archived/SKILL.md",
+            "warning held skills/edited/SKILL.md"
+        ]
     );
 
     org.write(|tx| tx.release(&archived.id).and(tx.release(&edited.id))).await;
@@ -90,7 +96,12 @@ async fn what_an_admin_decided_stays_until_it_is_released() {
 #[tokio::test]
 async fn a_subset_archives_nothing_outside_it() {
     let (a, b, org) = (manifest("a", "1.0.0"), manifest("b", "1.0.0"), Org::new());
-    let files = [("a/plugin.json", &*a), ("a/skills/x/SKILL.md", &skill("x")), ("b/plugin.json", &b), ("b/skills/y/SKILL.md", &skill("y"))];
+    let files = [
+        ("a/plugin.json", &*a),
+        ("a/skills/x/SKILL.md", &skill("x")),
+        ("b/plugin.json", &b),
+        ("b/skills/y/SKILL.md", &skill("y")),
+    ];
     org.import(&read(&files)).await;
     for subset in [Importer::default().plugin("a"), Importer::default().path("a")] {
         assert_eq!(changes(&org.import(&read_with(subset, &files)).await), ["unchanged x"]);
@@ -103,7 +114,10 @@ async fn a_renamed_plugin_keeps_its_id() {
     let shop = |name: &str, renames| {
         let plugins = json!([{"name": name, "source": format!("./{name}")}]);
         let manifest = json!({"name": "shop", "plugins": plugins, "renames": renames}).to_string();
-        read(&[(".claude-plugin/marketplace.json", &manifest), (&format!("{name}/commands/c.md"), "Go")])
+        read(&[
+            (".claude-plugin/marketplace.json", &manifest),
+            (&format!("{name}/commands/c.md"), "Go"),
+        ])
     };
     let org = Org::new();
     org.import(&shop("old", json!({}))).await;
@@ -123,5 +137,8 @@ async fn another_source_joins_a_marketplace_only_when_told_to() {
     org.import(&from(Importer::default().marketplace("shop"), "two")).await;
     let view = org.0.view(&admin()).await.unwrap();
     let all = Paging::all();
-    assert_eq!((view.read().marketplaces(&all).items.len(), view.read().plugins(&all).items.len()), (1, 2));
+    assert_eq!(
+        (view.read().marketplaces(&all).items.len(), view.read().plugins(&all).items.len()),
+        (1, 2)
+    );
 }

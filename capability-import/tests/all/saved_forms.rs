@@ -21,7 +21,10 @@ fn saved(form: fn(&str) -> String) -> Package {
         (".claude-plugin/marketplace.json", format!("{shop:#}\n")),
         ("p/plugin.json", manifest("p", "1.0.0")),
         ("p/mcp.json", servers(json!({"m": {"type": "sse", "url": "https://m.example"}}))),
-        ("p/skills/x/SKILL.md", "---\nname: x\ndescription: >\n  Résumé des\n  réunions 会议\n---\nBody\n".into()),
+        (
+            "p/skills/x/SKILL.md",
+            "---\nname: x\ndescription: >\n  Résumé des\n  réunions 会议\n---\nBody\n".into(),
+        ),
     ];
     let files: Upload = files.into_iter().map(|(path, text)| (path, form(&text))).collect();
     Importer::default().read_tree("upload:test", "test", &files).unwrap()
@@ -32,8 +35,15 @@ async fn they_give_the_same_metadata_and_are_served_as_saved() {
     let clean = saved(str::to_owned);
     for (number, form) in FORMS.into_iter().enumerate() {
         let (package, org) = (saved(form), Org::new());
-        assert_eq!((titles(&package), &package.diagnostics), (titles(&clean), &vec![]), "form {number}");
-        assert_eq!((&package.name, &package.plugins[0].origin), (&clean.name, &clean.plugins[0].origin));
+        assert_eq!(
+            (titles(&package), &package.diagnostics),
+            (titles(&clean), &vec![]),
+            "form {number}"
+        );
+        assert_eq!(
+            (&package.name, &package.plugins[0].origin),
+            (&clean.name, &clean.plugins[0].origin)
+        );
         org.import(&package).await;
         let payload = org.payload("p/x").await;
         assert_eq!(payload["description"], "Résumé des réunions 会议", "form {number}");
@@ -44,9 +54,12 @@ async fn they_give_the_same_metadata_and_are_served_as_saved() {
 
 #[test]
 fn another_encoding_is_named() {
-    let utf16: Vec<u8> = format!("\u{feff}{}", skill("x")).encode_utf16().flat_map(u16::to_le_bytes).collect();
+    let utf16: Vec<u8> =
+        format!("\u{feff}{}", skill("x")).encode_utf16().flat_map(u16::to_le_bytes).collect();
     for bytes in [utf16, b"---\nname: x\ndescription: caf\xe9\n---\n".to_vec()] {
-        let package = Importer::default().read_tree("k", "n", &Upload::from_iter([("x/SKILL.md", bytes)])).unwrap();
+        let package = Importer::default()
+            .read_tree("k", "n", &Upload::from_iter([("x/SKILL.md", bytes)]))
+            .unwrap();
         assert!(titles(&package).is_empty());
         assert!(package.diagnostics[0].message.contains("UTF-8"), "{:?}", package.diagnostics);
     }

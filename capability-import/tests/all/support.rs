@@ -72,7 +72,9 @@ fn sorted(items: impl Iterator<Item = String>) -> Vec<String> {
 pub(crate) fn shared(name: &str) -> Option<PathBuf> {
     let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../shared").join(name);
     if !folder.is_dir() {
-        writeln!(std::io::stderr(), "NOT RUN: checks on ../shared/{name}, which is absent").unwrap();
+        // Past the test harness, which hides what a passing test prints.
+        let note = format!("NOT RUN: checks on ../shared/{name}, which is absent\n");
+        std::io::stderr().write_all(note.as_bytes()).unwrap();
     }
     folder.is_dir().then_some(folder)
 }
@@ -92,7 +94,10 @@ impl Org {
         self.0.import(&admin(), package, None).await.unwrap()
     }
 
-    pub(crate) async fn write<T>(&self, change: impl FnMut(&mut Transaction) -> Result<T, Error>) -> T {
+    pub(crate) async fn write<T>(
+        &self,
+        change: impl FnMut(&mut Transaction) -> Result<T, Error>,
+    ) -> T {
         self.0.write(&admin(), change).await.unwrap()
     }
 

@@ -202,16 +202,19 @@ async fn answers(skills: &[(String, bool)], with_hidden: bool, queries: &[String
     let library = Library::builder(Arc::new(MemoryStore::new())).id_seed(7).build();
     let rail = Rail::builder(library).embedder(Topics::default()).build();
     for (number, (description, visible)) in skills.iter().enumerate() {
-        let written = rail.library().write(&admin(), |tx| {
-            let plugin = tx.add_plugin(&format!("p{number}"), "")?;
-            if *visible || with_hidden {
-                tx.publish(&plugin, &skill(&format!("s{}", number % 5), description))?;
-            }
-            if *visible {
-                tx.grant(Subject::team("staff"), &plugin, Role::Viewer)?;
-            }
-            Ok(())
-        }).await;
+        let written = rail
+            .library()
+            .write(&admin(), |tx| {
+                let plugin = tx.add_plugin(&format!("p{number}"), "")?;
+                if *visible || with_hidden {
+                    tx.publish(&plugin, &skill(&format!("s{}", number % 5), description))?;
+                }
+                if *visible {
+                    tx.grant(Subject::team("staff"), &plugin, Role::Viewer)?;
+                }
+                Ok(())
+            })
+            .await;
         written.unwrap();
     }
     rail.embed(&admin(), |_| ()).await.unwrap();

@@ -29,7 +29,12 @@ impl Store for Watched {
         }
         self.inner.head(org).await
     }
-    async fn changes(&self, org: &OrgId, since: Option<&Head>, kinds: &[&str]) -> Result<Option<Changes>> {
+    async fn changes(
+        &self,
+        org: &OrgId,
+        since: Option<&Head>,
+        kinds: &[&str],
+    ) -> Result<Option<Changes>> {
         tokio::task::yield_now().await;
         let changes = self.inner.changes(org, since, kinds).await?;
         self.fetched.lock().unwrap().extend(changes.as_ref().map(|it| it.records.len()));
@@ -42,7 +47,14 @@ impl Store for Watched {
             false => Ok(()),
         }
     }
-    async fn records(&self, org: &OrgId, kind: &str, prefix: &str, after: Option<&str>, limit: usize) -> Result<Vec<Record>> {
+    async fn records(
+        &self,
+        org: &OrgId,
+        kind: &str,
+        prefix: &str,
+        after: Option<&str>,
+        limit: usize,
+    ) -> Result<Vec<Record>> {
         self.inner.records(org, kind, prefix, after, limit).await
     }
     async fn log(&self, org: &OrgId, before: Option<u64>, limit: usize) -> Result<Vec<LogEntry>> {
@@ -57,10 +69,22 @@ impl Store for Watched {
     async fn collect_blobs(&self, org: &OrgId, before: Timestamp) -> Result<u64> {
         self.inner.collect_blobs(org, before).await
     }
-    async fn cells(&self, org: &OrgId, keys: &[String], now: Timestamp) -> Result<Vec<Option<Vec<u8>>>> {
+    async fn cells(
+        &self,
+        org: &OrgId,
+        keys: &[String],
+        now: Timestamp,
+    ) -> Result<Vec<Option<Vec<u8>>>> {
         self.inner.cells(org, keys, now).await
     }
-    async fn scan_cells(&self, org: &OrgId, prefix: &str, after: Option<&str>, limit: usize, now: Timestamp) -> Result<Vec<Cell>> {
+    async fn scan_cells(
+        &self,
+        org: &OrgId,
+        prefix: &str,
+        after: Option<&str>,
+        limit: usize,
+        now: Timestamp,
+    ) -> Result<Vec<Cell>> {
         self.inner.scan_cells(org, prefix, after, limit, now).await
     }
     async fn write_cells(&self, org: &OrgId, writes: &[CellWrite], now: Timestamp) -> Result<bool> {
@@ -143,7 +167,8 @@ async fn a_commit_whose_acknowledgement_was_lost_counts_once() {
 #[tokio::test]
 async fn snapshots_stay_within_the_budget_and_load_again() {
     const BUDGET: usize = 20_000;
-    let rail = Rail::new(Library::builder(Arc::new(MemoryStore::new())).memory_budget(BUDGET).build());
+    let rail =
+        Rail::new(Library::builder(Arc::new(MemoryStore::new())).memory_budget(BUDGET).build());
     let admins: Vec<_> = (0..30).map(|n| Caller::operator(format!("org-{n}"))).collect();
     for admin in &admins {
         share(rail.library(), admin, "first").await;

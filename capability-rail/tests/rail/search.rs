@@ -45,7 +45,11 @@ async fn each_query_finds_its_own_first() {
         ("予約", "rooms"),
         ("http status", "getHTTPStatus"),
     ] {
-        assert_eq!(org.titles(&admin(), query).await.first().map(|it| &**it), Some(title), "{query}");
+        assert_eq!(
+            org.titles(&admin(), query).await.first().map(|it| &**it),
+            Some(title),
+            "{query}"
+        );
     }
     assert_eq!(org.titles(&admin(), "transl").await.len(), 2);
 }
@@ -54,7 +58,9 @@ async fn each_query_finds_its_own_first() {
 async fn identifiers_inside_a_query_come_before_texts_that_repeat_their_words() {
     let others: Vec<_> = (0..30).map(|n| format!("other-{n}")).collect();
     let mut skills = vec![("list_rooms", "Show them"), ("book_room", "Reserve one")];
-    skills.extend(others.iter().map(|it| (&**it, "List rooms, book rooms and list facilities to book")));
+    skills.extend(
+        others.iter().map(|it| (&**it, "List rooms, book rooms and list facilities to book")),
+    );
     let mut first = with(&skills).await.titles(&admin(), "list_rooms book_room facilities").await;
     first[..2].sort();
     assert_eq!(first[..2], ["book_room", "list_rooms"]);
@@ -62,7 +68,8 @@ async fn identifiers_inside_a_query_come_before_texts_that_repeat_their_words() 
 
 #[tokio::test]
 async fn copies_appear_once_and_ties_break_by_title() {
-    let org = with(&[("beta", "Same words"), ("alpha", "Same words"), ("beta", "Same words")]).await;
+    let org =
+        with(&[("beta", "Same words"), ("alpha", "Same words"), ("beta", "Same words")]).await;
     assert_eq!(org.titles(&admin(), "words").await, ["alpha", "beta"]);
 }
 

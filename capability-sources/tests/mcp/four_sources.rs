@@ -16,7 +16,8 @@ use serde_json::{Map, Value, json};
 use crate::support::{Host, Upstream, admin, member};
 
 const WORDS: [&str; 6] = ["book", "book_room", "bookings", "list_rooms", "room_plan", "translate"];
-const QUERIES: [&str; 7] = ["*", "book a room", "boo", "trenslate", "list_rooms plan", "rooms", "closed"];
+const QUERIES: [&str; 7] =
+    ["*", "book a room", "boo", "trenslate", "list_rooms plan", "rooms", "closed"];
 
 /// The titles in the marketplace, an MCP server, the REST catalog and the host's skills.
 type Titles = [Vec<&'static str>; 4];
@@ -30,12 +31,21 @@ fn skill(title: &str, audience: &str) -> Draft {
 }
 
 fn rail(host: &Host, open: &Titles, closed: &Titles) -> Rail {
-    let audiences = |at: usize| open[at].iter().map(|it| (*it, "")).chain(closed[at].iter().map(move |it| (*it, "_closed")));
-    let operation = |(title, audience)| {
-        (format!("/{title}{audience}"), json!({"get": {"operationId": format!("{title}{audience}"), "summary": title}}))
+    let audiences = |at: usize| {
+        open[at].iter().map(|it| (*it, "")).chain(closed[at].iter().map(move |it| (*it, "_closed")))
     };
-    let document = json!({"openapi": "3.1.0", "paths": Map::from_iter(audiences(2).map(operation))});
-    let api = RestCatalog::in_process(OpenApi::parse(&document.to_string()).unwrap(), axum::Router::new());
+    let operation = |(title, audience)| {
+        (
+            format!("/{title}{audience}"),
+            json!({"get": {"operationId": format!("{title}{audience}"), "summary": title}}),
+        )
+    };
+    let document =
+        json!({"openapi": "3.1.0", "paths": Map::from_iter(audiences(2).map(operation))});
+    let api = RestCatalog::in_process(
+        OpenApi::parse(&document.to_string()).unwrap(),
+        axum::Router::new(),
+    );
     let skills = HostSkills::new(audiences(3).map(|(title, audience)| skill(title, audience)));
     Rail::builder(host.library.clone())
         .source(host.source.clone())

@@ -45,7 +45,12 @@ impl Installation {
     /// The sample marketplace, as `sample`, granted to ada's team. Bob is granted nothing.
     pub(crate) fn with_sample(self) -> Self {
         self.json(&["import", SAMPLE, "--marketplace", "sample"]);
-        for line in ["member add ada", "member add bob", "team add writers ada", "grant team:writers marketplace:sample"] {
+        for line in [
+            "member add ada",
+            "member add bob",
+            "team add writers ada",
+            "grant team:writers marketplace:sample",
+        ] {
             self.run(line);
         }
         self
@@ -74,7 +79,8 @@ impl Installation {
     }
 
     pub(crate) fn json(&self, args: &[&str]) -> Value {
-        serde_json::from_str(&succeeded(self.command(args).arg("--json").output().unwrap())).unwrap()
+        serde_json::from_str(&succeeded(self.command(args).arg("--json").output().unwrap()))
+            .unwrap()
     }
 
     /// Runs a line of plain words with `--json`.

@@ -29,7 +29,8 @@ impl Server {
         let params = json!({"name": "search_capabilities", "arguments": {"query": query}});
         let call = json!({"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params});
         let request = self.client.post(&self.url).bearer_auth(token).json(&call);
-        let response = request.header("accept", "application/json, text/event-stream").send().await.unwrap();
+        let response =
+            request.header("accept", "application/json, text/event-stream").send().await.unwrap();
         match response.status().as_u16() {
             200 => response.json::<Value>().await.unwrap()["result"]["structuredContent"].take(),
             status => json!({"status": status}),

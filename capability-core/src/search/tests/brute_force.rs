@@ -1,0 +1,200 @@
+//! After any changes and merges, the index ranks as a scorer that has no index.
+
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BTreeSet};
+
+use proptest::prelude::*;
+use proptest::sample::{Index, select};
+
+use crate::search::document::Context;
+use crate::search::lexicon::is_near;
+use crate::search::plan::{MAX_TERMS_TO_CORRECT, PASSING_SHARE, rarity};
+use crate::search::query::{GUESS_TRUST, Naming, Query};
+use crate::search::term::{Term, Word};
+use crate::search::vector::CONTEXT_WEIGHT;
+use crate::search::{CatalogIndex, IndexBatch, IndexShard, TermVector, rank};
+use crate::*;
+
+const WORDS: &[&str] = &[
+    "book",
+    "booking",
+    "room",
+    "rooms",
+    "bookroom",
+    "plan",
+    "plant",
+    "trip",
+    "the",
+    "help",
+    "报销",
+    "translate",
+    "book_room",
+    "kit",
+];
+const TYPED: &[&str] = &["boo", "transl", "trap", "rooom", "nothing", "kit/plan"];
+
+fn text(words: &'static [&str], most: usize) -> impl Strategy<Value = String> {
+    prop::collection::vec(select(words), 1..=most).prop_map(|words| words.join(" "))
+}
+
+#[derive(Debug, Clone)]
+enum Step {
+    /// Into a plugin, from a slot on: a title and a description each.
+    Publish(usize, usize, Vec<(String, String)>),
+    Archive(Index),
+    ArchivePlugin(usize, bool),
+    GrantPlugin(usize, bool),
+    GrantObject(Index),
+    BeginMerge,
+    EndMerge,
+}
+
+fn step() -> impl Strategy<Value = Step> {
+    let texts = |count| prop::collection::vec((text(WORDS, 2), text(WORDS, 6)), count);
+    prop_oneof![
+        5 => (0..3usize, 0..90usize, texts(1..3)).prop_map(|(a, b, c)| Step::Publish(a, b, c)),
+        1 => (0..3usize, 0..20usize, texts(60..90)).prop_map(|(a, b, c)| Step::Publish(a, b, c)),
+        1 => any::<Index>().prop_map(Step::Archive),
+        1 => (0..3usize, any::<bool>()).prop_map(|(a, b)| Step::ArchivePlugin(a, b)),
+        2 => (0..3usize, any::<bool>()).prop_map(|(a, b)| Step::GrantPlugin(a, b)),
+        2 => any::<Index>().prop_map(Step::GrantObject),
+        2 => Just(Step::BeginMerge),
+        2 => Just(Step::EndMerge),
+    ]
+}
+
+/// The body is a function of the rest, so that no text has to be kept.
+fn vector(object: &Object) -> TermVector {
+    let body = WORDS[object.description.len() % WORDS.len()..].join(" ");
+    TermVector::new(&object.title, &object.description, &body)
+}
+
+fn build(batches: Vec<IndexBatch>) -> Vec<IndexShard> {
+    let filled = batches.into_iter().flat_map(|mut batch| {
+        batch.fill(batch.objects().iter().map(|it| vector(it)).collect::<Vec<_>>());
+        batch.finish()
+    });
+    filled.collect()
+}
+
+struct Doc<'a> {
+    object: &'a Object,
+    weights: BTreeMap<Term, u8>,
+    spellings: Vec<String>,
+    labels: Vec<Term>,
+}
+
+fn analyzed<'a>(catalog: &Catalog, object: &'a Object) -> Doc<'a> {
+    let (plugin, vector) = (&catalog.plugin(&object.plugin).unwrap().name, vector(object));
+    let Context { terms, mut spellings, .. } = Context::new([plugin.as_str()].into_iter());
+    let mut weights: BTreeMap<_, _> = vector.postings().collect();
+    for term in terms {
+        let term = if weights.contains_key(&term) { term } else { term.in_passing() };
+        weights.insert(term, weights.get(&term).unwrap_or(&0).saturating_add(CONTEXT_WEIGHT));
+    }
+    spellings.extend(vector.spellings().map(String::from));
+    let titles = [&object.title, &format!("{plugin}/{}", object.title)].map(|it| Term::title(it));
+    let labels = titles.into_iter().chain(Term::title_words(&object.title)).collect();
+    Doc { object, weights, spellings, labels }
+}
+
+fn brute_force(docs: &[Doc], text: &str, limit: usize) -> Vec<(String, f64)> {
+    let query = Query::parse(text);
+    let holders = |term| docs.iter().filter(|doc| doc.weights.contains_key(&term)).count() as f64;
+    let frequency = |term: Term| holders(term) + holders(term.in_passing()) * PASSING_SHARE;
+    let (known, unknown): (Vec<_>, Vec<_>) =
+        query.words.iter().partition(|it| frequency(it.term) > 0.0);
+    let mut trusts: BTreeMap<_, _> = query.compounds.iter().map(|it| (*it, GUESS_TRUST)).collect();
+    if known.is_empty() || query.words.len() <= MAX_TERMS_TO_CORRECT {
+        let is_meant = |word: &&String| {
+            unknown.iter().any(|it| is_near(query.spellings.get(it.spelling), word))
+        };
+        let meant = docs.iter().flat_map(|doc| &doc.spellings).filter(is_meant);
+        trusts.extend(meant.map(|word| (Word::of(word).term, GUESS_TRUST)));
+    }
+    trusts.extend(known.iter().map(|it| (it.term, it.trust)));
+    trusts.retain(|term, _| frequency(*term) > 0.0);
+    let rarity_of = |(term, trust)| (term, u64::from(rarity(frequency(term), docs.len(), trust)));
+    let rarities: Vec<_> = trusts.into_iter().map(rarity_of).collect();
+    let ceiling = 1 + rarities.iter().map(|(_, rarity)| rarity * 255).sum::<u64>();
+
+    let scored = docs.iter().map(|doc| {
+        let weight = |term| u64::from(*doc.weights.get(&term).unwrap_or(&0));
+        let parts = rarities
+            .iter()
+            .map(|(term, rarity)| rarity * (weight(*term) + weight(term.in_passing())));
+        let levels = query.labels.iter().filter(|(term, _)| doc.labels.contains(term));
+        let naming = levels.map(|(_, level)| *level).max().unwrap_or(Naming::None);
+        let Object { title, description, .. } = doc.object;
+        (Reverse((naming, parts.sum::<u64>())), title, doc.object.name().to_string(), description)
+    });
+    let (ranked, mut seen) = (BTreeSet::from_iter(scored), BTreeSet::new());
+    let matches = ranked.into_iter().filter(|(score, title, _, description)| {
+        score.0 > (Naming::None, 0) && seen.insert((*title, *description))
+    });
+    let shown = matches.map(|(Reverse((naming, score)), _, name, _)| {
+        (name, (naming as u64 * 10_000 + (score * 9_999).div_ceil(ceiling)) as f64 / 10_000.0)
+    });
+    shown.take(limit).collect()
+}
+
+fn change(tx: &mut Transaction, plugins: &[PluginId], step: &Step) -> Result<(), Error> {
+    let objects = tx.read().objects(None, &Paging::all()).items;
+    match step {
+        Step::Publish(plugin, first, texts) => {
+            (*first..).zip(texts).try_for_each(|(slot, (title, about))| {
+                let draft = Draft::new(Kind::Skill, format!("{slot}.md"), "")
+                    .titled(title)
+                    .described(about);
+                tx.publish(&plugins[*plugin], &draft).map(drop)
+            })
+        }
+        Step::Archive(at) if !objects.is_empty() => tx.archive(&at.get(&objects).id),
+        Step::GrantObject(at) if !objects.is_empty() => {
+            tx.grant(Subject::Org, &at.get(&objects).id, Role::Viewer)
+        }
+        Step::ArchivePlugin(at, true) => tx.archive(&plugins[*at]),
+        Step::ArchivePlugin(at, false) => tx.unarchive(&plugins[*at]),
+        Step::GrantPlugin(at, true) => tx.grant(Subject::Org, &plugins[*at], Role::Viewer),
+        Step::GrantPlugin(at, false) => tx.revoke(&Subject::Org, &plugins[*at]),
+        _ => Ok(()),
+    }
+}
+
+proptest! {
+    #![proptest_config(super::seeded(32))]
+
+    #[test]
+    fn the_index_agrees_after_any_changes(
+        steps in prop::collection::vec(step(), 1..30),
+        queries in prop::collection::vec((prop_oneof![text(WORDS, 7), text(TYPED, 2)], 1..20usize), 4),
+    ) {
+        let resolve = |caller: Caller| caller.resolve(&Catalog::default()).unwrap();
+        let callers = [Caller::operator("acme"), Caller::asserted("acme", "ada", [], false)].map(resolve);
+        let (now, seed) = (Timestamp::default(), Digest::of(""));
+        let mut tx = Transaction::begin(None, Catalog::default(), callers[0].clone(), now, seed).unwrap();
+        let plugins = ["kit", "trip tools", "misc"].map(|name| tx.add_plugin(name, "").unwrap());
+        let (mut index, mut merging) = (CatalogIndex::default(), None);
+        for step in &steps {
+            // Some steps are refused, such as a revocation of what was never granted.
+            _ = change(&mut tx, &plugins, step);
+            let catalog = tx.catalog();
+            let (next, batches) = index.follow(catalog);
+            let earlier = std::mem::replace(&mut index, next.with(build(batches)));
+            if matches!(step, Step::BeginMerge) {
+                merging = Some((build(earlier.merge_batches()), earlier));
+            } else if let Some((shards, earlier)) = merging.take_if(|_| matches!(step, Step::EndMerge)) {
+                index = index.merged(&earlier, shards);
+            }
+            for who in &callers {
+                let visible = catalog.objects.values().filter(|it| catalog.shows(who, it));
+                let docs: Vec<_> = visible.map(|it| analyzed(catalog, it)).collect();
+                for (query, limit) in &queries {
+                    let hits = rank(query, &[index.select(who, false)], *limit);
+                    let hits: Vec<_> = hits.into_iter().map(|hit| (hit.name, hit.score)).collect();
+                    prop_assert_eq!(hits, brute_force(&docs, query, *limit), "{}", query);
+                }
+            }
+        }
+    }
+}

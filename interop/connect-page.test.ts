@@ -5,6 +5,7 @@ import assert from "node:assert/strict";
 import { spawn } from "node:child_process";
 import { randomBytes } from "node:crypto";
 import { once } from "node:events";
+import { join } from "node:path";
 import { createInterface } from "node:readline";
 import { json } from "node:stream/consumers";
 import { type TestContext, test } from "node:test";
@@ -12,7 +13,7 @@ import type { Page } from "playwright-core";
 import { approve, launch, signIn } from "./support/browser.ts";
 import { connect, execute, search, withToken } from "./support/client.ts";
 import { startGuarded } from "./support/guarded.ts";
-import { BINARY, Installation } from "./support/installation.ts";
+import { BINARY, EXAMPLES, Installation } from "./support/installation.ts";
 import { startPeer } from "./support/peer.ts";
 import { startProvider } from "./support/provider.ts";
 
@@ -29,7 +30,7 @@ async function setUp(t: TestContext) {
 
 test("two members connect their own accounts through the connect page", async (t) => {
   const { provider, upstream, installation, whoami } = await setUp(t);
-  const example = process.env.CONNECT_PAGE_BIN ?? "connect_page";
+  const example = join(EXAMPLES, "connect_page");
   const host = await startPeer(t, [example], { ...installation.env, PORT: "0", ALLOW_PRIVATE: "1" });
   const browser = await launch();
   t.after(() => browser.close());

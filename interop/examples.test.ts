@@ -3,14 +3,12 @@
 import assert from "node:assert/strict";
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { dirname, join } from "node:path";
+import { join } from "node:path";
 import { createInterface } from "node:readline";
 import { test } from "node:test";
 import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
 import { connect, execute, search, withToken } from "./support/client.ts";
-import { BINARY } from "./support/installation.ts";
-
-const EXAMPLES = join(dirname(BINARY), "examples");
+import { EXAMPLES } from "./support/installation.ts";
 
 test("axum_server serves the endpoint beside its own route", async (t) => {
   const server = spawn(join(EXAMPLES, "axum_server"), ["127.0.0.1:0"], { stdio: ["ignore", "pipe", "inherit"] });

@@ -4,12 +4,13 @@ import { type ChildProcess, execFile, spawn } from "node:child_process";
 import { once } from "node:events";
 import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import { createInterface } from "node:readline";
 import type { TestContext } from "node:test";
 import { promisify } from "node:util";
 
 export const BINARY = process.env.CAPABILITY_BIN ?? "capability";
+export const EXAMPLES = join(dirname(BINARY), "examples");
 export const MARKETPLACE = join(import.meta.dirname, "../../examples/marketplace");
 
 export interface Server {

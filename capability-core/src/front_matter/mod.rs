@@ -220,7 +220,14 @@ fn read_yaml(
 }
 
 fn is_over_limit(cause: &serde_saphyr::Error) -> bool {
-    use serde_saphyr::Error;
+    use serde_saphyr::granit_parser::ErrorKind;
+    use serde_saphyr::{Error, ExternalMessageSource};
+    // The scanner reads ahead, so it meets its own ceiling before the budget is consulted.
+    if let Error::ExternalMessage { source, .. } = cause
+        && let ExternalMessageSource::Parser(scanned) = &**source
+    {
+        return matches!(scanned.kind(), ErrorKind::RecursionLimitExceeded);
+    }
     matches!(
         cause,
         Error::Budget { .. }

@@ -55,6 +55,8 @@ impl<'a> Walk<'a> {
         }
         self.leftovers();
         self.namesakes();
+        // A name that is in use again is no longer a former one.
+        self.package.renames.retain(|former, _| !self.names.contains(former));
 
         let unknown = self.package.scope.plugins.iter().find(|name| !self.names.contains(*name));
         if let Some(name) = unknown.filter(|_| self.package.replays.is_none() && !is_broken) {

@@ -25,7 +25,7 @@ async fn it_goes_by_content_and_keeps_ids_and_grants() {
 
     let next = release("2.0.0", &[("x", "two"), ("z", "")]);
     let preview = org.0.preview_import(&admin(), &next).await.unwrap();
-    assert_eq!((org.revision().await, &*preview.grants[0].target), (2, "plugin:p"));
+    assert_eq!((org.revision().await, &*preview.grants[0].target), (2, "plugin:p/p"));
     let plan = org.0.import(&admin(), &next, Some(preview.digest)).await.unwrap();
     assert_eq!(changes(&plan), ["added z", "archived y", "updated x"]);
     assert_eq!(plan, preview);

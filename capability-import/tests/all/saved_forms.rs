@@ -10,7 +10,7 @@ const FORMS: [fn(&str) -> String; 6] = [
     |text| format!("\u{feff}{text}"),
     |text| text.replace('\n', "\r\n"),
     |text| format!("\u{feff}{}", text.replace('\n', "\r\n")),
-    |text| text.replace('\n', "  \n"),
+    |text| text.replace("---\n", "---  \n"),
     |text| format!("\n{text}\n\n"),
     |text| text.trim_end().to_owned(),
 ];

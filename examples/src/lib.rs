@@ -1,1 +1,10 @@
-//! Runnable embeddings of capability.
+//! The examples are in `examples/`. This crate only compiles the Rust in the docs.
+
+#[cfg(doctest)]
+#[doc = include_str!("../../README.md")]
+#[doc = include_str!("../../docs/administration.md")]
+#[doc = include_str!("../../docs/connections.md")]
+#[doc = include_str!("../../docs/import.md")]
+#[doc = include_str!("../../docs/sources.md")]
+#[doc = include_str!("../../docs/storage.md")]
+struct Docs;

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::fmt;
 
 use anyhow::{Context, Result};
+use capability_rail::search::Passage;
 use tantivy::indexer::NoMergePolicy;
 use tantivy::query::{
     BooleanQuery, BoostQuery, ConstScoreQuery, EnableScoring, Occur, Query, TermQuery,
@@ -79,6 +80,10 @@ impl Tantivy {
             let mut document = TantivyDocument::new();
             for (field, text) in fields.iter().zip([&row.title, &row.description, &row.body]) {
                 document.add_text(*field, text);
+            }
+            // Its tokenizer does not split camelCase, so it gets such a title in words as well.
+            if row.title.chars().skip(1).any(char::is_uppercase) {
+                document.add_text(fields[0], Passage::new(&row.title, "").text());
             }
             document.add_bool(granted_field, granted(number));
             document.add_u64(row_field, number as u64);

@@ -40,9 +40,26 @@ pub(crate) fn same_name(a: &str, b: &str) -> bool {
     a.nfc().flat_map(char::to_lowercase).eq(b.nfc().flat_map(char::to_lowercase))
 }
 
+/// With single spaces between its words, at least as far as `bytes`.
+pub(crate) fn one_line(text: &str, bytes: usize) -> Cow<'_, str> {
+    let is_printable = text.bytes().fold(true, |all, byte| all & matches!(byte, b' '..=b'~'));
+    if is_printable && !text.contains("  ") {
+        return text.trim().into();
+    }
+    let mut line = String::new();
+    for word in text.split_whitespace() {
+        if line.len() > bytes {
+            break;
+        }
+        line.extend([if line.is_empty() { "" } else { " " }, word]);
+    }
+    line.into()
+}
+
 /// At most `limit` characters and an ellipsis, cut between graphemes.
 pub(crate) fn shorten(text: &str, limit: usize) -> Cow<'_, str> {
-    let Some((cut, _)) = text.char_indices().nth(limit) else { return text.into() };
+    let cut = if text.len() > limit { text.char_indices().nth(limit) } else { None };
+    let Some((cut, _)) = cut else { return text.into() };
     let end = if text.as_bytes()[..=cut].is_ascii() {
         cut
     } else {

@@ -2,12 +2,9 @@
 
 use std::cmp::Ordering;
 
-use crate::Object;
-use foldhash::HashSet;
-use std::hash::{Hash, Hasher};
-
 use super::query::Naming;
 use super::segment::Segment;
+use crate::Object;
 
 #[derive(Clone, Copy)]
 pub(super) struct Scored<'a> {
@@ -31,77 +28,59 @@ impl Scored<'_> {
         let by_score = (other.naming, other.score).cmp(&(self.naming, self.score));
         by_score.then_with(by_text).then(self.selection.cmp(&other.selection))
     }
-}
 
-/// Objects that are equal in kind, title, description, content and files appear once.
-struct Identity<'a>(&'a Object);
-
-impl<'a> Identity<'a> {
-    fn fields(&self) -> impl Eq + use<'a> {
-        let Object { kind, title, description, content, .. } = self.0;
-        (content.as_ref().map(|it| (&it.digest, &it.files)), kind, title, description)
-    }
-}
-
-impl PartialEq for Identity<'_> {
-    fn eq(&self, other: &Self) -> bool {
-        self.fields() == other.fields()
-    }
-}
-
-impl Eq for Identity<'_> {}
-
-impl Hash for Identity<'_> {
-    fn hash<H: Hasher>(&self, hasher: &mut H) {
-        (self.0.content.as_ref().map(|it| &it.digest), &self.0.title).hash(hasher);
+    /// The same document, or an object that is equal in kind, title, description, content and files.
+    fn repeats(&self, other: &Self) -> bool {
+        fn fields(object: &Object) -> impl Eq {
+            let Object { kind, title, description, content, .. } = object;
+            (content.as_ref().map(|it| (&it.digest, &it.files)), kind, title, description)
+        }
+        let fingerprint = |it: &Self| it.segment.traits[usize::from(it.doc)].fingerprint;
+        let objects = || self.segment.object(self.doc).zip(other.segment.object(other.doc));
+        (self.doc == other.doc
+            && std::ptr::eq(self.segment, other.segment)
+            && self.selection == other.selection)
+            || (fingerprint(self) == fingerprint(other)
+                && objects().is_some_and(|(a, b)| fields(a) == fields(b)))
     }
 }
 
 pub(super) struct Best<'a> {
     limit: usize,
+    /// The best first.
     kept: Vec<Scored<'a>>,
-    /// The worst of `limit` documents that are in hand.
-    bar: Option<Scored<'a>>,
-    identities: HashSet<Identity<'a>>,
+    floor: u32,
 }
 
 impl<'a> Best<'a> {
     pub(super) fn new(limit: usize) -> Self {
-        let kept = Vec::with_capacity(limit.min(64) * 2);
-        Self { limit, kept, bar: None, identities: HashSet::default() }
+        Self { limit, kept: Vec::with_capacity(limit.min(64) + 1), floor: 1 }
     }
 
     /// A document that the query does not name needs at least this score.
+    #[inline]
     pub(super) fn floor(&self) -> u32 {
-        match self.bar {
-            Some(Scored { naming: Naming::None, score, .. }) => score,
-            Some(_) => u32::MAX,
-            None => 1,
-        }
+        self.floor
     }
 
+    /// Of two that repeat each other, the better stays.
     pub(super) fn offer(&mut self, scored: Scored<'a>) {
-        if self.bar.is_none_or(|bar| scored.order(&bar).is_lt()) {
-            self.kept.push(scored);
-            if self.kept.len() / 2 >= self.limit {
-                self.trim();
-            }
+        let place = self.kept.partition_point(|it| it.order(&scored).is_le());
+        if place == self.limit {
+            return;
+        }
+        match self.kept.iter().position(|it| it.repeats(&scored)) {
+            Some(better) if better < place => return,
+            Some(worse) => _ = self.kept.remove(worse),
+            None => self.kept.truncate(self.limit - 1),
+        }
+        self.kept.insert(place, scored);
+        if let Some(worst) = self.kept.get(self.limit - 1) {
+            self.floor = if worst.naming == Naming::None { worst.score } else { u32::MAX };
         }
     }
 
-    pub(super) fn finish(mut self) -> Vec<Scored<'a>> {
-        self.trim();
+    pub(super) fn finish(self) -> Vec<Scored<'a>> {
         self.kept
-    }
-
-    fn trim(&mut self) {
-        self.kept.sort_unstable_by(Scored::order);
-        self.identities.clear();
-        self.kept.retain(|it| {
-            let identity = it.segment.object(it.doc).map(|object| Identity(object));
-            identity.is_none_or(|identity| self.identities.insert(identity))
-        });
-        self.kept.truncate(self.limit);
-        self.bar = self.kept.last().copied().filter(|_| self.kept.len() == self.limit);
     }
 }

@@ -5,21 +5,36 @@
 pub(super) struct Bits {
     words: Vec<u64>,
     count: usize,
+    documents: usize,
 }
 
 impl Bits {
     pub(super) fn none(documents: usize) -> Self {
-        Self { words: vec![0; documents.div_ceil(64)], count: 0 }
+        Self { words: vec![0; documents.div_ceil(64)], count: 0, documents }
     }
 
     pub(super) fn all(documents: usize) -> Self {
         let mut words = vec![u64::MAX; documents / 64];
         words.extend((!documents.is_multiple_of(64)).then(|| (1 << (documents % 64)) - 1));
-        Self { words, count: documents }
+        Self { words, count: documents, documents }
+    }
+
+    pub(super) fn of_nonzero(weights: &[u8]) -> Self {
+        let word =
+            |some: &[u8]| some.iter().rev().fold(0, |word, it| word << 1 | u64::from(*it > 0));
+        Self::of_words(weights.chunks(64).map(word).collect(), weights.len())
+    }
+
+    fn of_words(words: Vec<u64>, documents: usize) -> Self {
+        Self { count: words.iter().map(|word| word.count_ones() as usize).sum(), words, documents }
     }
 
     pub(super) fn count(&self) -> usize {
         self.count
+    }
+
+    pub(super) fn is_full(&self) -> bool {
+        self.count == self.documents
     }
 
     pub(super) fn words(&self) -> &[u64] {
@@ -39,8 +54,10 @@ impl Bits {
     }
 
     pub(super) fn within(&self, other: &Self) -> Self {
-        let words: Vec<_> = self.words.iter().zip(&other.words).map(|(a, b)| a & b).collect();
-        Self { count: words.iter().map(|word| word.count_ones() as usize).sum(), words }
+        Self::of_words(
+            self.words.iter().zip(&other.words).map(|(a, b)| a & b).collect(),
+            self.documents,
+        )
     }
 
     pub(super) fn iter(&self) -> impl Iterator<Item = u16> {

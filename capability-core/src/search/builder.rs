@@ -5,15 +5,26 @@ use foldhash::HashMap;
 use super::bits::Bits;
 use super::document::{Entry, Traits};
 use super::lexicon::LexiconBuilder;
-use super::segment::{COLUMN_BITS, Column, MAX_DOCUMENTS, MAX_TERMS, Segment, bucket_of};
+use super::postings::{Column, Posting};
+use super::segment::{MAX_DOCUMENTS, MAX_POSTINGS, PLACE_BITS, Segment, bucket_of};
 use super::strings::Strings;
 use super::term::Term;
-use super::vector::CONTEXT_WEIGHT;
+use super::vector::{CONTEXT_WEIGHT, with_context};
 
 /// A term gets a column when more than one document in this many has it.
 const COLUMN_SHARE: usize = 4;
+/// From this many documents on, building is worth its own block of memory.
+const LARGE: usize = 256;
 /// Below this a list is as good, and lighter.
 const MIN_COLUMN_POSTINGS: usize = 32;
+
+/// Kept together, since each visit to a term is likely to miss the processor's caches.
+struct Use {
+    number: u32,
+    documents: u16,
+    /// The last document that had it, from 1.
+    last: u16,
+}
 
 #[derive(Default)]
 pub(super) struct SegmentBuilder {
@@ -21,9 +32,7 @@ pub(super) struct SegmentBuilder {
     titles: Strings,
     traits: Vec<Traits>,
     lexicon: LexiconBuilder,
-    numbers: HashMap<Term, u32>,
-    /// By term number: how many documents have it, and the last that did, from 1.
-    uses: Vec<(u16, u16)>,
+    terms: HashMap<Term, Use>,
     /// Document after document, a term's number above its weight.
     postings: Vec<u32>,
     ends: Vec<usize>,
@@ -35,11 +44,15 @@ impl SegmentBuilder {
     }
 
     pub(super) fn is_full(&self) -> bool {
-        self.len() >= MAX_DOCUMENTS || self.uses.len() >= MAX_TERMS
+        self.len() >= MAX_DOCUMENTS || self.postings.len() >= MAX_POSTINGS
     }
 
     pub(super) fn push(&mut self, entry: Entry<'_>) {
         let doc = self.len() as u16;
+        if self.len() == LARGE {
+            // Untouched room costs nothing, and so large a block goes back to the system when freed.
+            self.postings.reserve_exact(MAX_POSTINGS);
+        }
         self.names.push(entry.name);
         self.titles.push(entry.title);
         self.traits.push(entry.traits.clone());
@@ -50,7 +63,7 @@ impl SegmentBuilder {
         for (term, mut weight) in entry.vector.postings() {
             while let Some(shared) = context.next_if(|it| *it <= term) {
                 if shared == term.word() {
-                    weight = weight.saturating_add(CONTEXT_WEIGHT);
+                    weight = with_context(term, weight);
                 } else {
                     self.post(shared.in_passing(), CONTEXT_WEIGHT);
                 }
@@ -64,14 +77,11 @@ impl SegmentBuilder {
 
     #[inline]
     fn post(&mut self, term: Term, weight: u8) {
-        let number = *self.numbers.entry(term).or_insert_with(|| {
-            self.uses.push((0, 0));
-            self.uses.len() as u32 - 1
-        });
-        let (count, last) = &mut self.uses[number as usize];
-        if usize::from(*last) != self.traits.len() {
-            (*count, *last) = (*count + 1, self.traits.len() as u16);
-            self.postings.push(number << 8 | u32::from(weight));
+        let (number, doc) = (self.terms.len() as u32, self.traits.len() as u16);
+        let used = self.terms.entry(term).or_insert(Use { number, documents: 0, last: 0 });
+        if used.last != doc {
+            (used.documents, used.last) = (used.documents + 1, doc);
+            self.postings.push(used.number << 8 | u32::from(weight));
         }
     }
 
@@ -87,6 +97,7 @@ impl SegmentBuilder {
             titles: order.iter().map(|it| self.titles.get(*it)).collect(),
             traits: order.iter().map(|it| self.traits[*it].clone()).collect(),
             lexicon: std::mem::take(&mut self.lexicon).finish(&places),
+            posted: self.postings.len(),
             ..Segment::default()
         };
         let mut cursors = self.lay_out(&mut segment);
@@ -94,50 +105,50 @@ impl SegmentBuilder {
             let start = pushed.checked_sub(1).map_or(0, |before| self.ends[before]);
             for posting in &self.postings[start..self.ends[pushed]] {
                 let (cursor, weight) = (&mut cursors[(posting >> 8) as usize], *posting as u8);
-                if let Some(column) = segment.columns.get_mut(!*cursor as usize) {
+                if let Some((_, column)) = segment.columns.get_mut(!*cursor as usize) {
                     column.weights[doc] = weight;
-                    column.present.set(doc as u16, true);
                 } else {
-                    segment.docs[*cursor as usize] = doc as u16;
-                    segment.weights[*cursor as usize] = weight;
+                    segment.lists[*cursor as usize] = Posting::new(doc as u16, weight);
                     *cursor += 1;
                 }
             }
         }
+        segment.columns.iter_mut().for_each(|(_, it)| it.present = Bits::of_nonzero(&it.weights));
         (segment, places)
     }
 
     /// Fills the dictionary and makes room for the postings. Returns, by term number, where its
     /// list starts, or the complement of its column's index.
     fn lay_out(&mut self, segment: &mut Segment) -> Vec<u32> {
-        let numbered = |(term, number): (Term, u32)| term.0 << COLUMN_BITS | u64::from(number);
-        segment.terms = std::mem::take(&mut self.numbers).into_iter().map(numbered).collect();
+        let mut counts = vec![0; self.terms.len()];
+        segment.terms.reserve_exact(self.terms.len() + 1);
+        for (term, Use { number, documents, .. }) in std::mem::take(&mut self.terms) {
+            counts[number as usize] = documents;
+            segment.terms.push(term.0 << PLACE_BITS | u64::from(number));
+        }
         segment.terms.sort_unstable();
         let buckets = segment.terms.len() / 4 + 1;
         segment.directory = vec![0; buckets + 1];
-        segment.starts.reserve_exact(segment.terms.len() + 1);
 
         let mut cursors = vec![0; segment.terms.len()];
         let mut listed = 0;
         for slot in &mut segment.terms {
-            let (term, number) = (Term(*slot >> COLUMN_BITS), *slot as usize % (1 << COLUMN_BITS));
+            let (term, number) = (Term(*slot >> PLACE_BITS), *slot as usize % (1 << PLACE_BITS));
             segment.directory[bucket_of(term, buckets) + 1] += 1;
-            segment.starts.push(listed);
-            *slot = term.0 << COLUMN_BITS;
-            let count = self.uses[number].0;
+            *slot = term.0 << PLACE_BITS | u64::from(listed);
+            let count = counts[number];
             if usize::from(count) > MIN_COLUMN_POSTINGS.max(self.len() / COLUMN_SHARE) {
                 cursors[number] = !(segment.columns.len() as u32);
-                let (weights, present) = (vec![0; self.len()], Bits::none(self.len()));
-                segment.columns.push(Column { weights, present });
-                *slot |= segment.columns.len() as u64;
+                let (weights, present) = (vec![0; self.len()], Bits::default());
+                segment.columns.push((term, Column { weights, present }));
             } else {
                 cursors[number] = listed;
                 listed += u32::from(count);
             }
         }
-        segment.starts.push(listed);
+        segment.terms.push(listed.into());
         (1..=buckets).for_each(|at| segment.directory[at] += segment.directory[at - 1]);
-        (segment.docs, segment.weights) = (vec![0; listed as usize], vec![0; listed as usize]);
+        segment.lists = vec![Posting::default(); listed as usize];
         cursors
     }
 }

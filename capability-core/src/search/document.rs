@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::term::{Term, Word};
-use super::vector::TermVector;
+use super::vector::{MAX_TERMS, TermVector};
 use super::words;
 use crate::Object;
 
@@ -61,6 +61,7 @@ impl Document {
             context: &Context::new(self.context.iter().map(String::as_str)),
             traits: Traits {
                 demoted: self.demoted,
+                fingerprint: 0,
                 origin: Origin::Document(self.description.as_str().into()),
             },
         })
@@ -80,6 +81,8 @@ pub(super) struct Entry<'a> {
 #[derive(Debug, Clone)]
 pub(super) struct Traits {
     pub(super) demoted: bool,
+    /// Equal for objects that are copies, so that most others are told apart without a visit.
+    pub(super) fingerprint: u32,
     pub(super) origin: Origin,
 }
 
@@ -114,6 +117,7 @@ impl Context {
         }
         context.terms.sort_unstable();
         context.terms.dedup();
+        context.terms.truncate(MAX_TERMS);
         context
     }
 }

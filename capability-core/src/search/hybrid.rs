@@ -1,12 +1,13 @@
 //! One ranking by words and by meaning.
 
-use super::best::{Best, Scored};
-use super::collection::{Part, Selection};
+use super::best::Best;
+use super::collection::Selection;
 use super::embedding::{Embedding, Probe};
 use super::embeddings::Embeddings;
 use super::plan::Plan;
 use super::query::{Naming, Query};
-use super::rank::{Hit, hits, named, usable, visible_parts};
+use super::rank::{Hit, hits, visible_parts};
+use super::scorer::Scorer;
 
 /// The nearest vector gains as much over the farthest as this many rare words give. So words decide
 /// where many of them match, and meaning where few do.
@@ -38,35 +39,30 @@ pub fn rank_hybrid(
     let parts = visible_parts(selections);
     let (query, probe) = (Query::parse(query), Probe::new(vector));
     let plan = Plan::new(&query, &parts);
-    let gather = |(index, (_, part)): (usize, &(usize, &Part))| -> Vec<Evidence> {
-        let mut words = vec![0; part.segment.len()];
-        plan.score(index, &mut words);
+    let scorer = |(index, &(selection, part))| Scorer { selection, part, steps: plan.steps(index) };
+    let scorers: Vec<_> = parts.iter().enumerate().map(scorer).collect();
+    let gather = |scorer: &Scorer| -> Vec<Evidence> {
+        let (part, mut words) = (scorer.part, vec![0; scorer.part.segment.len()]);
+        scorer.steps.iter().for_each(|steps| scorer.add(steps, &mut words));
         let vectors = embeddings.of(part);
         let cosine = |at: usize| probe.cosine(vectors.get(at)?.as_ref()?);
         let of =
             |doc: u16| Evidence { doc, words: words[usize::from(doc)], cosine: cosine(doc.into()) };
         part.visible.iter().map(of).collect()
     };
-    let evidence: Vec<_> = parts.iter().enumerate().map(gather).collect();
+    let evidence: Vec<_> = scorers.iter().map(gather).collect();
     let most_meaning = (plan.one_rare_word() * MEANING_IN_WORDS) as u32;
     let scale = Scale::of(evidence.iter().flatten());
 
     let mut best = Best::new(limit);
-    for (&(selection, part), evidence) in parts.iter().zip(&evidence) {
-        let named = named(&query, part);
+    for (scorer, evidence) in scorers.iter().zip(&evidence) {
+        let named = scorer.named(&query);
         for it in evidence {
             let naming = named.binary_search_by(|(doc, _)| it.doc.cmp(doc));
             let naming = naming.map_or(Naming::None, |at| named[at].1);
             let score = it.words + (scale.meaning(it) * most_meaning as f32) as u32;
             if score >= best.floor() || naming != Naming::None {
-                let score = usable(part, it.doc, score);
-                best.offer(Scored {
-                    naming,
-                    score,
-                    selection,
-                    segment: &part.segment,
-                    doc: it.doc,
-                });
+                best.offer(scorer.scored(it.doc, naming, score));
             }
         }
     }

@@ -1,5 +1,7 @@
 //! The words of titles and descriptions as they are spelled, for prefixes and typos.
 
+use std::ops::Range;
+
 use foldhash::HashMap;
 
 use super::strings::Strings;
@@ -13,10 +15,10 @@ const MIN_TYPO_LETTERS: usize = 4;
 /// lead to a stem that visible ones share.
 #[derive(Debug, Default)]
 pub(super) struct Lexicon {
+    /// Sorted.
     words: Strings,
-    /// The words' numbers, ordered by their bytes read forwards, and read backwards.
-    forwards: Vec<u32>,
-    backwards: Vec<u32>,
+    /// The words' numbers, ordered by their bytes read backwards, and each one's length.
+    backwards: Vec<(u32, u8)>,
     starts: Vec<u32>,
     docs: Vec<u16>,
 }
@@ -42,20 +44,26 @@ impl LexiconBuilder {
     /// `places` maps the documents' numbers so far to their final ones.
     pub(super) fn finish(self, places: &[u16]) -> Lexicon {
         let Self { numbers, words, uses } = self;
-        let mut starts = vec![0_u32; numbers.len() + 1];
-        uses.iter().for_each(|(word, _)| starts[*word as usize] += 1);
+        let mut order: Vec<usize> = (0..numbers.len()).collect();
+        order.sort_unstable_by_key(|number| words.get(*number));
+        let mut ranks = vec![0; order.len()];
+        order.iter().enumerate().for_each(|(rank, number)| ranks[*number] = rank);
+        let words: Strings = order.iter().map(|number| words.get(*number)).collect();
+
+        let mut starts = vec![0_u32; order.len() + 1];
+        uses.iter().for_each(|(word, _)| starts[ranks[*word as usize]] += 1);
         (1..starts.len()).for_each(|at| starts[at] += starts[at - 1]);
         let mut docs = vec![0; uses.len()];
         for (word, doc) in uses {
-            starts[word as usize] -= 1;
-            docs[starts[word as usize] as usize] = places[usize::from(doc)];
+            let start = &mut starts[ranks[word as usize]];
+            *start -= 1;
+            docs[*start as usize] = places[usize::from(doc)];
         }
-        let word = |number: &u32| words.get(*number as usize);
-        let mut forwards: Vec<u32> = (0..numbers.len() as u32).collect();
-        let mut backwards = forwards.clone();
-        forwards.sort_unstable_by_key(word);
-        backwards.sort_unstable_by(|a, b| word(a).bytes().rev().cmp(word(b).bytes().rev()));
-        Lexicon { words, forwards, backwards, starts, docs }
+        let measured = (0..order.len()).map(|at| (at as u32, words.get(at).len() as u8));
+        let mut backwards: Vec<_> = measured.collect();
+        let reversed = |(number, _): &(u32, u8)| words.get(*number as usize).bytes().rev();
+        backwards.sort_unstable_by(|a, b| reversed(a).cmp(reversed(b)));
+        Lexicon { words, backwards, starts, docs }
     }
 }
 
@@ -72,48 +80,49 @@ impl Lexicon {
             MIN_PREFIX_LETTERS.. => (Some(typed), None),
             _ => (None, None),
         };
+        // An ASCII word's neighbours are as long as it, but for one letter of any script.
+        let (shortest, longest) =
+            (typed.len().saturating_sub(if typed.is_ascii() { 1 } else { 4 }), typed.len() + 4);
         let starting = head.into_iter().flat_map(|head| self.starting_with(head));
         let ending = tail.into_iter().flat_map(|tail| self.ending_with(tail));
-        starting.chain(ending).filter(move |it| is_near(typed, self.word(*it))).map(|number| {
-            let docs = self.starts[number as usize]..self.starts[number as usize + 1];
-            (self.word(number), &self.docs[docs.start as usize..docs.end as usize])
+        let ending =
+            ending.filter(move |(_, length)| (shortest..=longest).contains(&usize::from(*length)));
+        let numbers = starting.chain(ending.map(|(number, _)| *number as usize));
+        numbers.filter(move |it| is_near(typed, self.words.get(*it))).map(|number| {
+            let docs = self.starts[number] as usize..self.starts[number + 1] as usize;
+            (self.words.get(number), &self.docs[docs])
         })
     }
 
     pub(super) fn bytes(&self) -> usize {
-        self.words.bytes() + self.forwards.len() * 12 + self.docs.len() * 2
+        self.words.bytes() + self.words.len() * 12 + self.docs.len() * 2
     }
 
-    fn word(&self, number: u32) -> &str {
-        self.words.get(number as usize)
+    fn starting_with(&self, head: &str) -> Range<usize> {
+        let first = self.words.partition_point(|word| word < head);
+        first..self.words.partition_point(|word| word < head || word.starts_with(head))
     }
 
-    fn starting_with(&self, head: &str) -> impl Iterator<Item = u32> {
-        let first = self.forwards.partition_point(|it| self.word(*it) < head);
-        self.forwards[first..]
-            .iter()
-            .copied()
-            .take_while(move |it| self.word(*it).starts_with(head))
-    }
-
-    fn ending_with(&self, tail: &str) -> impl Iterator<Item = u32> {
-        let before = |it: &u32| self.word(*it).bytes().rev().lt(tail.bytes().rev());
-        let first = self.backwards.partition_point(before);
-        self.backwards[first..].iter().copied().take_while(move |it| self.word(*it).ends_with(tail))
+    fn ending_with(&self, tail: &str) -> &[(u32, u8)] {
+        let word = |(number, _): &(u32, u8)| self.words.get(*number as usize);
+        let first =
+            self.backwards.partition_point(|it| word(it).bytes().rev().lt(tail.bytes().rev()));
+        let rest = &self.backwards[first..];
+        &rest[..rest.partition_point(|it| word(it).ends_with(tail))]
     }
 }
 
 /// Whether `typed` is the start of `word`, or `word` with one letter added, dropped, changed or
 /// swapped with the next.
 pub(super) fn is_near(typed: &str, word: &str) -> bool {
-    if word.starts_with(typed) {
+    let same = typed.bytes().zip(word.bytes()).take_while(|(a, b)| a == b).count();
+    if same == typed.len() {
         return typed.chars().count() >= MIN_PREFIX_LETTERS;
     }
     if typed.len().abs_diff(word.len()) > char::MAX.len_utf8() {
         return false;
     }
-    let same = typed.chars().zip(word.chars()).take_while(|(a, b)| a == b);
-    let same: usize = same.map(|(letter, _)| letter.len_utf8()).sum();
+    let same = typed.floor_char_boundary(same);
     let (mut ours, mut theirs) = (typed[same..].chars(), word[same..].chars());
     let firsts = (ours.next(), theirs.next());
     let one_edit = ours.as_str() == theirs.as_str()

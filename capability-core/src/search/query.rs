@@ -1,7 +1,7 @@
 //! Reading a query: its words, and the capabilities that it names.
 
 use super::strings::Strings;
-use super::term::{Term, Word};
+use super::term::{Hasher, Term, Word};
 use super::words::{self, Form};
 
 /// How plainly a query names a document. A higher level outranks any score of a lower one.
@@ -41,20 +41,25 @@ pub(super) struct Typed {
 impl Query {
     pub(super) fn parse(text: &str) -> Self {
         let text = text.trim();
-        let (mut spellings, mut previous) = (Strings::default(), String::new());
-        let (mut words, mut stop_words, mut compounds) = (Vec::new(), Vec::new(), Vec::new());
+        let expected = text.len() / 4 + 1;
+        let (mut words, mut stop_words) = (Vec::with_capacity(expected), Vec::new());
+        let (mut spellings, mut compounds) =
+            (Strings::with_capacity(expected), Vec::with_capacity(expected));
+        let (mut joined, mut previous, mut count) = (Hasher::of_title_words(), None, 0);
         words::split(text, |spelling, form| {
-            let Word { term, is_stop, is_filler } = Word::of(spelling);
-            let trust = if is_filler { FILLER_TRUST } else { 1.0 };
-            let typed = Typed { term, trust, spelling: words.len() + stop_words.len() };
-            if is_stop { &mut stop_words } else { &mut words }.push(typed);
-            spellings.push(spelling);
+            let word = Word::of(spelling);
             if form == Form::Plain {
-                if !is_stop && !previous.is_empty() {
-                    previous.push_str(spelling);
-                    compounds.push(Word::of(&previous).term);
-                }
-                if is_stop { "" } else { spelling }.clone_into(&mut previous);
+                joined = joined.with(spelling.bytes());
+                compounds
+                    .extend(previous.filter(|_| !word.is_stop).map(|it| word.after(it, spelling)));
+                previous = (!word.is_stop).then(|| Hasher::of_stem(spelling));
+            }
+            if !word.is_stop || words.is_empty() {
+                let trust = if word.is_filler { FILLER_TRUST } else { 1.0 };
+                let typed = Typed { term: word.term, trust, spelling: count };
+                if word.is_stop { &mut stop_words } else { &mut words }.push(typed);
+                spellings.push(spelling);
+                count += 1;
             }
         });
         if words.is_empty() {
@@ -65,8 +70,11 @@ impl Query {
         compounds.sort_unstable();
         compounds.dedup();
 
-        let mut labels = vec![(Term::name(text), Naming::Name), (Term::title(text), Naming::Title)];
-        labels.extend(Term::title_words(text).map(|term| (term, Naming::TitleWords)));
+        let mut labels = vec![
+            (Term::name(text), Naming::Name),
+            (Term::title(text), Naming::Title),
+            (joined.finish(), Naming::TitleWords),
+        ];
         for identifier in identifiers(text) {
             labels.push((Term::name(identifier), Naming::Mention));
             labels.push((Term::title(identifier), Naming::Mention));
@@ -84,9 +92,13 @@ impl Query {
 /// What is written as one piece but has several parts: `book_room`, `listRooms`, `skill:notes`.
 fn identifiers(text: &str) -> impl Iterator<Item = &str> {
     let joins = |letter: char| matches!(letter, '_' | '-' | ':' | '/' | '.');
+    let has_parts = move |piece: &&str| {
+        let mut previous = ' ';
+        piece.chars().any(|letter| {
+            let before = std::mem::replace(&mut previous, letter);
+            joins(letter) || (letter.is_uppercase() && before.is_lowercase())
+        })
+    };
     let pieces = text.split(move |letter: char| !letter.is_alphanumeric() && !joins(letter));
-    pieces.map(move |piece| piece.trim_matches(joins)).filter(move |piece| {
-        let mut pairs = piece.chars().zip(piece.chars().skip(1));
-        pairs.any(|(a, b)| joins(a) || (a.is_lowercase() && b.is_uppercase()))
-    })
+    pieces.map(move |piece| piece.trim_matches(joins)).filter(has_parts)
 }

@@ -3,10 +3,8 @@
 use super::best::{Best, Scored};
 use super::collection::{Part, Selection};
 use super::plan::Plan;
-use super::query::{Naming, Query};
-
-/// Scores are tested this many at a time, which the compiler turns into vector instructions.
-const LANES: usize = 32;
+use super::query::Query;
+use super::scorer::Scorer;
 
 /// A document that matches a query.
 #[derive(Debug, Clone, PartialEq)]
@@ -31,35 +29,11 @@ pub fn rank(query: &str, selections: &[Selection], limit: usize) -> Vec<Hit> {
     let mut best = Best::new(limit);
     let mut scores = Vec::new();
     for (index, &(selection, part)) in parts.iter().enumerate() {
-        let segment = &*part.segment;
-        scores.clear();
-        scores.resize(segment.len().next_multiple_of(LANES), 0);
-        let any = plan.score(index, &mut scores);
-        let scored = |doc: u16, naming, score| Scored {
-            naming,
-            score: usable(part, doc, score),
-            selection,
-            segment,
-            doc,
-        };
-        for (doc, naming) in named(&query, part) {
-            best.offer(scored(doc, naming, std::mem::take(&mut scores[usize::from(doc)])));
-        }
-        if !any {
-            continue;
-        }
-        let mut floor = best.floor();
-        for (at, lanes) in scores.as_chunks::<LANES>().0.iter().enumerate() {
-            if !lanes.iter().fold(false, |any, score| any | (*score >= floor)) {
-                continue;
-            }
-            for (doc, score) in ((at * LANES) as u16..).zip(lanes) {
-                if *score >= floor && part.visible.contains(doc) {
-                    best.offer(scored(doc, Naming::None, *score));
-                    floor = best.floor();
-                }
-            }
-        }
+        Scorer { selection, part, steps: plan.steps(index) }.offer_best(
+            &query,
+            &mut scores,
+            &mut best,
+        );
     }
     hits(best, plan.ceiling)
 }
@@ -68,23 +42,6 @@ pub(super) fn visible_parts(selections: &[Selection]) -> Vec<(usize, &Part)> {
     let numbered = selections.iter().enumerate();
     let parts = numbered.flat_map(|(index, it)| it.parts.iter().map(move |part| (index, part)));
     parts.filter(|(_, part)| part.visible.count() > 0).collect()
-}
-
-/// The visible documents that the query names, each at its highest level.
-pub(super) fn named(query: &Query, part: &Part) -> Vec<(u16, Naming)> {
-    let mut named = Vec::new();
-    for (term, naming) in &query.labels {
-        let docs = part.segment.docs_with(*term).filter(|doc| part.visible.contains(*doc));
-        named.extend(docs.map(|doc| (doc, *naming)));
-    }
-    named.sort_unstable_by(|a, b| b.cmp(a));
-    named.dedup_by_key(|(doc, _)| *doc);
-    named
-}
-
-/// Takes a quarter off the score of what the caller cannot use yet.
-pub(super) fn usable(part: &Part, doc: u16, score: u32) -> u32 {
-    if part.segment.traits[usize::from(doc)].demoted { score - score / 4 } else { score }
 }
 
 /// Scores become shares of `ceiling`, rounded up to four places because agents pay for digits.

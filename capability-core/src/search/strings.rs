@@ -7,6 +7,14 @@ pub(super) struct Strings {
 }
 
 impl Strings {
+    pub(super) fn with_capacity(words: usize) -> Self {
+        Self { text: String::with_capacity(words * 4), ends: Vec::with_capacity(words) }
+    }
+
+    pub(super) fn len(&self) -> usize {
+        self.ends.len()
+    }
+
     pub(super) fn push(&mut self, string: &str) {
         self.text.push_str(string);
         self.ends.push(self.text.len());
@@ -15,6 +23,16 @@ impl Strings {
     pub(super) fn get(&self, index: usize) -> &str {
         let start = index.checked_sub(1).map_or(0, |before| self.ends[before]);
         &self.text[start..self.ends[index]]
+    }
+
+    /// The index of the first string that fails a test which all before it pass.
+    pub(super) fn partition_point(&self, passes: impl Fn(&str) -> bool) -> usize {
+        let (mut low, mut high) = (0, self.len());
+        while low < high {
+            let middle = low.midpoint(high);
+            (low, high) = if passes(self.get(middle)) { (middle + 1, high) } else { (low, middle) };
+        }
+        low
     }
 
     pub(super) fn bytes(&self) -> usize {

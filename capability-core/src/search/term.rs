@@ -17,20 +17,50 @@ pub(super) struct Word {
     pub(super) term: Term,
     pub(super) is_stop: bool,
     pub(super) is_filler: bool,
+    /// How its stem ends a longer word: with this many of its own bytes, and then that one.
+    ending: (u8, u8),
+}
+
+/// FNV-1a, so that a term can be hashed in parts.
+#[derive(Clone, Copy)]
+pub(super) struct Hasher(u64);
+
+impl Hasher {
+    fn new(space: u8) -> Self {
+        Self(0xcbf2_9ce4_8422_2325).with([space])
+    }
+
+    /// For [`Term::title_words`].
+    pub(super) fn of_title_words() -> Self {
+        Self::new(b'w')
+    }
+
+    /// For [`Word::after`].
+    pub(super) fn of_stem(start: &str) -> Self {
+        Self::new(b'e').with(start.bytes())
+    }
+
+    pub(super) fn with(self, bytes: impl IntoIterator<Item = u8>) -> Self {
+        let step = |hash: u64, byte: u8| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3);
+        Self(bytes.into_iter().fold(self.0, step))
+    }
+
+    /// Mixed so that the high bits are evenly spread.
+    pub(super) fn finish(self) -> Term {
+        Term((self.0 ^ (self.0 >> 32)).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (64 - Term::BITS))
+            .word()
+    }
 }
 
 impl Term {
     pub(super) const BITS: u32 = 40;
 
-    /// FNV-1a, then mixed so that the high bits are evenly spread.
     fn hash(space: u8, text: &str) -> Self {
-        let step = |hash: u64, byte: u8| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3);
-        let hash = text.bytes().fold(step(0xcbf2_9ce4_8422_2325, space), step);
-        Self((hash ^ (hash >> 32)).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (64 - Self::BITS)).word()
+        Hasher::new(space).with(text.bytes()).finish()
     }
 
-    /// The same word in a document that has it only in its body or context. Such a mention says
-    /// little about how common the word is, so it is kept in a list of its own.
+    /// The same word in a document that has it only in its body or context. Such mentions are
+    /// many and say little, so they are kept in a list of their own.
     pub(super) fn in_passing(self) -> Self {
         Self(self.0 | 1)
     }
@@ -52,13 +82,13 @@ impl Term {
 
     /// A title's words, whatever stands between them: `book room` for `bookRoom`.
     pub(super) fn title_words(title: &str) -> Option<Self> {
-        let mut joined = String::with_capacity(title.len());
+        let mut joined = None;
         words::split(title, |word, form| {
             if form == Form::Plain {
-                joined.push_str(word);
+                joined = Some(joined.unwrap_or(Hasher::of_title_words()).with(word.bytes()));
             }
         });
-        (!joined.is_empty()).then(|| Self::hash(b'w', &joined))
+        joined.map(Hasher::finish)
     }
 }
 
@@ -84,13 +114,28 @@ impl Word {
         })
     }
 
+    /// The term of this word, spelled so, run together with the one before it. Stemming the whole
+    /// would be exact, but costs as much as the rest of a short search.
+    pub(super) fn after(self, before: Hasher, spelling: &str) -> Term {
+        let (kept, last) = self.ending;
+        before.with(spelling.bytes().take(kept.into())).with([last]).finish()
+    }
+
     fn stem(word: &str) -> Self {
         if STOP_WORDS.binary_search(&word).is_ok() {
-            return Self { term: Term::hash(b's', word), is_stop: true, is_filler: false };
+            return Self {
+                term: Term::hash(b's', word),
+                is_stop: true,
+                is_filler: false,
+                ending: (0, 0),
+            };
         }
         let stem = Stemmer::create(Algorithm::English).stem(word);
         let is_filler = FILLERS.binary_search(&&*stem).is_ok();
-        Self { term: Term::hash(b'e', &stem), is_stop: false, is_filler }
+        // `store` keeps its `e`, and `datastore` loses it.
+        let ending = stem.strip_suffix('e').unwrap_or(&stem).as_bytes().split_last();
+        let ending = ending.map_or((0, b'e'), |(last, rest)| (rest.len() as u8, *last));
+        Self { term: Term::hash(b'e', &stem), is_stop: false, is_filler, ending }
     }
 }
 

@@ -13,8 +13,10 @@ const TITLE_COVERAGE: f64 = 0.8;
 pub(super) const FULL_WEIGHT: f64 = 255.0 / (1.0 + TITLE_COVERAGE);
 /// What a word of the plugin's name or keywords adds.
 pub(super) const CONTEXT_WEIGHT: u8 = 24;
+/// The most that a mention in passing weighs. It also bounds what unread lists can add to a score.
+pub(super) const MAX_PASSING_WEIGHT: u8 = 36;
 /// Keeps one enormous text from filling a segment.
-const MAX_TERMS: usize = 1 << 16;
+pub(super) const MAX_TERMS: usize = 1 << 16;
 const POSTING_BYTES: usize = 6;
 
 /// One BM25F field. `pivot` stands in for the mean length, which hidden documents would move.
@@ -26,7 +28,7 @@ struct Field {
 
 const TITLE: Field = Field { weight: 2.5, pivot: 3.0, length_effect: 0.5 };
 const DESCRIPTION: Field = Field { weight: 1.0, pivot: 30.0, length_effect: 0.6 };
-const BODY: Field = Field { weight: 0.13, pivot: 300.0, length_effect: 0.6 };
+const BODY: Field = Field { weight: 0.2, pivot: 300.0, length_effect: 0.6 };
 
 /// The analysis of a title, description and body, which is most of the cost of indexing them.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -69,8 +71,11 @@ impl TermVector {
             let [t, d, b] = counts.map(f64::from);
             let count = t * title + d * description + b * body;
             let weight = count / (count + SATURATION) + if t > 0.0 { coverage } else { 0.0 };
-            let term = if t + d > 0.0 { term } else { term.in_passing() };
-            term.0 << 8 | u64::from(((weight * FULL_WEIGHT).round() as u8).max(1))
+            let weight = ((weight * FULL_WEIGHT).round() as u8).max(1);
+            match t + d > 0.0 {
+                true => term.0 << 8 | u64::from(weight),
+                false => term.in_passing().0 << 8 | u64::from(weight.min(MAX_PASSING_WEIGHT)),
+            }
         };
         let mut postings: Vec<u64> = counts.into_iter().map(weigh).collect();
         postings.sort_unstable();
@@ -119,4 +124,10 @@ impl Field {
         let relative = f64::from(length) / self.pivot;
         self.weight / (1.0 - self.length_effect + self.length_effect * relative)
     }
+}
+
+/// The weight of a term that is also in the document's context.
+pub(super) fn with_context(term: Term, weight: u8) -> u8 {
+    let most = if term == term.word() { u8::MAX } else { MAX_PASSING_WEIGHT };
+    weight.saturating_add(CONTEXT_WEIGHT).min(most)
 }

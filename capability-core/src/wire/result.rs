@@ -4,7 +4,7 @@ use serde::Serialize;
 use serde_json::Value;
 
 use super::{Action, Status};
-use crate::text::shorten;
+use crate::text::{one_line, shorten};
 use crate::{Digest, FilePayload, Payload};
 
 const SUMMARY_CHARS: usize = 300;
@@ -121,18 +121,11 @@ pub struct Placement {
 impl Match {
     /// A match with the fields that all have. The summary is put on one line and shortened.
     pub fn new(name: impl ToString, method: &str, path: impl Into<String>, summary: &str) -> Self {
-        let mut line = String::with_capacity(summary.len().min(SUMMARY_CHARS * 2));
-        for word in summary.split_whitespace() {
-            if line.len() > SUMMARY_CHARS * 4 {
-                break;
-            }
-            line.extend([if line.is_empty() { "" } else { " " }, word]);
-        }
         Self {
             name: name.to_string(),
             method: method.to_owned(),
             path: path.into(),
-            summary: shorten(&line, SUMMARY_CHARS).into(),
+            summary: shorten(&one_line(summary, SUMMARY_CHARS * 4), SUMMARY_CHARS).into(),
             ..Self::default()
         }
     }

@@ -96,7 +96,8 @@ impl Skills<'_> {
 fn entry_of(name: &Name, payload: &capability_rail::Payload) -> Option<Skill> {
     let text = payload.content.as_deref().filter(|_| payload.kind == Kind::Skill)?;
     // Clients parse the file themselves, and refuse an entry that differs from it in any field.
-    let fields = Some(FrontMatter::parse(text)).filter(|it| it.problem().is_none())?.fields().clone();
+    let fields =
+        Some(FrontMatter::parse(text)).filter(|it| it.problem().is_none())?.fields().clone();
     let front_matter: rmcp::model::SkillFrontmatter = serde_json::from_value(fields.into()).ok()?;
     let resource = |path: &str, digest: String, size| {
         Some(SkillResource::new(uri::format(name, &front_matter.name, path)?, digest, size))

@@ -27,6 +27,7 @@ async fn each_query_finds_its_own_first() {
         ("minutes", "Résumé des réunions"),
         ("rooms", "会議室を予約します"),
         ("getHTTPStatus", "Probe a site"),
+        ("datastore_query", "Read rows"),
     ])
     .await;
     for (query, title) in [
@@ -43,6 +44,7 @@ async fn each_query_finds_its_own_first() {
         ("RÉSUMÉ", "minutes"),
         ("re\u{301}sume\u{301}", "minutes"),
         ("予約", "rooms"),
+        ("my data stores", "datastore_query"),
         ("http status", "getHTTPStatus"),
     ] {
         assert_eq!(

@@ -29,6 +29,16 @@ pub(crate) struct Start {
 
 /// Prints the seconds from opening the database to the first result, and the memory that it added.
 pub(crate) async fn in_this_process(database: &Path) -> Result<()> {
+    // A search in a small library first, so that the program's own code and threads do not count.
+    let folder = tempfile::tempdir()?;
+    let small = Rail::new(Library::new(SqliteStore::open(folder.path().join("small.db")).await?));
+    let row = Row::new("first", "The only one", "");
+    small
+        .library()
+        .write(&admin(), |tx| tx.add_plugin("p0", "").and_then(|it| publish(tx, &it, 0, &row)))
+        .await?;
+    small.search(&admin(), "p0").await?;
+
     let before = memory_of(process::id(), "VmRSS")?;
     let (rail, seconds) = timed(async {
         let rail = Rail::new(Library::new(SqliteStore::open(database).await?));

@@ -68,12 +68,18 @@ impl IndexBatch {
             }
             // Whether a member has signed in to a bound server is not known here.
             let usable = object.status() == Status::Ready || object.binding.is_some();
+            let digest = object.content.as_ref().and_then(|it| it.digest.as_bytes().first_chunk());
+            let fingerprint = digest.copied().map_or(0, u32::from_le_bytes);
             self.builder.push(Entry {
                 name: &object.name().to_string(),
                 title: &object.title,
                 vector: &vector,
                 context,
-                traits: Traits { demoted: !usable, origin: Origin::Object(object.clone()) },
+                traits: Traits {
+                    demoted: !usable,
+                    fingerprint,
+                    origin: Origin::Object(object.clone()),
+                },
             });
         }
     }

@@ -8,10 +8,10 @@ use proptest::sample::{Index, select};
 
 use crate::search::document::Context;
 use crate::search::lexicon::is_near;
-use crate::search::plan::{MAX_TERMS_TO_CORRECT, PASSING_SHARE, rarity};
+use crate::search::plan::{MAX_TERMS_TO_CORRECT, rarity};
 use crate::search::query::{GUESS_TRUST, Naming, Query};
 use crate::search::term::{Term, Word};
-use crate::search::vector::CONTEXT_WEIGHT;
+use crate::search::vector::with_context;
 use crate::search::{CatalogIndex, IndexBatch, IndexShard, TermVector, rank};
 use crate::*;
 
@@ -90,7 +90,7 @@ fn analyzed<'a>(catalog: &Catalog, object: &'a Object) -> Doc<'a> {
     let mut weights: BTreeMap<_, _> = vector.postings().collect();
     for term in terms {
         let term = if weights.contains_key(&term) { term } else { term.in_passing() };
-        weights.insert(term, weights.get(&term).unwrap_or(&0).saturating_add(CONTEXT_WEIGHT));
+        weights.insert(term, with_context(term, *weights.get(&term).unwrap_or(&0)));
     }
     spellings.extend(vector.spellings().map(String::from));
     let titles = [&object.title, &format!("{plugin}/{}", object.title)].map(|it| Term::title(it));
@@ -100,10 +100,9 @@ fn analyzed<'a>(catalog: &Catalog, object: &'a Object) -> Doc<'a> {
 
 fn brute_force(docs: &[Doc], text: &str, limit: usize) -> Vec<(String, f64)> {
     let query = Query::parse(text);
-    let holders = |term| docs.iter().filter(|doc| doc.weights.contains_key(&term)).count() as f64;
-    let frequency = |term: Term| holders(term) + holders(term.in_passing()) * PASSING_SHARE;
-    let (known, unknown): (Vec<_>, Vec<_>) =
-        query.words.iter().partition(|it| frequency(it.term) > 0.0);
+    let holders = |term| docs.iter().filter(|doc| doc.weights.contains_key(&term)).count();
+    let is_known = |term: Term| holders(term) + holders(term.in_passing()) > 0;
+    let (known, unknown): (Vec<_>, Vec<_>) = query.words.iter().partition(|it| is_known(it.term));
     let mut trusts: BTreeMap<_, _> = query.compounds.iter().map(|it| (*it, GUESS_TRUST)).collect();
     if known.is_empty() || query.words.len() <= MAX_TERMS_TO_CORRECT {
         let is_meant = |word: &&String| {
@@ -113,8 +112,8 @@ fn brute_force(docs: &[Doc], text: &str, limit: usize) -> Vec<(String, f64)> {
         trusts.extend(meant.map(|word| (Word::of(word).term, GUESS_TRUST)));
     }
     trusts.extend(known.iter().map(|it| (it.term, it.trust)));
-    trusts.retain(|term, _| frequency(*term) > 0.0);
-    let rarity_of = |(term, trust)| (term, u64::from(rarity(frequency(term), docs.len(), trust)));
+    trusts.retain(|term, _| is_known(*term));
+    let rarity_of = |(term, trust)| (term, u64::from(rarity(holders(term), docs.len(), trust)));
     let rarities: Vec<_> = trusts.into_iter().map(rarity_of).collect();
     let ceiling = 1 + rarities.iter().map(|(_, rarity)| rarity * 255).sum::<u64>();
 
@@ -167,7 +166,7 @@ proptest! {
     #[test]
     fn the_index_agrees_after_any_changes(
         steps in prop::collection::vec(step(), 1..30),
-        queries in prop::collection::vec((prop_oneof![text(WORDS, 7), text(TYPED, 2)], 1..20usize), 4),
+        queries in prop::collection::vec((prop_oneof![text(WORDS, 12), text(TYPED, 2)], 1..20usize), 4),
     ) {
         let resolve = |caller: Caller| caller.resolve(&Catalog::default()).unwrap();
         let callers = [Caller::operator("acme"), Caller::asserted("acme", "ada", [], false)].map(resolve);

@@ -1,0 +1,102 @@
+//! The documents of one segment that have a term, with its weight in each.
+
+use super::bits::{Bits, ones};
+
+/// A document's number and a weight, in three bytes.
+#[derive(Debug, Clone, Copy, Default)]
+pub(super) struct Posting {
+    doc: [u8; 2],
+    weight: u8,
+}
+
+/// A frequent term: a weight for every document is hardly larger than a list, and adds up faster.
+#[derive(Debug)]
+pub(super) struct Column {
+    pub(super) weights: Vec<u8>,
+    pub(super) present: Bits,
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum Postings<'a> {
+    /// In the order of documents.
+    List(&'a [Posting]),
+    Column(&'a Column),
+}
+
+impl Posting {
+    pub(super) fn new(doc: u16, weight: u8) -> Self {
+        Self { doc: doc.to_le_bytes(), weight }
+    }
+
+    #[inline]
+    fn doc(&self) -> u16 {
+        u16::from_le_bytes(self.doc)
+    }
+}
+
+impl Postings<'_> {
+    pub(super) fn len(self) -> usize {
+        match self {
+            Self::List(list) => list.len(),
+            Self::Column(column) => column.present.count(),
+        }
+    }
+
+    pub(super) fn count(self, visible: &Bits) -> usize {
+        match self {
+            _ if visible.is_full() => self.len(),
+            Self::List(list) => list.iter().map(|it| usize::from(visible.contains(it.doc()))).sum(),
+            Self::Column(column) => column.within(visible).map(|it| it.count_ones() as usize).sum(),
+        }
+    }
+
+    pub(super) fn any(self, visible: &Bits) -> bool {
+        match self {
+            Self::List(list) => list.iter().any(|it| visible.contains(it.doc())),
+            Self::Column(column) => column.within(visible).any(|word| word != 0),
+        }
+    }
+
+    /// 0 for a document that does not have the term.
+    pub(super) fn weight(self, doc: u16) -> u8 {
+        match self {
+            Self::List(list) => {
+                list.binary_search_by_key(&doc, Posting::doc).map_or(0, |at| list[at].weight)
+            }
+            Self::Column(column) => column.weights[usize::from(doc)],
+        }
+    }
+
+    /// Visits every visible document, and perhaps hidden ones: testing each costs more than it saves.
+    #[inline]
+    pub(super) fn for_each(self, visible: &Bits, mut visit: impl FnMut(u16, u8)) {
+        match self {
+            Self::List(list) => list.iter().for_each(|it| visit(it.doc(), it.weight)),
+            Self::Column(column) => {
+                for (at, word) in column.within(visible).enumerate() {
+                    ones(word, at).for_each(|doc| visit(doc, column.weights[usize::from(doc)]));
+                }
+            }
+        }
+    }
+
+    /// Adds the weights, times a factor, to the documents' scores; perhaps to hidden ones' too.
+    pub(super) fn add_to(self, scores: &mut [u32], factor: u16, visible: &Bits) {
+        let product = |weight: u8| u32::from(factor) * u32::from(weight);
+        match self {
+            Self::Column(column) if visible.count() * 32 > column.weights.len() => {
+                scores
+                    .iter_mut()
+                    .zip(&column.weights)
+                    .for_each(|(score, it)| *score += product(*it));
+            }
+            _ => self.for_each(visible, |doc, weight| scores[usize::from(doc)] += product(weight)),
+        }
+    }
+}
+
+impl Column {
+    fn within(&self, visible: &Bits) -> impl Iterator<Item = u64> {
+        self.present.words().iter().zip(visible.words()).map(|(a, b)| a & b)
+    }
+}

@@ -44,6 +44,8 @@ pub(crate) struct Written<T> {
 fn connect(path: &Path, busy_timeout: Duration) -> Result<Connection> {
     let db = Connection::open(path)?;
     db.busy_timeout(busy_timeout)?;
+    // Any write empties it, and the system has its own cache.
+    db.pragma_update(None, "cache_size", -256)?;
     db.set_prepared_statement_cache_capacity(32);
     Ok(db)
 }

@@ -108,7 +108,8 @@ impl Context {
         for text in texts {
             context.name.get_or_insert_with(|| text.to_owned());
             words::split(text, |spelling, _| {
-                let word = Word::of(spelling);
+                // Without the cache, which would take its memory on each thread that builds.
+                let word = Word::stem(spelling);
                 if !word.is_stop {
                     context.terms.push(word.term);
                     context.spellings.push(spelling.to_owned());

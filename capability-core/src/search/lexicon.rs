@@ -17,8 +17,10 @@ const MIN_TYPO_LETTERS: usize = 4;
 pub(super) struct Lexicon {
     /// Sorted.
     words: Strings,
-    /// The words' numbers, ordered by their bytes read backwards, and each one's length.
-    backwards: Vec<(u32, u8)>,
+    /// The [`letters_of`] each word.
+    letters: Vec<u32>,
+    /// The words' numbers with their letters, ordered by their bytes read backwards.
+    backwards: Vec<(u32, u32)>,
     starts: Vec<u32>,
     docs: Vec<u16>,
 }
@@ -59,11 +61,11 @@ impl LexiconBuilder {
             *start -= 1;
             docs[*start as usize] = places[usize::from(doc)];
         }
-        let measured = (0..order.len()).map(|at| (at as u32, words.get(at).len() as u8));
-        let mut backwards: Vec<_> = measured.collect();
-        let reversed = |(number, _): &(u32, u8)| words.get(*number as usize).bytes().rev();
+        let letters: Vec<_> = (0..order.len()).map(|at| letters_of(words.get(at))).collect();
+        let mut backwards: Vec<_> = (0..).zip(letters.iter().copied()).collect();
+        let reversed = |(number, _): &(u32, u32)| words.get(*number as usize).bytes().rev();
         backwards.sort_unstable_by(|a, b| reversed(a).cmp(reversed(b)));
-        Lexicon { words, backwards, starts, docs }
+        Lexicon { words, letters, backwards, starts, docs }
     }
 }
 
@@ -80,14 +82,16 @@ impl Lexicon {
             MIN_PREFIX_LETTERS.. => (Some(typed), None),
             _ => (None, None),
         };
-        // An ASCII word's neighbours are as long as it, but for one letter of any script.
-        let (shortest, longest) =
-            (typed.len().saturating_sub(if typed.is_ascii() { 1 } else { 4 }), typed.len() + 4);
+        // A neighbour lacks at most one of the typed letters, which rules out most words unread.
+        let wanted = letters_of(typed);
+        let could_be =
+            move |letters: u32| wanted & !letters & (wanted & !letters).wrapping_sub(1) == 0;
         let starting = head.into_iter().flat_map(|head| self.starting_with(head));
         let ending = tail.into_iter().flat_map(|tail| self.ending_with(tail));
-        let ending =
-            ending.filter(move |(_, length)| (shortest..=longest).contains(&usize::from(*length)));
-        let numbers = starting.chain(ending.map(|(number, _)| *number as usize));
+        let ending = ending
+            .filter(move |(_, letters)| could_be(*letters))
+            .map(|(number, _)| *number as usize);
+        let numbers = starting.filter(move |number| could_be(self.letters[*number])).chain(ending);
         numbers.filter(move |it| is_near(typed, self.words.get(*it))).map(|number| {
             let docs = self.starts[number] as usize..self.starts[number + 1] as usize;
             (self.words.get(number), &self.docs[docs])
@@ -95,7 +99,7 @@ impl Lexicon {
     }
 
     pub(super) fn bytes(&self) -> usize {
-        self.words.bytes() + self.words.len() * 12 + self.docs.len() * 2
+        self.words.bytes() + self.words.len() * 16 + self.docs.len() * 2
     }
 
     fn starting_with(&self, head: &str) -> Range<usize> {
@@ -103,13 +107,18 @@ impl Lexicon {
         first..self.words.partition_point(|word| word < head || word.starts_with(head))
     }
 
-    fn ending_with(&self, tail: &str) -> &[(u32, u8)] {
-        let word = |(number, _): &(u32, u8)| self.words.get(*number as usize);
+    fn ending_with(&self, tail: &str) -> &[(u32, u32)] {
+        let word = |(number, _): &(u32, u32)| self.words.get(*number as usize);
         let first =
             self.backwards.partition_point(|it| word(it).bytes().rev().lt(tail.bytes().rev()));
         let rest = &self.backwards[first..];
         &rest[..rest.partition_point(|it| word(it).ends_with(tail))]
     }
+}
+
+/// A bit for each of its letters. Some letters share one.
+fn letters_of(word: &str) -> u32 {
+    word.chars().fold(0, |bits, letter| bits | 1 << (u32::from(letter) % 32))
 }
 
 /// Whether `typed` is the start of `word`, or `word` with one letter added, dropped, changed or

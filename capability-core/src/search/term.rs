@@ -121,7 +121,7 @@ impl Word {
         before.with(spelling.bytes().take(kept.into())).with([last]).finish()
     }
 
-    fn stem(word: &str) -> Self {
+    pub(super) fn stem(word: &str) -> Self {
         if STOP_WORDS.binary_search(&word).is_ok() {
             return Self {
                 term: Term::hash(b's', word),

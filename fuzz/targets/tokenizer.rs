@@ -9,7 +9,8 @@ libfuzzer_sys::fuzz_target!(|text: &str| {
     let (title, body) = rest.split_once('\n').unwrap_or((rest, ""));
     let shown = || Document::new("shown", title).description(body).body(body);
     let alone: Collection = [shown()].into_iter().collect();
-    let both: Collection = [shown(), Document::new("hidden", query).body(text)].into_iter().collect();
+    let both: Collection =
+        [shown(), Document::new("hidden", query).body(text)].into_iter().collect();
     let hits = |selection: Selection| -> Vec<_> {
         rank(query, &[selection], 5).iter().map(|hit| (hit.name.to_string(), hit.score)).collect()
     };

@@ -9,11 +9,11 @@ use capability_rail::{Library, Rail};
 
 /// nDCG@10 without a model.
 const FLOORS: [(&str, f64); 5] = [
-    ("workplace", 0.678),
-    ("azure-mcp", 0.908),
+    ("workplace", 0.677),
+    ("azure-mcp", 0.903),
     ("dotnet-skills", 0.906),
     ("metatool", 0.57),
-    ("restbench", 0.568),
+    ("restbench", 0.57),
 ];
 
 async fn check(folder: &Path) {

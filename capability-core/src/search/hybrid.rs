@@ -11,7 +11,7 @@ use super::scorer::Scorer;
 
 /// The nearest vector gains as much over the farthest as this many rare words give. So words decide
 /// where many of them match, and meaning where few do.
-const MEANING_IN_WORDS: f64 = 2.1;
+const MEANING_IN_WORDS: f64 = 2.0;
 /// Below this cosine, a document that shares no word with the query is not a match.
 const UNRELATED: f32 = 0.1;
 /// Cosines that lie closer together than this are not stretched over the whole scale.

@@ -101,7 +101,10 @@ impl Installation {
 
     /// The name of the capability with this title.
     pub(crate) fn name_of(&self, title: &str) -> String {
-        self.json(&["search", title])["matches"][0]["name"].as_str().unwrap().into()
+        self.json(&["search", title, "--type=marketplace"])["matches"][0]["name"]
+            .as_str()
+            .unwrap()
+            .into()
     }
 
     pub(crate) fn token(&self, member: &str) -> String {

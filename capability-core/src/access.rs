@@ -22,6 +22,7 @@ pub struct Access {
 /// What a caller's grants name, from which an index derives the objects that they see.
 #[derive(Debug, Default)]
 #[non_exhaustive]
+#[doc(hidden)]
 pub struct Granted<'a> {
     /// Plugins whose active objects they all see. One may repeat, or be archived.
     pub plugins: Vec<&'a PluginId>,
@@ -120,6 +121,7 @@ impl Catalog {
 
     /// The cascade walked downwards from the caller's grants, which costs what they hold and not
     /// what exists. A property test keeps it equal to [`access`](Self::access). Admins bypass it.
+    #[doc(hidden)]
     pub fn granted<'a>(&'a self, who: &Principal) -> Granted<'a> {
         let mut granted = Granted::default();
         let held = who.subjects().filter_map(|subject| self.grants.get(&subject));

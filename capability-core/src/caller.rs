@@ -110,6 +110,7 @@ impl Caller {
     }
 
     /// For a first sign-in, the member's record as it should be saved, bound to the provider.
+    #[doc(hidden)]
     pub fn first_sign_in(&self, catalog: &Catalog) -> Option<Member> {
         let Identity::SignedIn { issuer, subject, verified_email } = &self.identity else {
             return None;

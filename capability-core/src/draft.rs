@@ -112,7 +112,7 @@ impl Draft {
 
     /// Names the server of an `mcp` object, since one file may declare several.
     #[must_use]
-    pub fn for_server(mut self, name: &str) -> Self {
+    pub(crate) fn for_server(mut self, name: &str) -> Self {
         self.server = Some(name.to_owned());
         self.titled(name)
     }

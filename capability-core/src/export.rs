@@ -29,6 +29,7 @@ struct ExportedRecord {
 
 impl Export {
     /// The kinds of record that an export holds.
+    #[doc(hidden)]
     pub fn kinds() -> Vec<&'static str> {
         let kinds = Catalog::KINDS.iter().copied().filter(|kind| *kind != "token");
         kinds.chain([Version::KIND]).collect()
@@ -39,6 +40,7 @@ impl Export {
     /// # Errors
     ///
     /// [`StoreError::Corrupt`].
+    #[doc(hidden)]
     pub fn of_records(mut records: Vec<Record>) -> Result<(Self, Vec<Digest>), StoreError> {
         records.sort_by(|a, b| (&a.kind, &a.key).cmp(&(&b.kind, &b.key)));
         let mut export = Self { format: FORMAT, records: Vec::new(), blobs: BTreeMap::new() };
@@ -57,6 +59,7 @@ impl Export {
     }
 
     /// Adds the bytes of a blob.
+    #[doc(hidden)]
     pub fn add_blob(&mut self, bytes: &[u8]) {
         self.blobs.insert(Digest::of(bytes), STANDARD.encode(bytes));
     }

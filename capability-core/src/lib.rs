@@ -64,9 +64,10 @@ pub use id::{
     PluginId, TeamId, TokenId,
 };
 pub use kind::{InvalidKind, Kind};
+pub(crate) use model::ImportSource;
 pub use model::{
-    Auth, Connection, ConnectionSettings, Content, Grant, Holds, ImportSource, Marketplace, Member,
-    Object, Origin, Plugin, Role, Subject, Target, Team, Token, ToolPolicy, Transport, Version,
+    Auth, Connection, ConnectionSettings, Content, Grant, Holds, Marketplace, Member, Object,
+    Origin, Plugin, Role, Subject, Target, Team, Token, ToolPolicy, Transport, Version,
 };
 pub use name::{InvalidName, Name};
 pub use payload::{FilePayload, Invocation, Payload, Presentation, Requirement};

@@ -1,4 +1,30 @@
-//! External MCP connections and REST catalogs as capability sources.
+//! The sources that use the network. Add them to a rail with `RailBuilder::source`.
+//!
+//! | feature (both are on by default) | gives |
+//! |---|---|
+//! | `mcp` | `McpSource`: the tools of external MCP servers, with each member's credentials |
+//! | `rest` | `RestCatalog`: the operations of an OpenAPI document, remote or in process |
+//!
+//! A [`Network`] says which addresses may be dialled.
+//!
+//! ```
+//! # #[cfg(all(feature = "mcp", feature = "rest"))]
+//! # #[tokio::main] async fn main() -> Result<(), Box<dyn std::error::Error>> {
+//! use capability_rail::{Caller, Library, Rail, store::MemoryStore};
+//! use capability_sources::{McpSource, OpenApi, RestCatalog};
+//!
+//! let api = OpenApi::parse("{openapi: 3.1.0, paths: {/rooms: {get: {operationId: listRooms}}}}")?;
+//! let library = Library::new(MemoryStore::new());
+//! let rail = Rail::builder(library.clone())
+//!     .source(McpSource::builder(library).build())
+//!     .source(RestCatalog::remote(api, "https://rooms.example/v1")?)
+//!     .build();
+//!
+//! let found = rail.search(&Caller::operator("acme"), "which rooms are there?").await?;
+//! assert_eq!(found.matches[0].name, "listRooms");
+//! # Ok(()) }
+//! # #[cfg(not(all(feature = "mcp", feature = "rest")))] fn main() {}
+//! ```
 
 #[cfg(feature = "mcp")]
 mod mcp;

@@ -25,3 +25,9 @@ pub(crate) async fn within<T>(
     let late = |_| StoreError::unavailable(format!("PostgreSQL did not answer within {limit:?}"));
     tokio::time::timeout(limit, work).await.map_err(late)?.map_err(from_driver)
 }
+
+pub(crate) fn standby() -> StoreError {
+    StoreError::unavailable(
+        "the server is a standby, which would serve revoked grants; use the primary",
+    )
+}

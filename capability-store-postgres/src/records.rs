@@ -7,7 +7,7 @@ use capability_core::{OrgId, Timestamp};
 
 use crate::blobs::{self, packed_references};
 use crate::database::{Database, Lock, Session, batches};
-use crate::error::Result;
+use crate::error::{Result, standby};
 use crate::query::{Query, Row};
 
 fn head_from(row: &Row) -> Result<Head> {
@@ -20,9 +20,13 @@ fn record_from(row: &Row) -> Result<Record> {
 }
 
 pub(crate) async fn head(db: &Database, org: &OrgId) -> Result<Option<Head>> {
-    let select =
-        Query::new("SELECT sequence, commit_id, format FROM {schema}.heads WHERE org = $1");
-    db.read(select.text(org.as_str())).await?.first().map(head_from).transpose()
+    let select = Query::new(
+        "SELECT sequence, commit_id, format, pg_is_in_recovery() FROM {schema}.heads WHERE org = $1",
+    );
+    let rows = db.read(select.text(org.as_str())).await?;
+    let Some(row) = rows.first() else { return Ok(None) };
+    // After a failover, the pool may have reconnected to one.
+    if row.get(3)? { Err(standby()) } else { head_from(row).map(Some) }
 }
 
 /// The head, and whether the log holds another.

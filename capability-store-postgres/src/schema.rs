@@ -3,7 +3,7 @@
 use capability_core::store::StoreError;
 
 use crate::database::{Database, Lock, Session};
-use crate::error::Result;
+use crate::error::{Result, standby};
 use crate::query::Query;
 
 /// Entry `n` takes the schema from version `n` to the next. A released entry never changes.
@@ -14,8 +14,7 @@ const VERSION: u32 = MIGRATIONS.len() as u32;
 pub(crate) async fn migrate(db: &Database) -> Result<()> {
     let mut tx = db.write(&[Lock::Schema]).await?;
     if holds(&mut tx, Query::new("SELECT 1 WHERE pg_is_in_recovery()")).await? {
-        let problem = "the server is a standby, which would serve revoked grants; use the primary";
-        return Err(StoreError::unavailable(problem));
+        return Err(standby());
     }
     let schema = "SELECT 1 FROM pg_namespace WHERE nspname = convert_from($1, 'UTF8')";
     if !holds(&mut tx, Query::new(schema).text(db.schema())).await? {

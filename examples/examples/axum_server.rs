@@ -25,7 +25,7 @@ async fn main() -> anyhow::Result<()> {
 
     let app = Router::new()
         .route("/", get(async || "My application"))
-        .nest_service("/mcp", McpService::new(Rail::new(library), ApiTokens::new()));
+        .route_service("/mcp", McpService::new(Rail::new(library), ApiTokens::new()));
 
     let address = std::env::args().nth(1).unwrap_or("127.0.0.1:3000".into());
     let listener = tokio::net::TcpListener::bind(address).await?;

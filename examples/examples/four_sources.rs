@@ -46,7 +46,7 @@ async fn serve(app: Router) -> std::io::Result<String> {
 async fn external_server() -> std::io::Result<String> {
     let guest = |_: &Parts| Some(Caller::asserted("venue", "guest", [], false));
     let service = McpService::new(Rail::new(Library::new(MemoryStore::new())), guest);
-    serve(Router::new().nest_service("/mcp", service)).await
+    serve(Router::new().route_service("/mcp", service)).await
 }
 
 #[tokio::main]
@@ -69,7 +69,7 @@ async fn main() -> anyhow::Result<()> {
         .source(HostSkills::new([Draft::skill(SHIPPED)]))
         .build();
     let mcp = McpService::new(rail.clone(), ApiTokens::new());
-    println!("Agents would connect to {}", serve(Router::new().nest_service("/mcp", mcp)).await?);
+    println!("Agents would connect to {}", serve(Router::new().route_service("/mcp", mcp)).await?);
 
     let ada = Caller::asserted("acme", "ada", [], false);
     let found = rail.search(&ada, "search for a meeting room").await?;

@@ -12,6 +12,7 @@ use async_trait::async_trait;
 use capability_mcp::{Authenticator, Denial, READ_SCOPE, WRITE_SCOPE, bearer_token, org_in_path};
 use capability_rail::{Caller, OrgId};
 use http::request::Parts;
+use jsonwebtoken::crypto::{CryptoProvider, aws_lc};
 use jsonwebtoken::errors::ErrorKind;
 use jsonwebtoken::{AlgorithmFamily, Validation};
 use serde_json::{Value, json};
@@ -29,7 +30,7 @@ const MALFORMED: Denial = Denial::InvalidToken("The token is not a JWT signed wi
 /// Accepts the JWT access tokens of one identity provider, and [API tokens](ApiTokens) beside them.
 ///
 /// `/mcp` serves the default organization and `/orgs/{org}/mcp` any. Each endpoint's URL is the
-/// audience of its tokens. Serve [`OAuth::metadata`] too, so that clients find the provider:
+/// audience of its tokens, so mount it with `route_service`: `nest_service` hides the path. Serve [`OAuth::metadata`] too, so that clients find the provider:
 ///
 /// ```
 /// use axum::{Json, Router, http::Uri, routing::get};
@@ -69,6 +70,10 @@ impl OAuth {
         public_url: &str,
         default_org: impl Into<OrgId>,
     ) -> Result<Self, InvalidUrl> {
+        // With both of its backends turned on by other crates, jsonwebtoken would panic.
+        if CryptoProvider::try_get_default().is_none() {
+            _ = aws_lc::DEFAULT_PROVIDER.install_default();
+        }
         let (lifetime, min_interval) = (Duration::from_secs(300), Duration::from_secs(5));
         Ok(Self {
             keys: Keys::new(urls::parse("issuer", issuer)?),

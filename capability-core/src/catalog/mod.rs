@@ -111,17 +111,17 @@ impl Catalog {
     }
 
     /// The `mcp` objects that an admin bound to a connection.
-    pub fn servers_bound_to(&self, id: &ConnectionId) -> impl Iterator<Item = &Object> {
+    pub(crate) fn servers_bound_to(&self, id: &ConnectionId) -> impl Iterator<Item = &Object> {
         self.servers_by_binding.get(id).filter_map(|id| self.object(id))
     }
 
     /// The object's plugin, if neither is archived.
-    pub fn active_plugin_of(&self, object: &Object) -> Option<&Plugin> {
+    pub(crate) fn active_plugin_of(&self, object: &Object) -> Option<&Plugin> {
         self.plugin(&object.plugin).filter(|plugin| !plugin.archived && !object.archived)
     }
 
     /// Whether bytes with this digest were purged, so that no import may bring them back.
-    pub fn is_purged(&self, digest: &Digest) -> bool {
+    pub(crate) fn is_purged(&self, digest: &Digest) -> bool {
         self.purged.contains(digest)
     }
 

@@ -40,6 +40,7 @@ pub struct Transaction {
 /// A finished transaction, as the library carries it out.
 #[derive(Debug)]
 #[non_exhaustive]
+#[doc(hidden)]
 pub struct Prepared {
     /// To stage first.
     pub blobs: Vec<Blob>,
@@ -121,6 +122,7 @@ impl Transaction {
     }
 
     /// Ends the transaction; `None` if it changed nothing.
+    #[doc(hidden)]
     pub fn finish(self, id: CommitId) -> Option<Prepared> {
         if self.writes.is_empty() {
             return None;

@@ -117,7 +117,7 @@ impl<'a> FrontMatter<'a> {
     }
 
     /// Whether `disable-model-invocation` is true.
-    pub fn user_invoked_only(&self) -> bool {
+    pub(crate) fn user_invoked_only(&self) -> bool {
         let flag = self.text("disable-model-invocation").unwrap_or_default();
         ["true", "yes", "on", "1"].iter().any(|yes| flag.eq_ignore_ascii_case(yes))
     }

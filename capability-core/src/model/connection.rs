@@ -28,12 +28,14 @@ pub struct Connection {
 impl Connection {
     /// What the keys of the cells that hold a connection's secrets start with. They are deleted
     /// with the connection, and when its epoch ends.
+    #[doc(hidden)]
     pub fn secrets_prefix(id: &ConnectionId) -> String {
         format!("credential/{id}/")
     }
 
     /// What the keys of one member's secrets start with, or of the shared ones. A member's are
     /// deleted with the member.
+    #[doc(hidden)]
     pub fn holder_prefix(id: &ConnectionId, member: Option<&MemberId>) -> String {
         // The digest keeps one member's prefix from starting another's.
         let holder = member.map_or("shared".into(), |id| crate::Digest::of(id.as_str()).hex());

@@ -10,7 +10,8 @@ pub use connection::{Auth, Connection, ConnectionSettings, ToolPolicy, Transport
 pub use grant::{Grant, Role, Subject, Target};
 pub use object::{Content, Object, Version};
 pub use people::{Member, Team, Token};
-pub use plugin::{Holds, ImportSource, Marketplace, Origin, Plugin};
+pub(crate) use plugin::ImportSource;
+pub use plugin::{Holds, Marketplace, Origin, Plugin};
 
 fn is_default<T: Default + PartialEq>(value: &T) -> bool {
     *value == T::default()

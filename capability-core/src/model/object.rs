@@ -102,14 +102,17 @@ pub struct Version {
 
 impl Version {
     /// The kind of the store's records that hold versions. No snapshot loads them.
+    #[doc(hidden)]
     pub const KIND: &str = "version";
 
     /// What the keys of an object's versions start with.
+    #[doc(hidden)]
     pub fn key_prefix(object: &ObjectId) -> String {
         format!("{object}/")
     }
 
     /// The key of one version. Keys sort by number.
+    #[doc(hidden)]
     pub fn key(object: &ObjectId, number: u32) -> String {
         format!("{object}/{number:010}")
     }
@@ -119,11 +122,13 @@ impl Version {
     /// # Errors
     ///
     /// [`StoreError::Corrupt`].
+    #[doc(hidden)]
     pub fn from_json(json: &str) -> Result<Self, StoreError> {
         serde_json::from_str(json).map_err(StoreError::corrupt)
     }
 
     /// Every blob that the version keeps alive.
+    #[doc(hidden)]
     pub fn blobs(&self) -> impl Iterator<Item = Digest> {
         let own = self.content.iter().flat_map(|content| [Some(content.digest), content.files]);
         own.flatten().chain(self.file_digests.iter().copied())

@@ -48,7 +48,7 @@ pub struct Plugin {
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct Origin {
-    /// The key of its [`ImportSource`].
+    /// The key of the folder, repository or upload that it came from.
     pub source: String,
     /// What identifies it within that source.
     pub name: String,
@@ -82,11 +82,11 @@ pub struct Holds {
 /// An import that `sync` can replay.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
-pub struct ImportSource {
+pub(crate) struct ImportSource {
     /// The stable key of the folder, repository or upload.
-    pub key: String,
+    pub(crate) key: String,
     /// The marketplace that its plugins join.
-    pub marketplace: Option<MarketplaceId>,
+    pub(crate) marketplace: Option<MarketplaceId>,
     /// The options that it was read with.
-    pub options: Value,
+    pub(crate) options: Value,
 }

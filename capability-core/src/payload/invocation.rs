@@ -9,6 +9,7 @@ const PLACEHOLDER: &str = "$ARGUMENTS";
 /// What the body of a request asks of an object.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 #[non_exhaustive]
+#[doc(hidden)]
 pub struct Invocation<'a> {
     /// The text that replaces `$ARGUMENTS`.
     pub arguments: Option<&'a str>,

@@ -97,6 +97,7 @@ impl Requirement {
 
 /// An object as one caller is shown it. It makes the object's match and its payload.
 #[derive(Debug, Clone)]
+#[doc(hidden)]
 pub struct Presentation<'a> {
     kind: Kind,
     path: &'a str,

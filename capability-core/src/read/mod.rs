@@ -13,10 +13,10 @@ use serde_json::{Map, Value};
 
 pub use self::explain::{Explanation, Refusal};
 pub use self::page::{Page, Paging};
-use crate::catalog::{grant_key, source_key};
+use crate::catalog::grant_key;
 use crate::{
-    Catalog, Connection, Error, Grant, ImportSource, Marketplace, Member, Object, Plugin, PluginId,
-    Principal, Role, Target, Team, Token,
+    Catalog, Connection, Error, Grant, Marketplace, Member, Object, Plugin, PluginId, Principal,
+    Role, Target, Team, Token,
 };
 
 /// Paged reads that hold what the caller's roles allow, and nothing else.
@@ -62,11 +62,6 @@ impl<'a> Reader<'a> {
     /// The API tokens, without secrets. For admins.
     pub fn tokens(&self, paging: &Paging) -> Result<Page<Token>, Error> {
         self.for_admins(&self.catalog.tokens, paging, |it| it.id.to_string())
-    }
-
-    /// The recorded imports. For admins.
-    pub fn import_sources(&self, paging: &Paging) -> Result<Page<ImportSource>, Error> {
-        self.for_admins(&self.catalog.sources, paging, |it| source_key(&it.key))
     }
 
     /// The marketplaces.

@@ -13,6 +13,7 @@ const LANES: usize = 32;
 /// The text that stands for a document's meaning: its title in words, and its description. A body
 /// is left out because it blurs the vector.
 #[derive(Debug, Clone, PartialEq, Eq)]
+#[doc(hidden)]
 pub struct Passage(String);
 
 impl Passage {
@@ -52,6 +53,7 @@ impl Passage {
 
 /// The direction of a vector, at a byte a dimension. Cloning is cheap.
 #[derive(Debug, Clone, PartialEq)]
+#[doc(hidden)]
 pub struct Embedding {
     values: Arc<[i8]>,
     inverse_length: f32,

@@ -19,6 +19,7 @@ const OVERHEAD_BYTES: usize = 160;
 
 /// The vectors of one model that are in memory, for [`rank_hybrid`](super::rank_hybrid).
 #[derive(Default)]
+#[doc(hidden)]
 pub struct Embeddings {
     by_digest: HashMap<Digest, Embedding>,
     /// By the segment's address, which the table's weak reference keeps from being reused.

@@ -29,6 +29,7 @@ struct Evidence {
 ///
 /// Cosines are scaled by their extremes among the selected documents, so here too the others have
 /// no effect.
+#[doc(hidden)]
 pub fn rank_hybrid(
     query: &str,
     vector: &Embedding,

@@ -6,7 +6,7 @@ use capability_core::import::Code;
 use capability_core::{Draft, Kind};
 use percent_encoding::percent_decode_str;
 
-use super::paths::{SKILL_FILE, file_name, inside, join, parent, resolve};
+use super::paths::{SKILL_FILE, file_name, folders_above, inside, join, parent, resolve};
 use super::plugin::Building;
 use super::reading::{Fault, Reading, some_of};
 use crate::limits::size;
@@ -28,9 +28,15 @@ impl Reading<'_> {
         if draft.kind() == Kind::Skill {
             let is_data = |file: &&str| {
                 let folder = parent(inside(&plugin.root, file));
-                let is_manifest = MANIFESTS.contains(&file_name(file))
-                    && (folder.is_empty() || file_name(folder).starts_with('.'));
-                !plugin.entries.contains(*file) && !is_manifest
+                let name = file_name(file);
+                let is_manifest = MANIFESTS.contains(&name)
+                    && (folder.is_empty()
+                        || file_name(folder).starts_with('.')
+                        || name.starts_with('.'));
+                // What another plugin holds has grants of its own.
+                let is_foreign = is_walled_off(file, &plugin.root, &self.roots)
+                    || is_walled_off(file, parent(path), &self.picked);
+                !plugin.entries.contains(*file) && !is_manifest && !is_foreign
             };
             let own = self.listing.files(parent(path)).filter(is_data);
             files.extend(own.take(limits.skill_files).map(str::to_owned));
@@ -105,10 +111,18 @@ impl Reading<'_> {
         }
         found.retain(|file| {
             let name = file_name(file);
-            !plugin.entries.contains(file) && name != SKILL_FILE && !MANIFESTS.contains(&name)
+            !plugin.entries.contains(file)
+                && name != SKILL_FILE
+                && !MANIFESTS.contains(&name)
+                && !is_walled_off(file, &plugin.root, &self.roots)
         });
         found
     }
+}
+
+/// Whether one of some folders lies between a file and a folder above it.
+fn is_walled_off(file: &str, above: &str, walls: &BTreeSet<String>) -> bool {
+    folders_above(file).any(|folder| folder.len() > above.len() && walls.contains(folder))
 }
 
 /// Where in the plugin a mention may point, the likelier place first.

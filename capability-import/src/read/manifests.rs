@@ -5,7 +5,7 @@ use capability_core::import::{Code, PackagedPlugin, Severity, Unreadable};
 use serde_json::Value;
 
 use super::claude;
-use super::paths::{join, shown};
+use super::paths::{join, resolve, shown};
 use super::reading::{Document, Fault, Reading};
 
 const MAX_KEYWORDS: usize = 100;
@@ -35,6 +35,15 @@ pub(super) struct Identified {
 }
 
 impl Candidate {
+    /// The folders that its entry names under `skills`.
+    pub(super) fn picked(&self) -> impl Iterator<Item = String> {
+        let paths = match self.entry.as_ref().and_then(|entry| entry.json.get("skills")) {
+            Some(Value::Array(paths)) => paths.as_slice(),
+            other => other.map(std::slice::from_ref).unwrap_or_default(),
+        };
+        paths.iter().filter_map(|it| Some(join(&self.root, &resolve("", it.as_str()?)?)))
+    }
+
     pub(super) fn name(&self) -> &str {
         self.entry.as_ref().and_then(|entry| entry.string("name")).unwrap_or(&self.fallback_name)
     }

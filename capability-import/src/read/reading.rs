@@ -67,6 +67,10 @@ pub(super) struct Reading<'a> {
     pub(super) diagnostics: Vec<Diagnostic>,
     /// Every `SKILL.md` that a plugin has claimed, valid or not.
     pub(super) claimed: BTreeSet<String>,
+    /// The root of every plugin in the source, chosen or not.
+    pub(super) roots: BTreeSet<String>,
+    /// The folders that marketplace entries pick their skills from.
+    pub(super) picked: BTreeSet<String>,
     tree: &'a dyn FileTree,
     pub(super) spent: u64,
 }
@@ -83,6 +87,8 @@ impl<'a> Reading<'a> {
             tree,
             diagnostics: Vec::new(),
             claimed: BTreeSet::new(),
+            roots: BTreeSet::new(),
+            picked: BTreeSet::new(),
             spent: 0,
         }
     }

@@ -125,12 +125,13 @@ fn remote<'a>(
     }
 
     let headers = &server["headers"];
-    if !headers.is_null()
+    if (!headers.is_null() || (!lenient && fields.contains_key("headers")))
         && !headers.as_object().is_some_and(|all| all.values().all(Value::is_string))
     {
         return Err(invalid("must have an object of strings as its `headers`"));
     }
-    let url = server["url"].as_str().map(str::trim).unwrap_or_default();
+    let url = server["url"].as_str().unwrap_or_default();
+    let url = if lenient { url.trim() } else { url };
     if let Some(doubt) = check_url(url).map_err(invalid)? {
         if !lenient {
             return Err(invalid(doubt));
@@ -163,7 +164,12 @@ fn check_url(text: &str) -> Result<Option<&'static str>, &'static str> {
         return Err("has a variable in its URL, and none is expanded here");
     }
     let url = Url::parse(text).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
-    let url = url.ok_or("needs an absolute http or https URL")?;
+    // The parser mends white space and missing slashes, which other clients would not.
+    let is_as_written = |url: &Url| {
+        text.trim() == text
+            && text.get(url.scheme().len()..).is_some_and(|it| it.starts_with("://"))
+    };
+    let url = url.filter(is_as_written).ok_or("needs an absolute http or https URL")?;
     if !url.username().is_empty() || url.password().is_some() {
         return Err("has a user name or password in its URL");
     }

@@ -41,6 +41,8 @@ impl<'a> Walk<'a> {
         let has_entries =
             is_broken || !marketplace.external.is_empty() || !marketplace.faults.is_empty();
         let candidates = self.candidates(marketplace.local, has_entries)?;
+        self.reading.roots = candidates.iter().map(|it| it.root.clone()).collect();
+        self.reading.picked = candidates.iter().flat_map(Candidate::picked).collect();
         let mut name = marketplace.name;
         for candidate in &candidates {
             let found = self.plugin(candidate)?;

@@ -124,6 +124,8 @@ fn only_remote_servers_without_headers_are_installed() {
         "local": {"type": "stdio", "command": "run"},
         "keyed": {"type": "streamable-http", "url": url, "headers": {"X-Key": "hunter2"}},
         "blank": {"type": "streamable-http", "url": ""},
+        "mended": {"type": "streamable-http", "url": "https:tools.example/mcp"},
+        "null": {"type": "streamable-http", "url": url, "headers": null},
         "plain": {"type": "streamable-http", "url": "http://tools.example/mcp"},
         "login": {"type": "streamable-http", "url": "https://me:hunter2@tools.example"},
     }));
@@ -131,6 +133,8 @@ fn only_remote_servers_without_headers_are_installed() {
     assert_eq!(titles(&package), ["p/events", "p/http"]);
     let expected = [
         "headers_unsupported",
+        "invalid_server",
+        "invalid_server",
         "invalid_server",
         "invalid_server",
         "invalid_server",

@@ -45,6 +45,26 @@ async fn stored_ones_are_read_by_their_links_and_no_other_file_is() {
     }
 }
 
+#[test]
+fn a_skill_does_not_take_along_another_plugin_below_it() {
+    let entries = json!({"name": "shop", "plugins": [
+        {"name": "guide", "source": "./"},
+        {"name": "hr", "source": "./hr"},
+        {"name": "pay", "source": "./", "skills": ["./pay"]},
+    ]});
+    let files = [
+        (".claude-plugin/marketplace.json", &*entries.to_string()),
+        ("SKILL.md", &skill_with("guide", "", "See hr/commands/dismiss.md")),
+        ("own.md", ""),
+        ("sample/.mcp.json", "{}"),
+        ("hr/commands/dismiss.md", "Hidden"),
+        ("pay/SKILL.md", &skill("pay")),
+    ];
+    let package = read_with(Importer::default().with_files(true).plugin("guide"), &files);
+    let stored = package.plugins[0].drafts[0].file_list().stored;
+    assert_eq!(stored.iter().map(|it| &it.path).collect::<Vec<_>>(), ["own.md"]);
+}
+
 #[cfg(unix)]
 #[test]
 fn no_symlink_is_followed() {

@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::Path;
 
-use capability_import::{ConnectPackage, FileTree, Folder, Importer, PackageError};
+use capability_import::{ConnectPackage, EntryKind, FileTree, Folder, Importer, PackageError};
 use serde_json::Value;
 
 use crate::support::*;
@@ -44,7 +44,9 @@ fn its_manifests_are_valid_under_the_published_schemas() {
 fn the_committed_one_is_current() {
     let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../integrations/capability-connect");
     let (committed, files) = (Folder::open(folder).unwrap(), local().with_claude().files());
-    assert_eq!(committed.list("", 100).unwrap().len(), files.files().count());
+    let entries = committed.list("", 100).unwrap();
+    let count = entries.iter().filter(|it| matches!(it.kind, EntryKind::File { .. })).count();
+    assert_eq!(count, files.files().count());
     for (path, bytes) in files.files() {
         assert_eq!(committed.read(path).unwrap(), bytes, "{path}: see integrations/README.md");
     }

@@ -40,7 +40,8 @@ const NOT_A_MEMBER: Denial =
 /// One stateless Streamable HTTP endpoint for MCP 2026-07-28 and 2025-11-25, as a tower service.
 ///
 /// It accepts only loopback `Host` and `Origin` names until [told of others](McpServiceBuilder).
-/// Routed at `/orgs/{org}/mcp`, it serves only callers of that organization.
+/// Routed at `/orgs/{org}/mcp`, it serves only callers of that organization. That takes a router
+/// which leaves the path whole: in axum, `route_service` and not `nest_service`.
 #[derive(Clone)]
 pub struct McpService(Arc<Endpoint>);
 

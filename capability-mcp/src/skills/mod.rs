@@ -12,6 +12,7 @@ use rmcp::model::{Resource, ResourceContents, SKILL_MD, Skill, SkillResource, Sk
 use self::uri::SkillUri;
 use crate::handler::protocol_error;
 
+const DESCRIPTION_CHARS: usize = 1024;
 const MARKDOWN: &str = "text/markdown";
 
 /// One caller's skills.
@@ -99,6 +100,12 @@ fn entry_of(name: &Name, payload: &capability_rail::Payload) -> Option<Skill> {
     let fields =
         Some(FrontMatter::parse(text)).filter(|it| it.problem().is_none())?.fields().clone();
     let front_matter: rmcp::model::SkillFrontmatter = serde_json::from_value(fields.into()).ok()?;
+    // rmcp's own validation covers the name, the URIs and the digests.
+    let is_described =
+        (1..=DESCRIPTION_CHARS).contains(&front_matter.description.trim().chars().count());
+    if !is_described || !text.trim_start_matches('\u{feff}').starts_with("---") {
+        return None;
+    }
     let resource = |path: &str, digest: String, size| {
         Some(SkillResource::new(uri::format(name, &front_matter.name, path)?, digest, size))
     };

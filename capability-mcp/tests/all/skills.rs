@@ -7,7 +7,10 @@ use crate::support::{ask, each, library, publish, skill, switch_off, with_everyt
 async fn pages_hold_the_callers_valid_skills_once() {
     let library = library().await;
     let malformed = Draft::skill("---\nname: Not Valid\ndescription: x\n---\n");
-    publish(&library, "mine", "ada", &[skill("a"), skill("b"), skill("c"), malformed]).await;
+    let blank = Draft::skill("---\nname: blank\ndescription: ''\n---\n");
+    let late = Draft::skill("\n---\nname: late\ndescription: x\n---\n");
+    publish(&library, "mine", "ada", &[skill("a"), skill("b"), skill("c"), malformed, blank, late])
+        .await;
     publish(&library, "theirs", "bob", &[skill("d")]).await;
     let rail = Rail::builder(library).source(HostSkills::new([skill("shipped")]));
     let service = with_everything(rail.build());

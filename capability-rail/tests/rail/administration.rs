@@ -165,3 +165,16 @@ async fn the_kill_switch_takes_only_a_boolean() {
         assert!(matches!(refused, Err(Error::Invalid { .. })), "{key} {json}");
     }
 }
+
+#[tokio::test]
+async fn a_write_may_name_the_revision_or_version_that_it_expects() {
+    let org = Org::new().await;
+    let object = org.publish(skill("proofread", "")).await;
+    let (library, admin) = (org.library(), admin());
+    for (revision, version, holds) in [(2, 1, true), (1, 1, false), (2, 0, false)] {
+        let outcome = library.write(&admin, |tx| {
+            tx.expect_revision(revision).and(tx.expect_version(&object.id, version))
+        });
+        assert_eq!(matches!(outcome.await, Err(Error::Conflict { .. })), !holds);
+    }
+}

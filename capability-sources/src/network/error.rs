@@ -27,6 +27,7 @@ pub enum NetworkError {
     UnknownHost,
     /// The response is longer than the limit.
     #[error("the response is larger than the limit of {limit} bytes")]
+    #[non_exhaustive]
     TooLarge {
         /// The limit, in bytes.
         limit: usize,

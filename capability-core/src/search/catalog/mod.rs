@@ -19,6 +19,7 @@ use crate::{Catalog, Object, Plugin};
 /// Moving it to another catalog costs what differs. It reads no text itself: it hands out
 /// [`IndexBatch`]es to fill with term vectors, and takes back the shards that they become.
 #[derive(Debug, Default)]
+#[doc(hidden)]
 pub struct CatalogIndex {
     catalog: Catalog,
     shards: Vec<IndexShard>,

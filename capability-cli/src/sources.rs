@@ -15,7 +15,7 @@ use crate::rest::Rest;
 #[group(skip)]
 #[command(next_help_heading = "Sources")]
 pub(crate) struct Sources {
-    /// Offer each DIR/<name>/SKILL.md to every member, as skill:<name>
+    /// Offer each DIR/NAME/SKILL.md to every member, as skill:NAME
     #[arg(long, value_name = "DIR")]
     skills: Option<PathBuf>,
     #[command(flatten)]

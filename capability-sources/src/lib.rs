@@ -13,7 +13,7 @@
 //! use capability_rail::{Caller, Library, Rail, store::MemoryStore};
 //! use capability_sources::{McpSource, OpenApi, RestCatalog};
 //!
-//! let api = OpenApi::parse("{openapi: 3.1.0, paths: {/rooms: {get: {operationId: listRooms}}}}")?;
+//! let api = OpenApi::parse("openapi: 3.1.0\npaths: {/rooms: {get: {operationId: listRooms}}}")?;
 //! let library = Library::new(MemoryStore::new());
 //! let rail = Rail::builder(library.clone())
 //!     .source(McpSource::builder(library).build())

@@ -10,7 +10,7 @@ use crate::Context;
 
 #[derive(Debug, clap::Args)]
 pub(crate) struct Args {
-    /// The MCP endpoint as members reach it, such as https://agents.example.com/mcp
+    /// The MCP endpoint as members reach it, with its path, such as /mcp
     #[arg(long)]
     url: String,
     /// The folder to write

@@ -1,7 +1,5 @@
 //! What is embedded of a document, and the vector that comes back.
 
-use std::sync::Arc;
-
 use crate::Digest;
 
 /// Models read a few hundred tokens, and endpoints refuse much more.
@@ -51,11 +49,11 @@ impl Passage {
     }
 }
 
-/// The direction of a vector, at a byte a dimension. Cloning is cheap.
+/// The direction of a vector, at a byte a dimension.
 #[derive(Debug, Clone, PartialEq)]
 #[doc(hidden)]
 pub struct Embedding {
-    values: Arc<[i8]>,
+    values: Vec<i8>,
     inverse_length: f32,
 }
 
@@ -84,16 +82,23 @@ impl Embedding {
         self.values.len()
     }
 
-    fn of_values(values: Arc<[i8]>) -> Option<Self> {
+    fn of_values(values: Vec<i8>) -> Option<Self> {
         (1..=MAX_DIMENSIONS).contains(&values.len()).then(|| {
             let square: i32 = values.iter().map(|value| i32::from(*value).pow(2)).sum();
             Self { values, inverse_length: 1.0 / (square.max(1) as f32).sqrt() }
         })
     }
 
-    pub(super) fn is_shared(&self) -> bool {
-        Arc::strong_count(&self.values) > 1
+    pub(super) fn direction(&self) -> Direction<'_> {
+        Direction { values: &self.values, inverse_length: self.inverse_length }
     }
+}
+
+/// An embedding, wherever it is kept.
+#[derive(Clone, Copy)]
+pub(super) struct Direction<'a> {
+    pub(super) values: &'a [i8],
+    pub(super) inverse_length: f32,
 }
 
 /// A query's embedding, widened once for its many products.
@@ -109,9 +114,9 @@ impl Probe {
     }
 
     /// `None` if the two cannot be from the same model.
-    pub(super) fn cosine(&self, other: &Embedding) -> Option<f32> {
+    pub(super) fn cosine(&self, other: Direction) -> Option<f32> {
         (self.values.len() == other.values.len()).then(|| {
-            dot(&self.values, &other.values) as f32 * self.inverse_length * other.inverse_length
+            dot(&self.values, other.values) as f32 * self.inverse_length * other.inverse_length
         })
     }
 }
@@ -145,7 +150,7 @@ mod tests {
         let product = |a: &[f32], b: &[f32]| a.iter().zip(b).map(|(a, b)| a * b).sum::<f32>();
         let exact = product(&a, &b) / (product(&a, &a) * product(&b, &b)).sqrt();
         let stored = Embedding::from_bytes(&Embedding::new(&b).unwrap().to_bytes()).unwrap();
-        let cosine = Probe::new(&Embedding::new(&a).unwrap()).cosine(&stored).unwrap();
+        let cosine = Probe::new(&Embedding::new(&a).unwrap()).cosine(stored.direction()).unwrap();
         assert!((cosine - exact).abs() < 0.005, "{cosine} against {exact}");
     }
 
@@ -154,6 +159,6 @@ mod tests {
         assert_eq!(Embedding::new(&[]), None);
         assert_eq!(Embedding::new(&[1.0, f32::NAN]), None);
         let zero = Embedding::new(&[0.0, 0.0]).unwrap();
-        assert_eq!(Probe::new(&zero).cosine(&zero), Some(0.0));
+        assert_eq!(Probe::new(&zero).cosine(zero.direction()), Some(0.0));
     }
 }

@@ -45,10 +45,9 @@ pub fn rank_hybrid(
     let gather = |scorer: &Scorer| -> Vec<Evidence> {
         let (part, mut words) = (scorer.part, vec![0; scorer.part.segment.len()]);
         scorer.steps.iter().for_each(|steps| scorer.add(steps, &mut words));
-        let vectors = embeddings.of(part);
-        let cosine = |at: usize| probe.cosine(vectors.get(at)?.as_ref()?);
-        let of =
-            |doc: u16| Evidence { doc, words: words[usize::from(doc)], cosine: cosine(doc.into()) };
+        let vector_of = embeddings.of(part);
+        let cosine = |doc| probe.cosine(vector_of(doc)?);
+        let of = |doc: u16| Evidence { doc, words: words[usize::from(doc)], cosine: cosine(doc) };
         part.visible.iter().map(of).collect()
     };
     let evidence: Vec<_> = scorers.iter().map(gather).collect();

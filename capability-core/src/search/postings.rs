@@ -2,6 +2,9 @@
 
 use super::bits::{Bits, ones};
 
+/// How far a posting usually is from where an even spread of documents would put it.
+const DRIFT: usize = 40;
+
 /// A document's number and a weight, in three bytes.
 #[derive(Debug, Clone, Copy, Default)]
 pub(super) struct Posting {
@@ -61,6 +64,7 @@ impl Postings<'_> {
     pub(super) fn weight(self, doc: u16) -> u8 {
         match self {
             Self::List(list) => {
+                let list = around(list, doc).unwrap_or(list);
                 list.binary_search_by_key(&doc, Posting::doc).map_or(0, |at| list[at].weight)
             }
             Self::Column(column) => column.weights[usize::from(doc)],
@@ -98,5 +102,30 @@ impl Postings<'_> {
 impl Column {
     fn within(&self, visible: &Bits) -> impl Iterator<Item = u64> {
         self.present.words().iter().zip(visible.words()).map(|(a, b)| a & b)
+    }
+}
+
+/// A stretch that has the document if the list does. Guessing it saves most misses of the cache.
+fn around(list: &[Posting], doc: u16) -> Option<&[Posting]> {
+    let guess = usize::from(doc) * list.len() / (usize::from(list.last()?.doc()) + 1);
+    let near = list.get(guess.saturating_sub(DRIFT)..list.len().min(guess + DRIFT))?;
+    (near.first()?.doc()..=near.last()?.doc()).contains(&doc).then_some(near)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_weight_is_found_however_the_documents_are_spread() {
+        let even = (0..2000).step_by(3).collect();
+        let clustered = (0..300).chain([900]).chain(1700..1990).collect();
+        for docs in [even, clustered, vec![7], Vec::new()] {
+            let list: Vec<_> = docs.iter().map(|doc| Posting::new(*doc, 9)).collect();
+            for doc in 0..2100 {
+                let expected = if docs.contains(&doc) { 9 } else { 0 };
+                assert_eq!(Postings::List(&list).weight(doc), expected, "document {doc}");
+            }
+        }
     }
 }

@@ -1,7 +1,7 @@
 //! `execute`.
 
 use anyhow::Result;
-use capability_rail::{ExecuteRequest, Execution};
+use capability_rail::{Error, ExecuteRequest, Execution, View};
 use serde_json::{Map, Value};
 
 use crate::Context;
@@ -10,7 +10,7 @@ use crate::sources::Sources;
 
 #[derive(Debug, clap::Args)]
 pub(crate) struct Args {
-    /// The exact name, from `search` or `list`
+    /// The exact name, from `search` or `list`; or PLUGIN/TITLE
     name: String,
     /// The text that replaces $ARGUMENTS
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true, conflicts_with = "body")]
@@ -33,8 +33,10 @@ fn json(text: &str) -> serde_json::Result<Value> {
 }
 
 pub(crate) async fn run(args: Args, context: &Context) -> Result<()> {
+    let rail = args.sources.rail(context.library().await?)?.build();
+    let view = context.view_of(rail.library()).await?;
     let given = [
-        ("name", Some(args.name.into())),
+        ("name", Some(exact_name(args.name, &view)?.into())),
         ("body", args.body),
         ("path", args.path),
         ("query", args.query),
@@ -45,8 +47,7 @@ pub(crate) async fn run(args: Args, context: &Context) -> Result<()> {
     if let Some(arguments) = &args.arguments {
         request = request.arguments(arguments);
     }
-    let rail = args.sources.rail(context.library().await?)?.build();
-    let execution = rail.execute_in(&context.view_of(rail.library()).await?, request).await?;
+    let execution = rail.execute_in(&view, request).await?;
     match text_and_hint(&execution).filter(|_| !context.json) {
         Some((text, hint)) => {
             print(text.trim_end())?;
@@ -55,6 +56,15 @@ pub(crate) async fn run(args: Args, context: &Context) -> Result<()> {
         None => print_json(&execution)?,
     }
     if execution.is_error() { Err(AlreadyReported.into()) } else { Ok(()) }
+}
+
+/// What is not found goes to the rail as typed, so that it fails as it would for an agent.
+fn exact_name(typed: String, view: &View) -> Result<String, Error> {
+    match typed.contains('/').then(|| view.read().find_object(&typed)) {
+        Some(Ok(object)) => Ok(object.name().to_string()),
+        Some(Err(ambiguous @ Error::Ambiguous { .. })) => Err(ambiguous),
+        _ => Ok(typed),
+    }
 }
 
 fn text_and_hint(execution: &Execution) -> Option<(&str, &str)> {

@@ -24,6 +24,17 @@ fn a_grant_decides_what_a_member_lists_and_explain_names_it() {
 }
 
 #[test]
+fn execute_takes_a_plugin_and_title_and_hides_what_is_not_granted() {
+    let it = Installation::sqlite().with_sample();
+    let (name, typed) = (it.name_of("proofread"), "language-tools/proofread");
+    assert_eq!(it.json(&["execute", typed, "--as=ada"]), it.json(&["execute", &name, "--as=ada"]));
+    assert_eq!(
+        it.refusal(&["execute", typed, "--as=bob"]),
+        it.refusal(&["execute", "no/such", "--as=bob"])
+    );
+}
+
+#[test]
 fn publish_rollback_and_archive_add_to_the_history() {
     let it = Installation::sqlite().with_sample();
     let name = it.name_of("proofread");

@@ -56,7 +56,7 @@ pub(crate) struct Args {
 #[group(skip)]
 struct Showing {
     /// Show what would happen, and write nothing
-    #[arg(long)]
+    #[arg(long, alias = "dry-run")]
     preview: bool,
     /// Show the text that changes
     #[arg(long)]

@@ -5,7 +5,7 @@
 //! | `mcp` | `McpSource`: the tools of external MCP servers, with each member's credentials |
 //! | `rest` | `RestCatalog`: the operations of an OpenAPI document, remote or in process |
 //!
-//! A [`Network`] says which addresses may be dialled.
+//! A `Network` says which addresses may be dialled.
 //!
 //! ```
 //! # #[cfg(all(feature = "mcp", feature = "rest"))]
@@ -28,15 +28,18 @@
 
 #[cfg(feature = "mcp")]
 mod mcp;
+#[cfg(any(feature = "mcp", feature = "rest"))]
 mod network;
 #[cfg(feature = "rest")]
 mod rest;
+#[cfg(any(feature = "mcp", feature = "rest"))]
 mod schema;
 
 #[cfg(feature = "mcp")]
 pub use mcp::{
     ConnectError, ConnectionLimits, ConnectionState, McpSource, McpSourceBuilder, SecretKey,
 };
+#[cfg(any(feature = "mcp", feature = "rest"))]
 pub use network::{Network, NetworkError};
 #[cfg(feature = "rest")]
 pub use rest::{Audience, OpenApi, RestCatalog, RestError, RestLimits, RestOperation};

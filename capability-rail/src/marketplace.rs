@@ -4,7 +4,6 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use capability_core::store::StoreError;
 use capability_core::{
     Action, ActionType, Digest, ExecuteRequest, Execution, Failure, FileList, Invocation, Kind,
     Match, Name, Object, PluginSummary, Presentation, Readiness, Requirement, SearchType, Status,
@@ -163,11 +162,7 @@ async fn blobs(view: &View, digests: &[Digest]) -> Result<Vec<Vec<u8>>, Failure>
     if digests.is_empty() {
         return Ok(Vec::new());
     }
-    let blobs =
-        view.library().store().blobs(&view.principal().org, digests).await.map_err(failure_from)?;
+    let blobs = view.library().blobs(&view.principal().org, digests).await.map_err(failure_from)?;
     // A purge may land between the view and this read.
-    let present = |(blob, digest): (Option<_>, &Digest)| {
-        blob.ok_or_else(|| failure_from(StoreError::MissingBlob(*digest)))
-    };
-    blobs.into_iter().zip(digests).map(present).collect()
+    blobs.into_iter().map(|blob| blob.ok_or_else(Failure::unknown_capability)).collect()
 }

@@ -16,8 +16,9 @@ use crate::{
     TokenId,
 };
 
-/// The newest storage format that this release reads, and the one that it writes.
-pub const FORMAT: u32 = 1;
+/// The newest storage format that this release reads. An organization stays in format 1 until it
+/// stores something that format 1 cannot hold.
+pub const FORMAT: u32 = 2;
 
 /// An organization's metadata, directory, plugins and grants; never file bodies.
 ///

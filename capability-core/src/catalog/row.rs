@@ -95,6 +95,11 @@ impl Row {
         }
     }
 
+    /// The oldest format that reads all of it. An older release would drop what it does not know.
+    pub(crate) fn format(&self) -> u32 {
+        1
+    }
+
     pub(crate) fn to_write(&self) -> RecordWrite {
         RecordWrite::put(self.kind(), self.key(), crate::json::to_text(self))
     }

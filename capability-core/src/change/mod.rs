@@ -15,7 +15,7 @@ pub use self::log::{Event, LoggedCommit};
 pub(crate) use self::metadata::check as check_metadata;
 use crate::catalog::Row;
 use crate::store::{Blob, Commit, Head, LogEntry, RecordWrite};
-use crate::{Catalog, CommitId, Digest, Error, FORMAT, Object, Principal, Reader, Timestamp};
+use crate::{Catalog, CommitId, Digest, Error, Object, Principal, Reader, Timestamp};
 
 /// A series of changes by one caller that are committed together or not at all.
 ///
@@ -27,6 +27,8 @@ pub struct Transaction {
     pub(crate) who: Principal,
     pub(crate) now: Timestamp,
     parent: Option<Head>,
+    /// The oldest format that reads all that the organization holds.
+    format: u32,
     seed: Digest,
     drawn: u64,
     writes: BTreeMap<(&'static str, String), RecordWrite>,
@@ -74,6 +76,7 @@ impl Transaction {
             catalog,
             who,
             now,
+            format: parent.as_ref().map_or(1, |head| head.format),
             parent,
             seed,
             drawn: 0,
@@ -127,7 +130,7 @@ impl Transaction {
         if self.writes.is_empty() {
             return None;
         }
-        let head = Head::new(self.revision() + 1, id, FORMAT);
+        let head = Head::new(self.revision() + 1, id, self.format);
         let actor = log::actor(&self.who);
         let entry = LogEntry::new(head, self.now, actor, log::summary(self.events));
         Some(Prepared {
@@ -144,6 +147,7 @@ impl Transaction {
         let row = row.into();
         let changed = self.catalog.row(row.kind(), &row.key()).as_ref() != Some(&row);
         if changed {
+            self.format = self.format.max(row.format());
             self.write(row.kind(), row.to_write());
             self.catalog.insert(row);
         }

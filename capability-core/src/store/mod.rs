@@ -135,4 +135,10 @@ pub trait Store: Send + Sync + 'static {
 
     /// Deletes an organization's head, log, records, blobs and cells, at once.
     async fn erase(&self, org: &OrgId) -> Result<(), StoreError>;
+
+    /// Removes what deleted data has left on disk, where the database can. It may be slow, so only
+    /// erasure asks for it.
+    async fn compact(&self) -> Result<(), StoreError> {
+        Ok(())
+    }
 }

@@ -14,11 +14,18 @@ pub struct LibraryBuilder {
     memory_budget: usize,
     max_blob_bytes: usize,
     id_seed: Option<u64>,
+    defers_compaction: bool,
 }
 
 impl LibraryBuilder {
     pub(super) fn new(store: Arc<dyn Store>) -> Self {
-        Self { store, memory_budget: 1 << 30, max_blob_bytes: 32 << 20, id_seed: None }
+        Self {
+            store,
+            memory_budget: 1 << 30,
+            max_blob_bytes: 32 << 20,
+            id_seed: None,
+            defers_compaction: false,
+        }
     }
 
     /// The bytes that snapshots may hold; 1 GiB by default. Past it, the organizations used least
@@ -32,6 +39,12 @@ impl LibraryBuilder {
         Self { max_blob_bytes: bytes, ..self }
     }
 
+    /// Leaves it to the host to call [`Library::compact`] after a purge or a deleted organization.
+    /// SQLite rewrites its whole file then, and every organization's writes wait for it.
+    pub fn defer_compaction(self) -> Self {
+        Self { defers_compaction: true, ..self }
+    }
+
     /// Makes the same writes draw the same ids, so that tests can compare two libraries.
     pub fn id_seed(self, seed: u64) -> Self {
         Self { id_seed: Some(seed), ..self }
@@ -39,9 +52,9 @@ impl LibraryBuilder {
 
     /// The library.
     pub fn build(self) -> Library {
-        let Self { store, memory_budget, max_blob_bytes, id_seed } = self;
+        let Self { store, memory_budget, max_blob_bytes, id_seed, defers_compaction } = self;
         let cache = Cache::new(memory_budget);
-        Library(Arc::new(Shared { store, cache, max_blob_bytes, id_seed }))
+        Library(Arc::new(Shared { store, cache, max_blob_bytes, id_seed, defers_compaction }))
     }
 }
 

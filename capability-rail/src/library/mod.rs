@@ -1,6 +1,7 @@
 //! The [`Library`]: every organization in a store, read through views and changed by commits.
 
 mod backup;
+mod blobs;
 mod builder;
 mod cache;
 mod history;
@@ -34,6 +35,7 @@ struct Shared {
     cache: Cache,
     max_blob_bytes: usize,
     id_seed: Option<u64>,
+    defers_compaction: bool,
 }
 
 impl Library {

@@ -50,12 +50,12 @@ impl Library {
         draft: &Draft,
         list: Digest,
     ) -> Result<Draft, StoreError> {
-        let bytes = self.store().blobs(org, &[list]).await?.pop().flatten();
+        let bytes = self.blobs(org, &[list]).await?.pop().flatten();
         let FileList { stored, omitted, .. } =
             FileList::from_blob(&bytes.ok_or(StoreError::MissingBlob(list))?)?;
         let mut draft = omitted.into_iter().fold(draft.clone(), Draft::omitting);
         let digests: Vec<_> = stored.iter().map(|file| file.digest).collect();
-        for (file, bytes) in stored.into_iter().zip(self.store().blobs(org, &digests).await?) {
+        for (file, bytes) in stored.into_iter().zip(self.blobs(org, &digests).await?) {
             draft = draft.with_file(file.path, bytes.ok_or(StoreError::MissingBlob(file.digest))?);
         }
         Ok(draft)

@@ -161,6 +161,9 @@ impl<'a> Writer<'a> {
         if prepared.blobs.len() >= 100 || !prepared.erased_texts.is_empty() {
             store.collect_blobs(org, Library::now().minus(ABANDONED_AFTER)).await?;
         }
+        if !prepared.erased_texts.is_empty() {
+            self.library.compact_after_erasure().await;
+        }
         Ok(())
     }
 }

@@ -72,7 +72,7 @@ impl Installation {
     }
 
     pub(crate) fn command(&self, args: &[&str]) -> Command {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_capability"));
+        let mut command = Command::new(binary());
         command.args(args).current_dir(self.folder.path()).stdin(Stdio::null());
         command.env_clear().env("CAPABILITY_DB", &self.db);
         command
@@ -114,6 +114,11 @@ impl Installation {
     pub(crate) fn count(&self, line: &str) -> usize {
         self.run(line).as_array().unwrap().len()
     }
+}
+
+/// `CAPABILITY_BIN` names another build, to see how a test fares on it.
+pub(crate) fn binary() -> PathBuf {
+    std::env::var_os("CAPABILITY_BIN").unwrap_or(env!("CARGO_BIN_EXE_capability").into()).into()
 }
 
 pub(crate) async fn run_sql(url: &str, sql: &str) {

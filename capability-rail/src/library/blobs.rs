@@ -1,0 +1,40 @@
+//! Reading stored bytes, and removing what deleted ones leave on disk.
+
+use capability_core::store::StoreError;
+use capability_core::{Digest, Error, OrgId};
+
+use super::Library;
+
+impl Library {
+    /// The bytes of each blob, checked against its digest; `None` for one that is not stored.
+    pub(crate) async fn blobs(
+        &self,
+        org: &OrgId,
+        digests: &[Digest],
+    ) -> Result<Vec<Option<Vec<u8>>>, StoreError> {
+        let blobs = self.store().blobs(org, digests).await?;
+        for (digest, bytes) in digests.iter().zip(&blobs) {
+            if bytes.as_ref().is_some_and(|bytes| Digest::of(bytes) != *digest) {
+                return Err(StoreError::corrupt(format!(
+                    "the bytes of {digest} are damaged; import or publish them again"
+                )));
+            }
+        }
+        Ok(blobs)
+    }
+
+    /// Removes what erased data has left on disk. Only a host that
+    /// [defers compaction](crate::LibraryBuilder::defer_compaction) needs to call it.
+    pub async fn compact(&self) -> Result<(), Error> {
+        Ok(self.store().compact().await?)
+    }
+
+    /// Compacts the store unless the host defers that, and says whether it is done.
+    pub(crate) async fn compact_after_erasure(&self) -> bool {
+        if self.0.defers_compaction {
+            return false;
+        }
+        let outcome = self.compact().await;
+        outcome.inspect_err(|error| tracing::warn!(%error, "could not compact the store")).is_ok()
+    }
+}

@@ -1,8 +1,11 @@
 //! The options that every command shares: which database, which organization, and as whom.
 
+use std::sync::Arc;
+
 use anyhow::{Result, anyhow};
-use capability_rail::store::MemoryStore;
-use capability_rail::{Caller, Error, Library, LibraryBuilder, Transaction, View};
+use capability_rail::store::{MemoryStore, Store};
+use capability_rail::{Caller, Error, Library, OrgId, Transaction, View};
+use tokio::sync::Mutex;
 
 use crate::database::Database;
 use crate::output::note;
@@ -38,6 +41,9 @@ pub(crate) struct Context {
     /// The memory that organizations' snapshots may hold [default: 1 GiB]
     #[arg(long, global = true, value_name = "BYTES", hide_short_help = true)]
     memory_budget: Option<usize>,
+    /// The library in which this command may create the organization, until it has said so.
+    #[arg(skip)]
+    creating: Arc<Mutex<Option<Library>>>,
 }
 
 impl Context {
@@ -48,18 +54,70 @@ impl Context {
         }
     }
 
-    /// The library, without creating a database: one that is not there yet reads as empty.
-    pub(crate) async fn library(&self) -> Result<Library> {
-        if self.db.is_yet_to_be_made() {
-            return Ok(Library::new(MemoryStore::new()));
-        }
-        self.library_for_writing().await
+    pub(crate) fn org_id(&self) -> OrgId {
+        self.org.as_str().into()
     }
 
-    /// The library, in a database that is created if need be.
-    pub(crate) async fn library_for_writing(&self) -> Result<Library> {
-        let library = Library::builder(self.db.open().await?);
-        Ok(self.memory_budget.into_iter().fold(library, LibraryBuilder::memory_budget).build())
+    /// The library of a database that exists, with or without the organization.
+    pub(crate) async fn database(&self) -> Result<Library> {
+        let store = self.db.open_existing().await?;
+        Ok(self.library_on(store.ok_or_else(|| NoDatabase(self.db.what_is_created()))?))
+    }
+
+    /// The library. A database or an organization that does not exist is refused.
+    pub(crate) async fn library(&self) -> Result<Library> {
+        let library = self.database().await?;
+        library.require_organization(&self.org_id()).await?;
+        Ok(library)
+    }
+
+    /// The library as a command that adds would find it. Nothing is created.
+    pub(crate) async fn library_for_preview(&self) -> Result<Library> {
+        let store = self.db.open_existing().await?;
+        Ok(self.library_on(store.unwrap_or_else(|| Arc::new(MemoryStore::new()))))
+    }
+
+    /// The library, for a command that adds something and so may create the database and the
+    /// organization. `rehearse` runs first on an empty library where there is no database, so that
+    /// a command that is refused leaves none behind.
+    pub(crate) async fn library_for_adding(
+        &self,
+        rehearse: impl AsyncFnOnce(&Library) -> Result<(), Error>,
+    ) -> Result<Library> {
+        let org = self.org_id();
+        let store = match self.db.open_existing().await? {
+            Some(store) => store,
+            None => {
+                let empty = Library::new(MemoryStore::new());
+                empty.check_new_organization(&org).await?;
+                rehearse(&empty).await.map_err(|error| self.explained(error))?;
+                let store = self.db.open().await?;
+                note(format!("Created {}.", self.db.what_is_created()));
+                store
+            }
+        };
+        let library = self.library_on(store);
+        if library.store().head(&org).await?.is_none() {
+            library.check_new_organization(&org).await?;
+            *self.creating.lock().await = Some(library.clone());
+        }
+        Ok(library)
+    }
+
+    /// Says once that the organization was created, if it was. `main` calls it after any command.
+    pub(crate) async fn announce_new_organization(&self) {
+        let Some(library) = self.creating.lock().await.take() else { return };
+        if let Ok(Some(_)) = library.store().head(&self.org_id()).await {
+            note(format!("Created organization {:?}.", self.org));
+        }
+    }
+
+    fn library_on(&self, store: Arc<dyn Store>) -> Library {
+        let mut library = Library::builder(store);
+        if let Some(bytes) = self.memory_budget {
+            library = library.memory_budget(bytes);
+        }
+        library.build()
     }
 
     pub(crate) async fn view(&self) -> Result<View> {
@@ -67,34 +125,29 @@ impl Context {
     }
 
     pub(crate) async fn view_of(&self, library: &Library) -> Result<View> {
-        let view = library.view(&self.caller()).await;
-        if view.as_ref().is_ok_and(|view| view.revision() == 0) {
-            note(format!(
-                "{} has no organization {:?} yet; the first write creates it.",
-                self.db, self.org
-            ));
-        }
-        view.map_err(|error| self.explained(error))
+        library.view(&self.caller()).await.map_err(|error| self.explained(error))
     }
 
-    /// Commits a change. One that is refused leaves no new database file behind.
+    /// Commits a change to an organization that exists.
     pub(crate) async fn write<T>(
+        &self,
+        change: impl FnMut(&mut Transaction) -> Result<T, Error>,
+    ) -> Result<T> {
+        let written = self.library().await?.write(&self.caller(), change).await;
+        written.map_err(|error| self.explained(error))
+    }
+
+    /// Commits a change that adds something, creating the database and the organization if need be.
+    pub(crate) async fn add<T>(
         &self,
         mut change: impl FnMut(&mut Transaction) -> Result<T, Error>,
     ) -> Result<T> {
         let caller = self.caller();
-        if self.db.is_yet_to_be_made() {
-            self.library()
-                .await?
-                .write(&caller, &mut change)
-                .await
-                .map_err(|error| self.explained(error))?;
-        }
-        self.library_for_writing()
-            .await?
-            .write(&caller, change)
-            .await
-            .map_err(|error| self.explained(error))
+        let rehearse = async |empty: &Library| empty.write(&caller, &mut change).await.map(drop);
+        let library = self.library_for_adding(rehearse).await?;
+        let written = library.write(&caller, change).await;
+        self.announce_new_organization().await;
+        written.map_err(|error| self.explained(error))
     }
 
     pub(crate) fn explained(&self, error: Error) -> anyhow::Error {
@@ -104,6 +157,22 @@ impl Context {
         }
     }
 }
+
+/// `--db` names a database that nothing has created.
+#[derive(Debug)]
+pub(crate) struct NoDatabase(String);
+
+impl std::fmt::Display for NoDatabase {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(
+            f,
+            "there is no {}; name yours with --db, or begin one with `import`, `member add` or `serve`",
+            self.0
+        )
+    }
+}
+
+impl std::error::Error for NoDatabase {}
 
 /// An environment variable, unless it is empty.
 pub(crate) fn variable(name: &str) -> Option<String> {

@@ -1,6 +1,5 @@
 //! What `--db` names, and the store that opens it.
 
-use std::convert::Infallible;
 use std::fmt;
 use std::path::PathBuf;
 use std::str::FromStr;
@@ -8,7 +7,7 @@ use std::sync::Arc;
 
 use anyhow::{Context as _, Result};
 use capability_rail::store::Store;
-use capability_store_postgres::PostgresStore;
+use capability_store_postgres::{PostgresOptions, PostgresStore};
 use capability_store_sqlite::SqliteStore;
 
 #[derive(Clone)]
@@ -18,8 +17,30 @@ pub(crate) enum Database {
 }
 
 impl Database {
-    pub(crate) fn is_yet_to_be_made(&self) -> bool {
-        matches!(self, Self::Sqlite(path) if matches!(path.try_exists(), Ok(false)))
+    /// The store, or `None` where opening it would create it.
+    pub(crate) async fn open_existing(&self) -> Result<Option<Arc<dyn Store>>> {
+        match self {
+            Self::Sqlite(path) => match path.metadata() {
+                Ok(file) if file.is_file() && file.len() == 0 => Ok(None),
+                Err(_) if matches!(path.try_exists(), Ok(false)) => Ok(None),
+                _ => self.open().await.map(Some),
+            },
+            Self::Postgres(url) => {
+                let store = PostgresStore::connect_existing(url, PostgresOptions::default()).await;
+                let store = store.with_context(|| format!("cannot open {self}"))?;
+                Ok(store.map(|store| Arc::new(store) as Arc<dyn Store>))
+            }
+        }
+    }
+
+    /// What opening it creates.
+    pub(crate) fn what_is_created(&self) -> String {
+        match self {
+            Self::Sqlite(path) => {
+                format!("database {}", std::path::absolute(path).as_ref().unwrap_or(path).display())
+            }
+            Self::Postgres(_) => "schema \"capability\" in the PostgreSQL database".into(),
+        }
     }
 
     pub(crate) async fn open(&self) -> Result<Arc<dyn Store>> {
@@ -34,10 +55,13 @@ impl Database {
 }
 
 impl FromStr for Database {
-    type Err = Infallible;
+    type Err = &'static str;
 
     /// Any URL goes to PostgreSQL's parser, so that a mistyped one never becomes a file's name.
-    fn from_str(text: &str) -> Result<Self, Infallible> {
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        if text.is_empty() {
+            return Err("it is empty; name a SQLite file or a postgres:// URL");
+        }
         Ok(if text.contains("://") {
             Self::Postgres(text.into())
         } else {

@@ -28,6 +28,7 @@ async fn main() -> ExitCode {
     log.with_ansi(std::io::stderr().is_terminal()).init();
 
     let outcome = command.run(&context).await;
+    context.announce_new_organization().await;
     connections::shut_down().await;
     match outcome {
         Ok(()) => ExitCode::SUCCESS,

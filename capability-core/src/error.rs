@@ -2,6 +2,7 @@
 
 use std::fmt::Display;
 
+use crate::likeness::{nearest, spelled};
 use crate::store::StoreError;
 
 /// Why a read or write did not happen. Nothing was changed, unless the store was unavailable.
@@ -12,13 +13,15 @@ pub enum Error {
     #[error("the caller is not a member of this organization; ask an admin for access")]
     Unauthenticated,
     /// It does not exist, or the caller may not see it.
-    #[error("no {what} {name:?} was found; list them to see the names")]
+    #[error("no {what} {name:?} was found; {}", advice(name, near.as_deref()))]
     #[non_exhaustive]
     NotFound {
         /// What was looked for, such as `plugin`.
         what: &'static str,
         /// The name or id that was given.
         name: String,
+        /// The name that was probably meant.
+        near: Option<String>,
     },
     /// A name fits several things.
     #[error("{name:?} is ambiguous; use one of: {}", choices.join(", "))]
@@ -62,7 +65,19 @@ pub enum Error {
 impl Error {
     /// A [`NotFound`](Self::NotFound) error.
     pub fn not_found(what: &'static str, name: impl Display) -> Self {
-        Self::NotFound { what, name: name.to_string() }
+        Self::NotFound { what, name: name.to_string(), near: None }
+    }
+
+    /// A [`NotFound`](Self::NotFound) error that offers the nearest of the names that the caller
+    /// may see.
+    pub fn not_among<'a>(
+        what: &'static str,
+        name: impl Display,
+        names: impl IntoIterator<Item = &'a str>,
+    ) -> Self {
+        let name = name.to_string();
+        let near = nearest(&name, names).map(str::to_owned);
+        Self::NotFound { what, name, near }
     }
 
     /// A [`Forbidden`](Self::Forbidden) error.
@@ -78,5 +93,12 @@ impl Error {
     /// An [`Invalid`](Self::Invalid) error.
     pub fn invalid(field: &'static str, problem: impl Display) -> Self {
         Self::Invalid { field, problem: problem.to_string() }
+    }
+}
+
+fn advice(name: &str, near: Option<&str>) -> String {
+    match near {
+        Some(near) => format!("did you mean {}?", spelled(near, name)),
+        None => "list them to see the names".into(),
     }
 }

@@ -38,6 +38,7 @@ mod id;
 pub mod import;
 mod json;
 mod kind;
+mod likeness;
 mod model;
 mod name;
 mod parsed;
@@ -64,6 +65,7 @@ pub use id::{
     PluginId, TeamId, TokenId,
 };
 pub use kind::{InvalidKind, Kind};
+pub use likeness::{check_distinct, same_name, spelled};
 pub(crate) use model::ImportSource;
 pub use model::{
     Auth, Connection, ConnectionSettings, Content, Grant, Holds, Marketplace, Member, Object,

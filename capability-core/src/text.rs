@@ -2,9 +2,9 @@
 
 use std::borrow::Cow;
 
-use unicode_normalization::UnicodeNormalization;
 use unicode_segmentation::UnicodeSegmentation;
 
+pub(crate) use crate::likeness::same_name;
 use crate::{Error, MAX_ID_BYTES};
 
 const MAX_PATH_BYTES: usize = 4096;
@@ -30,14 +30,6 @@ pub(crate) fn check_path(path: &str) -> Result<(), Error> {
     } else {
         Ok(())
     }
-}
-
-/// Equal but for letter case and how accents are composed.
-pub(crate) fn same_name(a: &str, b: &str) -> bool {
-    if a.is_ascii() && b.is_ascii() {
-        return a.eq_ignore_ascii_case(b);
-    }
-    a.nfc().flat_map(char::to_lowercase).eq(b.nfc().flat_map(char::to_lowercase))
 }
 
 /// With single spaces between its words, at least as far as `bytes`.

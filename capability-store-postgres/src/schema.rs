@@ -32,6 +32,13 @@ pub(crate) async fn migrate(db: &Database) -> Result<()> {
     tx.commit().await
 }
 
+pub(crate) async fn exists(db: &Database) -> Result<bool> {
+    let mut tx = db.snapshot().await?;
+    let found = version(&mut tx, db.schema()).await?;
+    tx.commit().await?;
+    Ok(found > 0)
+}
+
 async fn version(tx: &mut Session<'_>, schema: &str) -> Result<u32> {
     let table = "SELECT 1 FROM pg_tables
                  WHERE schemaname = convert_from($1, 'UTF8') AND tablename = 'schema_version'";

@@ -43,6 +43,24 @@ impl PostgresStore {
     ///
     /// As for [`connect`](Self::connect).
     pub async fn connect_with(url: &str, options: PostgresOptions) -> Result<Self> {
+        Self::from_pool_with(Self::pool(url, &options).await?, options).await
+    }
+
+    /// Connects only if the store's tables are there, and otherwise creates nothing.
+    ///
+    /// # Errors
+    ///
+    /// As for [`connect`](Self::connect).
+    pub async fn connect_existing(url: &str, options: PostgresOptions) -> Result<Option<Self>> {
+        let db = Database::new(Self::pool(url, &options).await?, options)?;
+        if !schema::exists(&db).await? {
+            return Ok(None);
+        }
+        schema::migrate(&db).await?;
+        Ok(Some(Self { db }))
+    }
+
+    async fn pool(url: &str, options: &PostgresOptions) -> Result<PgPool> {
         let server: PgConnectOptions = url.parse().map_err(from_driver)?;
         // PgBouncer refuses the first setting, and the second would log what statements hold.
         let server = server.extra_float_digits(None).disable_statement_logging();
@@ -60,7 +78,7 @@ impl PostgresStore {
                     Ok(true)
                 })
             });
-        Self::from_pool_with(pool.connect_lazy_with(server), options).await
+        Ok(pool.connect_lazy_with(server))
     }
 
     /// Uses the host's pool, and brings the schema up to date.

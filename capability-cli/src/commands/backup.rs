@@ -56,7 +56,7 @@ pub(crate) async fn restore(RestoreArgs { file }: RestoreArgs, context: &Context
     let export: Export = serde_json::from_str(text.trim_start_matches('\u{feff}'))
         .with_context(|| format!("{} is not a whole export", file.display()))?;
     drop(text);
-    context.write(|tx| tx.restore(&export)).await?;
+    context.add(|tx| tx.restore(&export)).await?;
     let text = format!(
         "Restored organization {}. Tokens and upstream credentials must be made again.",
         context.org

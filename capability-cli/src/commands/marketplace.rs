@@ -37,7 +37,7 @@ struct Entry {
 pub(crate) async fn run(command: Command, context: &Context) -> Result<()> {
     match command {
         Command::Add(Args { name, plugins }) => {
-            let writing = context.write(|tx| {
+            let writing = context.add(|tx| {
                 let id = tx.add_marketplace(&name)?;
                 plugins
                     .iter()

@@ -66,7 +66,7 @@ pub(crate) async fn run(command: Command, context: &Context) -> Result<()> {
 }
 
 async fn add(args: AddArgs, context: &Context) -> Result<()> {
-    let writing = context.write(|tx| {
+    let writing = context.add(|tx| {
         let known = tx.catalog().member(&args.name.as_str().into()).cloned();
         let done = if known.is_some() { "Updated" } else { "Added" };
         let mut member = known.unwrap_or_else(|| Member::new(args.name.as_str()));

@@ -55,7 +55,7 @@ pub(crate) async fn run(command: Command, context: &Context) -> Result<()> {
         }
         Command::List => {
             ensure!(context.member.is_none(), Error::forbidden("the operator; leave out --as"));
-            let all = context.library().await?.organizations(&Paging::all()).await?.items;
+            let all = context.database().await?.organizations(&Paging::all()).await?.items;
             context.show(
                 &all,
                 Table::new(

@@ -59,7 +59,7 @@ impl Entry {
 pub(crate) async fn run(command: Command, context: &Context) -> Result<()> {
     match command {
         Command::Add { name, description } => {
-            let writing = context.write(|tx| match tx.read().find_plugin(&name) {
+            let writing = context.add(|tx| match tx.read().find_plugin(&name) {
                 Err(Error::NotFound { .. }) => tx.add_plugin(&name, &description),
                 _ => Err(Error::conflict(
                     format!("plugin {name:?}"),

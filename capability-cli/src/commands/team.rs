@@ -48,7 +48,7 @@ pub(crate) async fn run(command: Command, context: &Context) -> Result<()> {
                 .show(&json!({"removed": team}), format!("Removed team {team} and its grants."));
         }
         Command::Add(Args { team, members }) => {
-            let writing = context.write(|tx| {
+            let writing = context.add(|tx| {
                 tx.add_team(team.as_str())?;
                 members.iter().try_for_each(|it| tx.join_team(team.as_str(), it.as_str()))?;
                 roster(tx.read(), &team)

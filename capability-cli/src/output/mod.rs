@@ -15,6 +15,7 @@ use serde_json::json;
 
 pub(crate) use self::table::Table;
 use crate::Context;
+use crate::context::NoDatabase;
 
 /// Ends a command with exit status 1 after it has printed why.
 #[derive(Debug)]
@@ -106,6 +107,7 @@ fn code(error: &anyhow::Error) -> &'static str {
         Some(Error::Conflict { .. }) => "conflict",
         Some(Error::Invalid { .. }) => "invalid",
         Some(Error::Unavailable(_)) => "store_unavailable",
+        _ if error.is::<NoDatabase>() => "not_found",
         _ if error.is::<capability_rail::store::StoreError>() => "store_unavailable",
         _ => "failed",
     }

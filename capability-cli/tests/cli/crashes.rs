@@ -18,16 +18,22 @@ fn kill_fifty_imports(it: &Installation) {
         (started.elapsed(), fastrand::Rng::with_seed(1), Vec::new());
     for attempt in 0..50 {
         let org = format!("--org=try-{attempt}");
-        let mut import =
-            it.command(&["import", "source", &org]).stdout(Stdio::null()).spawn().unwrap();
+        let mut import = it
+            .command(&["import", "source", &org])
+            .stdout(Stdio::null())
+            .stderr(Stdio::null())
+            .spawn()
+            .unwrap();
         std::thread::sleep(whole.mul_f64(points.f64() * 1.2));
         import.kill().unwrap();
         import.wait().unwrap();
 
         // An export reads every text, so it fails if one is missing.
-        let count = it.count(&format!("list {org}"));
+        let exists =
+            it.run("org list").as_array().unwrap().contains(&format!("try-{attempt}").into());
+        let count = if exists { it.count(&format!("list {org}")) } else { 0 };
         assert!(
-            count == 0 || (count == SKILLS && it.run(&format!("export {org}")).is_object()),
+            !exists || (count == SKILLS && it.run(&format!("export {org}")).is_object()),
             "{count}"
         );
         outcomes.push(count);

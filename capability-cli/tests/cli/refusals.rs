@@ -35,7 +35,7 @@ fn each_mistake_has_its_status_and_its_words() {
 #[test]
 fn neither_a_read_nor_a_refused_write_creates_the_database() {
     let it = Installation::sqlite();
-    assert_eq!(it.count("list"), 0);
+    it.refusal(&["list"]);
     it.refusal(&words("grant org marketplace:nothing"));
     assert!(!Path::new(&it.db).exists());
 }

@@ -104,7 +104,7 @@ impl Options {
 
 pub(super) async fn add(args: AddArgs, context: &Context) -> Result<()> {
     let settings = args.options.apply(ConnectionSettings::new(args.url.trim()));
-    let adding = context.write(|tx| {
+    let adding = context.add(|tx| {
         let id = tx.add_connection(&args.name, settings.clone())?;
         find(tx.read(), id.as_str())
     });

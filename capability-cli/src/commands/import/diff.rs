@@ -12,7 +12,7 @@ use crate::Context;
 const PATIENCE: Duration = Duration::from_secs(1);
 
 pub(super) async fn of(plan: &Plan, context: &Context) -> Result<String> {
-    let (library, org) = (context.library().await?, context.org.as_str().into());
+    let (library, org) = (context.library_for_preview().await?, context.org.as_str().into());
     let mut text = String::new();
     for plugin in &plan.plugins {
         for object in &plugin.objects {

@@ -7,7 +7,7 @@ pub(crate) mod sync;
 
 use anyhow::Result;
 use capability_rail::import::{Package, Plan};
-use capability_rail::{Digest, Rail};
+use capability_rail::{Digest, Library, Rail};
 
 pub(crate) use self::reader::Reader;
 use self::report::Report;
@@ -77,7 +77,9 @@ pub(crate) async fn run(args: Args, context: &Context) -> Result<()> {
 
     let is_void = package.plugins.is_empty();
     let plan = match is_void {
-        true => context.library().await?.preview_import(&context.caller(), &package).await?,
+        true => {
+            context.library_for_preview().await?.preview_import(&context.caller(), &package).await?
+        }
         false => apply(&package, args.expect, &args.showing, context).await?,
     };
     let showing = Showing { preview: args.showing.preview || is_void, ..args.showing };
@@ -109,15 +111,14 @@ async fn apply(
     context: &Context,
 ) -> Result<Plan> {
     let caller = context.caller();
-    // An import that is refused leaves no new database file behind.
-    if showing.preview || context.db.is_yet_to_be_made() {
-        let plan = context.library().await?.preview_import(&caller, package).await;
+    if showing.preview {
+        let plan = context.library_for_preview().await?.preview_import(&caller, package).await;
         let plan = plan.map_err(|error| context.explained(error))?;
         plan.require(expected)?;
-        if showing.preview {
-            return Ok(plan);
-        }
+        return Ok(plan);
     }
-    let plan = context.library_for_writing().await?.import(&caller, package, expected).await;
+    let rehearse =
+        async |empty: &Library| empty.preview_import(&caller, package).await?.require(expected);
+    let plan = context.library_for_adding(rehearse).await?.import(&caller, package, expected).await;
     plan.map_err(|error| context.explained(error))
 }

@@ -102,7 +102,7 @@ async fn read_source(args: &Args) -> Result<Option<Package>> {
 async fn rail(args: &Args, context: &Context) -> Result<Rail> {
     let audit = args.audit_log.as_ref().map(|path| AuditLog::open(path, args.audit_queries));
     let audit = audit.transpose()?;
-    let rail = args.sources.rail(context.library_for_writing().await?)?;
+    let rail = args.sources.rail(context.library_for_adding(async |_| Ok(())).await?)?;
     let rail = audit.into_iter().fold(rail, |rail, audit| rail.observer(audit));
     Ok(args.semantic.add_to(rail).await?.build())
 }

@@ -44,10 +44,10 @@ pub(crate) enum Command {
     /// Execute a capability as an agent does
     Execute(execute::Args),
 
-    /// Add, remove and list members
+    /// Add, edit, remove and list members
     #[command(subcommand)]
     Member(member::Command),
-    /// Add, remove and list teams and their members
+    /// Add, delete and list teams, and change who is on them
     #[command(subcommand)]
     Team(team::Command),
     /// Create, list and revoke API tokens

@@ -68,12 +68,12 @@ pub use kind::{InvalidKind, Kind};
 pub use likeness::{check_distinct, same_name, spelled};
 pub(crate) use model::ImportSource;
 pub use model::{
-    Auth, Connection, ConnectionSettings, Content, Grant, Holds, Marketplace, Member, Object,
-    Origin, Plugin, Role, Subject, Target, Team, Token, ToolPolicy, Transport, Version,
+    Auth, Connection, ConnectionSettings, Content, Grant, Holds, Marketplace, Member, MemberEdit,
+    Object, Origin, Plugin, Role, Subject, Target, Team, Token, ToolPolicy, Transport, Version,
 };
 pub use name::{InvalidName, Name};
 pub use payload::{FilePayload, Invocation, Payload, Presentation, Requirement};
-pub use read::{Explanation, Page, Paging, Reader, Refusal};
+pub use read::{Explanation, Page, Paging, Reader, Refusal, RemainingAccess};
 pub use time::{InvalidTimestamp, Timestamp};
 pub use wire::{
     Action, ActionType, ExecuteRequest, Execution, Failure, FailureCode, Match, Placement,

@@ -30,7 +30,7 @@ mod tools;
 
 pub use self::http::{
     Authenticator, Denial, McpService, McpServiceBuilder, READ_SCOPE, WRITE_SCOPE, bearer_token,
-    org_in_path,
+    org_in_path, org_in_request,
 };
 pub use self::server::{McpServer, SessionError};
 pub use self::tools::Tools;

@@ -9,7 +9,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
-use capability_mcp::{Authenticator, Denial, READ_SCOPE, WRITE_SCOPE, bearer_token, org_in_path};
+use capability_mcp::{
+    Authenticator, Denial, READ_SCOPE, WRITE_SCOPE, bearer_token, org_in_path, org_in_request,
+};
 use capability_rail::{Caller, OrgId};
 use http::request::Parts;
 use jsonwebtoken::crypto::{CryptoProvider, aws_lc};
@@ -30,7 +32,7 @@ const MALFORMED: Denial = Denial::InvalidToken("The token is not a JWT signed wi
 /// Accepts the JWT access tokens of one identity provider, and [API tokens](ApiTokens) beside them.
 ///
 /// `/mcp` serves the default organization and `/orgs/{org}/mcp` any. Each endpoint's URL is the
-/// audience of its tokens, so mount it with `route_service`: `nest_service` hides the path. Serve [`OAuth::metadata`] too, so that clients find the provider:
+/// audience of its tokens. Serve [`OAuth::metadata`] too, so that clients find the provider:
 ///
 /// ```
 /// use axum::{Json, Router, http::Uri, routing::get};
@@ -158,7 +160,7 @@ impl Authenticator for OAuth {
         if token.starts_with(PREFIX) {
             return ApiTokens.authenticate(request).await;
         }
-        let org = org_in_path(request.uri.path());
+        let org = org_in_request(request);
         if org.as_ref().is_some_and(|org| !is_org_name(org.as_str())) {
             return Err(Denial::InvalidToken("The path names no organization."));
         }
@@ -172,7 +174,7 @@ impl Authenticator for OAuth {
     }
 
     fn resource_metadata_url(&self, request: &Parts) -> Option<String> {
-        Some(self.public_url.metadata(org_in_path(request.uri.path()).as_ref()))
+        Some(self.public_url.metadata(org_in_request(request).as_ref()))
     }
 }
 

@@ -5,6 +5,8 @@ mod api_tokens;
 #[cfg(feature = "oauth")]
 mod keys;
 #[cfg(feature = "oauth")]
+mod nesting;
+#[cfg(feature = "oauth")]
 mod provider;
 #[cfg(feature = "oauth")]
 mod refusals;

@@ -1,7 +1,5 @@
 //! `completions`.
 
-use std::io::Write;
-
 use anyhow::Result;
 use clap::CommandFactory;
 
@@ -15,5 +13,5 @@ pub(crate) fn run(args: &Args) -> Result<()> {
     // The generator panics when it cannot write, as into a closed pipe.
     let mut script = Vec::new();
     clap_complete::generate(args.shell, &mut crate::Cli::command(), "capability", &mut script);
-    Ok(std::io::stdout().write_all(&script)?)
+    crate::output::print(String::from_utf8_lossy(&script).trim_end())
 }

@@ -1,8 +1,9 @@
 //! `grant`, `revoke` and `grants`.
 
 use anyhow::{Result, anyhow};
-use capability_rail::{Catalog, Error, Grant, Paging, Reader, Role, Subject, Target};
+use capability_rail::{Error, Grant, MemberId, Paging, Reader, Role, Subject, Target};
 use serde::Serialize;
+use serde_json::json;
 
 use crate::Context;
 use crate::output::Table;
@@ -60,7 +61,7 @@ pub(crate) async fn grant(args: GrantArgs, context: &Context) -> Result<()> {
         let what = tx.read().label(&target);
         tx.grant(who.clone(), &target, role)?;
         if !unlisted {
-            check_listed(tx.catalog(), &who)?;
+            tx.read().require_listed(&who)?;
         }
         Ok(Shown { who: who.clone(), what, role, target })
     });
@@ -68,36 +69,73 @@ pub(crate) async fn grant(args: GrantArgs, context: &Context) -> Result<()> {
     context.show(&shown, format!("Granted: {shown}."))
 }
 
-/// A mistyped name would wait for whoever is given that name later.
-fn check_listed(catalog: &Catalog, who: &Subject) -> Result<(), Error> {
-    match who {
-        Subject::Team(id) if catalog.team(id).is_none() => Err(Error::not_found("team", id)),
-        Subject::Member(id) if catalog.member(id).is_none() => Err(Error::not_found("member", id)),
-        _ => Ok(()),
+/// Whatever still gets through after a removal.
+#[derive(Default, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct Remaining {
+    still_admitting: Vec<Shown>,
+    still_admins: Vec<MemberId>,
+}
+
+impl Remaining {
+    const MAX_LINES: usize = 20;
+
+    pub(super) fn new(read: Reader<'_>, people: &[Subject], targets: &[Target]) -> Self {
+        let remaining = read.remaining_access(people, targets);
+        let grants = remaining.grants.into_iter().map(|grant| Shown::new(read, grant));
+        Self { still_admitting: grants.collect(), still_admins: remaining.admins }
+    }
+
+    /// Adds its fields to a command's JSON object.
+    pub(super) fn beside(&self, result: impl Serialize) -> serde_json::Value {
+        let mut fields = serde_json::Map::new();
+        for part in [json!(result), json!(self)] {
+            if let serde_json::Value::Object(part) = part {
+                fields.extend(part);
+            }
+        }
+        fields.into()
+    }
+}
+
+impl std::fmt::Display for Remaining {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        for grant in self.still_admitting.iter().take(Self::MAX_LINES) {
+            write!(f, "\nStill admitted: {grant}.")?;
+        }
+        let more = self.still_admitting.len().saturating_sub(Self::MAX_LINES);
+        if more > 0 {
+            write!(f, "\nStill admitted by {more} more; `capability grants` lists all grants.")?;
+        }
+        if !self.still_admins.is_empty() {
+            let admins: Vec<_> = self.still_admins.iter().map(MemberId::as_str).collect();
+            write!(f, "\nStill admitted by the admin role: {}.", admins.join(", "))?;
+        }
+        Ok(())
     }
 }
 
 pub(crate) async fn revoke(Pair { who, what }: Pair, context: &Context) -> Result<()> {
-    let mut remaining: Vec<Shown> = Vec::new();
+    let mut remaining = Remaining::default();
     let writing = context.write(|tx| {
         let target = tx.read().find(&what)?;
         let label = tx.read().label(&target);
         let revoked = tx.revoke(&who, &target);
-        let admitting = tx.read().grants_admitting(&who, &target);
-        remaining = admitting.into_iter().map(|grant| Shown::new(tx.read(), grant)).collect();
+        if revoked.is_err() && tx.principal().admin {
+            tx.read().require_known(&who)?;
+        }
+        remaining = Remaining::new(tx.read(), std::slice::from_ref(&who), &[target]);
         revoked.map(|()| label)
     });
     let revoked = writing.await;
-    let still: String =
-        remaining.iter().map(|grant| format!("\nStill admitted: {grant}.")).collect();
     let what = revoked.map_err(|error| match error.downcast_ref() {
         Some(Error::NotFound { what: "grant", .. }) => {
-            anyhow!(Error::conflict(&who, format!("holds no grant on {what} itself.{still}")))
+            anyhow!(Error::conflict(&who, format!("holds no grant on {what} itself.{remaining}")))
         }
         _ => error,
     })?;
-    let json = serde_json::json!({"who": who, "what": what, "stillAdmitting": remaining});
-    context.show(&json, format!("Revoked {what} from {who}.{still}"))
+    let json = remaining.beside(json!({"who": who, "what": what}));
+    context.show(&json, format!("Revoked {what} from {who}.{remaining}"))
 }
 
 pub(crate) async fn list(context: &Context) -> Result<()> {

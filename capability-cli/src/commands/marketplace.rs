@@ -1,19 +1,34 @@
 //! `marketplace`.
 
 use anyhow::Result;
-use capability_rail::{Marketplace, Paging};
+use capability_rail::{Error, Marketplace, Paging, Subject, Target};
 use serde::Serialize;
 use serde_json::json;
 
+use super::grant::Remaining;
 use crate::Context;
-use crate::output::Table;
+use crate::output::{Table, confirm, twins_left};
 
 #[derive(Debug, clap::Subcommand)]
 pub(crate) enum Command {
     /// Put plugins into a marketplace, which is created if need be
     Add(Args),
-    /// Take plugins out of a marketplace; with none named, remove it and its grants
-    Remove(Args),
+    /// Take plugins out of a marketplace
+    Remove {
+        /// The marketplace
+        name: String,
+        /// The plugins; `marketplace delete` deletes the marketplace itself
+        #[arg(value_name = "PLUGIN", required = true)]
+        plugins: Vec<String>,
+    },
+    /// Delete a marketplace and its grants; its plugins stay
+    Delete {
+        /// The marketplace
+        name: String,
+        /// Do not ask first
+        #[arg(long)]
+        yes: bool,
+    },
     /// List the marketplaces and their plugins
     List,
 }
@@ -38,39 +53,69 @@ pub(crate) async fn run(command: Command, context: &Context) -> Result<()> {
     match command {
         Command::Add(Args { name, plugins }) => {
             let writing = context.add(|tx| {
-                let id = tx.add_marketplace(&name)?;
-                plugins
-                    .iter()
-                    .try_for_each(|it| tx.put_in_marketplace(&id, &tx.read().find_plugin(it)?))
+                let found = tx.read().find_marketplace(&name);
+                let is_new = found.is_err();
+                let id = match found {
+                    Err(Error::NotFound { .. }) => tx.add_marketplace(&name)?,
+                    found => found?,
+                };
+                tx.principal().require_admin()?;
+                for plugin in &plugins {
+                    tx.put_in_marketplace(&id, &tx.read().find_plugin(plugin)?)?;
+                }
+                Ok((is_new, tx.catalog().marketplace(&id).map(|stored| stored.name.clone())))
             });
-            writing.await?;
-            let text = match plugins.as_slice() {
-                [] => format!("Added marketplace {name}."),
-                _ => format!("Marketplace {name} now houses {}.", plugins.join(", ")),
+            let (is_new, stored) = writing.await?;
+            let name = stored.unwrap_or(name);
+            let text = match (is_new, plugins.join(", ")) {
+                (true, none) if none.is_empty() => format!("Added marketplace {name}."),
+                (false, none) if none.is_empty() => format!("Marketplace {name} already exists."),
+                (true, plugins) => format!("Added marketplace {name}, with {plugins}."),
+                (false, plugins) => format!("Marketplace {name} now houses {plugins}."),
             };
             context.show(&json!({"marketplace": name, "added": plugins}), text)
         }
-        Command::Remove(Args { name, plugins }) if plugins.is_empty() => {
-            context.write(|tx| tx.remove_marketplace(&tx.read().find_marketplace(&name)?)).await?;
-            context.show(
-                &json!({"removed": name}),
-                format!("Removed marketplace {name} and its grants. Its plugins stay."),
-            )
-        }
-        Command::Remove(Args { name, plugins }) => {
-            let writing = context.write(|tx| {
-                let id = tx.read().find_marketplace(&name)?;
-                plugins.iter().try_for_each(|it| {
-                    let housed = tx.read().find_plugin(&format!("{name}/{it}"));
-                    tx.take_from_marketplace(&id, &housed.or_else(|_| tx.read().find_plugin(it))?)
-                })
-            });
-            writing.await?;
-            let text = format!("Took {} out of marketplace {name}.", plugins.join(", "));
-            context.show(&json!({"marketplace": name, "removed": plugins}), text)
-        }
+        Command::Remove { name, plugins } => remove(&name, &plugins, context).await,
+        Command::Delete { name, yes } => delete(&name, yes, context).await,
         Command::List => list(context).await,
     }
+}
+
+async fn remove(name: &str, plugins: &[String], context: &Context) -> Result<()> {
+    let writing = context.write(|tx| {
+        let id = tx.read().find_marketplace(name)?;
+        let mut taken = Vec::new();
+        for plugin in plugins {
+            let housed = tx.read().find_plugin(&format!("{name}/{plugin}"));
+            let plugin = housed.or_else(|_| tx.read().find_plugin(plugin))?;
+            tx.take_from_marketplace(&id, &plugin)?;
+            taken.push(Target::from(&plugin));
+        }
+        Ok(Remaining::new(tx.read(), &[Subject::Org], &taken))
+    });
+    let remaining = writing.await?;
+    let text = format!("Took {} out of marketplace {name}.{remaining}", plugins.join(", "));
+    context.show(&remaining.beside(json!({"marketplace": name, "removed": plugins})), text)
+}
+
+async fn delete(name: &str, yes: bool, context: &Context) -> Result<()> {
+    let view = context.view().await?;
+    view.principal().require_admin()?;
+    let id = view.read().find_marketplace(name)?;
+    let name = view.catalog().marketplace(&id).map_or(name, |stored| &stored.name);
+    confirm(&format!("Delete marketplace {name} and its grants?"), yes)?;
+
+    let writing = context.write(|tx| {
+        let plugins = tx.read().plugins_in(&id);
+        tx.remove_marketplace(&id)?;
+        Ok(Remaining::new(tx.read(), &[Subject::Org], &plugins))
+    });
+    let remaining = writing.await?;
+    let twins = view.read().twins(&Target::from(&id));
+    let left = twins_left("marketplace", name, &twins);
+    let text =
+        format!("Deleted marketplace {name} and its grants. Its plugins stay.{remaining}{left}");
+    context.show(&remaining.beside(json!({"deleted": name, "twins": twins})), text)
 }
 
 async fn list(context: &Context) -> Result<()> {

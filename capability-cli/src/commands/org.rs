@@ -5,15 +5,19 @@ use capability_rail::{Error, Paging};
 use serde_json::{Value, json};
 
 use crate::Context;
-use crate::output::{Table, confirm};
+use crate::output::{Table, confirm, twins_left};
+
+/// What the kill switch leaves running.
+const STILL_ANSWERING: [&str; 3] =
+    ["host skills (serve --skills)", "a host's in-process operations", "administration"];
 
 #[derive(Debug, clap::Subcommand)]
 pub(crate) enum Command {
     /// Show the organization and its metadata
     Show,
-    /// Set metadata; `capabilities.mcpConnections false` is the kill switch
+    /// Change a setting; `capabilities.mcpConnections false` throws the kill switch
     Set {
-        /// A dotted key
+        /// capabilities.mcpConnections, or a key of your own under `custom.`
         key: String,
         /// Its value
         #[arg(value_name = "JSON", allow_hyphen_values = true)]
@@ -38,9 +42,9 @@ pub(crate) async fn run(command: Command, context: &Context) -> Result<()> {
             let view = context.view().await?;
             let metadata = Value::Object(view.read().metadata()?.clone());
             let (revision, on) = (view.revision(), view.catalog().is_switched_on());
-            let switch = if on { "on" } else { "switched off" };
+            let switch = if on { "not thrown" } else { "thrown" };
             let text = format!(
-                "Organization {org}, revision {revision}\nMarketplace and connections: {switch}\nMetadata: {metadata:#}"
+                "Organization {org}, revision {revision}\nKill switch: {switch}\nMetadata: {metadata:#}"
             );
             context.show(
                 &json!({"id": org, "revision": revision, "switchedOn": on, "metadata": metadata}),
@@ -50,8 +54,7 @@ pub(crate) async fn run(command: Command, context: &Context) -> Result<()> {
         Command::Set { key, value } => {
             let value: Value = serde_json::from_str(&value)
                 .context("the value must be JSON, such as false or '\"text\"'")?;
-            context.write(|tx| tx.set_metadata(&key, value.clone())).await?;
-            context.show(&json!({"key": key, "value": value}), format!("Set {key} to {value}."))
+            set(&key, &value, context).await
         }
         Command::List => {
             ensure!(context.member.is_none(), Error::forbidden("the operator; leave out --as"));
@@ -71,12 +74,37 @@ pub(crate) async fn run(command: Command, context: &Context) -> Result<()> {
                     "the organization in use is {org:?}; to delete {name:?}, pass --org {name}"
                 );
             }
-            let view = context.view().await?;
-            view.principal().require_admin()?;
-            ensure!(view.revision() > 0, Error::not_found("organization", org));
+            let library = context.library().await?;
+            let twins = library.twin_organizations(&context.org_id()).await?;
             confirm(&format!("Erase organization {org} and everything in it?"), yes)?;
-            view.library().delete_organization(&context.caller()).await?;
-            context.show(&json!({"deleted": org}), format!("Deleted organization {org}."))
+            let deleted = library.delete_organization(&context.caller()).await;
+            deleted.map_err(|error| context.explained(error))?;
+            let text =
+                format!("Deleted organization {org}.{}", twins_left("organization", org, &twins));
+            context.show(&json!({"deleted": org, "twins": twins}), text)
         }
     }
+}
+
+async fn set(key: &str, value: &Value, context: &Context) -> Result<()> {
+    let writing = context.write(|tx| {
+        let was_thrown = !tx.catalog().is_switched_on();
+        tx.set_metadata(key, value.clone())?;
+        Ok((was_thrown, !tx.catalog().is_switched_on()))
+    });
+    let (was_thrown, is_thrown) = writing.await?;
+    let org = &context.org;
+    let mut json = json!({"key": key, "value": value, "killSwitchThrown": is_thrown});
+    let mut text = format!("Set {key} to {value}.");
+    if is_thrown {
+        json["stillAnswering"] = json!(STILL_ANSWERING);
+        text += &format!(
+            "\nThe kill switch of organization {org} is thrown: no plugin is served, and no call \
+             goes out.\nStill answering: {}.",
+            STILL_ANSWERING.join(", ")
+        );
+    } else if was_thrown {
+        text += &format!("\nThe kill switch of organization {org} is no longer thrown.");
+    }
+    context.show(&json, text)
 }

@@ -7,8 +7,8 @@ use std::fmt::{self, Display};
 use std::io::{self, IsTerminal, Write};
 use std::process::ExitCode;
 
-use anyhow::{Result, bail};
-use capability_rail::{Error, Failure};
+use anyhow::{Context as _, Result, bail};
+use capability_rail::{Error, Failure, spelled};
 use indicatif::{ProgressBar, ProgressStyle};
 use serde::Serialize;
 use serde_json::json;
@@ -36,19 +36,32 @@ impl Context {
     }
 }
 
-/// Prints lines on standard output.
+/// Prints lines on standard output. A reader that has gone, as `head` does, changes neither what the
+/// command does nor its exit status.
 pub(crate) fn print(text: impl Display) -> Result<()> {
-    Ok(writeln!(io::stdout(), "{}", harmless(&text.to_string()))?)
+    match deliver(text) {
+        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
+        written => written.context("cannot write to standard output"),
+    }
+}
+
+/// Prints lines that must arrive, such as a secret that is shown once.
+pub(crate) fn deliver(text: impl Display) -> io::Result<()> {
+    io::stdout().write_all((harmless(&text.to_string()) + "\n").as_bytes())
 }
 
 pub(crate) fn print_json(value: &impl Serialize) -> Result<()> {
     // JSON escapes the other control characters itself, and these occur only inside its strings.
     let json = serde_json::to_string_pretty(value)?;
-    Ok(writeln!(
-        io::stdout(),
-        "{}",
-        escape(&json, |c| c > '~', |c| format!("\\u{:04x}", c as u32))
-    )?)
+    print(escape(&json, |c| c > '~', |c| format!("\\u{:04x}", c as u32)))
+}
+
+/// A line for each name that is left and reads like the one that went.
+pub(crate) fn twins_left(what: &str, gone: &str, twins: &[impl ToString]) -> String {
+    let names = twins.iter().map(|twin| spelled(&twin.to_string(), gone));
+    names
+        .map(|name| format!("\nStill there, with a name that reads the same: {what} {name}."))
+        .collect()
 }
 
 /// Prints lines on standard error, where they do not disturb `--json`.
@@ -84,9 +97,6 @@ pub(crate) fn confirm(question: &str, yes: bool) -> Result<()> {
 }
 
 pub(crate) fn fail(context: &Context, error: &anyhow::Error) -> ExitCode {
-    if error.downcast_ref::<io::Error>().is_some_and(|it| it.kind() == io::ErrorKind::BrokenPipe) {
-        return ExitCode::SUCCESS;
-    }
     if !error.is::<AlreadyReported>() {
         note(format!("error: {error:#}"));
         if context.json {

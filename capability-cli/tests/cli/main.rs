@@ -4,8 +4,11 @@
 
 mod administration;
 mod crashes;
+mod creation;
+mod directory;
 mod formats;
 mod importing;
 mod refusals;
 mod replicas;
+mod serving;
 mod support;

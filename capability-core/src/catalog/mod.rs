@@ -2,6 +2,7 @@
 
 mod multimap;
 mod row;
+mod twins;
 
 use std::sync::Arc;
 
@@ -42,6 +43,9 @@ pub struct Catalog {
     // Derived from the above.
     members_by_subject: MultiMap<String, MemberId>,
     members_by_email: MultiMap<String, MemberId>,
+    /// Only the ids that differ from their folded name, as few do.
+    members_by_folded_name: MultiMap<String, MemberId>,
+    teams_by_folded_name: MultiMap<String, TeamId>,
     tokens_by_digest: MultiMap<Digest, TokenId>,
     plugins_by_marketplace: MultiMap<MarketplaceId, PluginId>,
     objects_by_plugin: MultiMap<PluginId, ObjectId>,

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
+use super::twins::index_name;
 use super::{Catalog, fold_email};
 use crate::store::{Record, RecordWrite, StoreError};
 use crate::{
@@ -196,7 +197,9 @@ impl Catalog {
 
     fn index(&mut self, row: &Row, present: bool) {
         match row {
+            Row::Team(team) => index_name(&mut self.teams_by_folded_name, &team.id, present),
             Row::Member(member) => {
+                index_name(&mut self.members_by_folded_name, &member.id, present);
                 if let Some(subject) = &member.subject {
                     self.members_by_subject.set(subject, &member.id, present);
                 }

@@ -2,7 +2,6 @@
 
 use super::Transaction;
 use crate::catalog::grant_key;
-use crate::text::check_name;
 use crate::{Error, Grant, Role, Subject, Target};
 
 impl Transaction {
@@ -17,11 +16,7 @@ impl Transaction {
     ) -> Result<(), Error> {
         let target = target.into();
         self.catalog.require(&self.who, &target, Role::Manager)?;
-        match &subject {
-            Subject::Org => {}
-            Subject::Team(id) => check_name("team", id.as_str())?,
-            Subject::Member(id) => check_name("member", id.as_str())?,
-        }
+        self.check_subject(&subject)?;
         let what = format!("{subject} {} as {role}", self.read().label(&target));
         if self.put(Grant { subject, target, role }) {
             self.log("grant", what);

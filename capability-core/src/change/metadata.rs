@@ -4,18 +4,33 @@ use serde_json::{Map, Value};
 
 use super::Transaction;
 use crate::Error;
+use crate::likeness::{folded, nearest};
 use crate::text::check_name;
 
 const MAX_BYTES: usize = 256 << 10;
 const MAX_DEPTH: usize = 32;
 
+/// The keys that mean something here.
+const KEYS: &[&str] = &["capabilities.mcpConnections"];
+/// The object that holds a host's own keys.
+const CUSTOM: &str = "custom";
+
 impl Transaction {
     /// Sets one value of the organization's metadata, by a dotted key. For admins.
     ///
-    /// `capabilities.mcpConnections` is the kill switch, and takes only a boolean.
+    /// `capabilities.mcpConnections` is the kill switch: `false` throws it. Like any first write,
+    /// that creates the organization, since a host's tenant is served before it has a record. A
+    /// host's own keys go under `custom.`. Any other key that is stored can be removed with `null`.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Invalid`] for an unknown key, in `key` or inside `value`, or a value of a wrong type.
     pub fn set_metadata(&mut self, key: &str, value: Value) -> Result<(), Error> {
         self.who.require_admin()?;
         check_name("key", key)?;
+        if let Err(unknown) = check_known(key, &value) {
+            return if value.is_null() && self.unset_metadata(key) { Ok(()) } else { Err(unknown) };
+        }
         let mut root = Value::Object((*self.catalog.metadata).clone());
         let mut slot = &mut root;
         for part in key.split('.') {
@@ -37,6 +52,47 @@ impl Transaction {
         }
         Ok(())
     }
+
+    /// Removes a key, and says whether it was there.
+    fn unset_metadata(&mut self, key: &str) -> bool {
+        let mut metadata = (*self.catalog.metadata).clone();
+        let mut parts = key.split('.');
+        let last = parts.next_back().unwrap_or_default();
+        let holder = parts.try_fold(&mut metadata, |map, part| map.get_mut(part)?.as_object_mut());
+        if holder.and_then(|map| map.remove(last)).is_none() {
+            return false;
+        }
+        self.log("unset", key);
+        self.put(metadata)
+    }
+}
+
+/// Refuses a key that nothing reads: a mistyped kill switch would stop nothing.
+fn check_known(key: &str, value: &Value) -> Result<(), Error> {
+    if KEYS.contains(&key) || is_below(key, CUSTOM) || (key == CUSTOM && value.is_object()) {
+        return Ok(());
+    }
+    if let Value::Object(fields) = value
+        && KEYS.iter().any(|known| is_below(known, key))
+    {
+        return fields
+            .iter()
+            .try_for_each(|(field, inner)| check_known(&format!("{key}.{field}"), inner));
+    }
+    let last_part = |key: &str| key.rsplit('.').next().map(folded);
+    let related = |known: &&str| {
+        is_below(known, key) || is_below(key, known) || last_part(known) == last_part(key)
+    };
+    let near = nearest(key, KEYS.iter().copied()).or_else(|| KEYS.iter().copied().find(related));
+    let advice = match near {
+        Some(near) => format!("did you mean {near}?"),
+        None => format!("use {}, or a key of your own under `{CUSTOM}.`", KEYS.join(", ")),
+    };
+    Err(Error::invalid("key", format!("{key:?} is not a setting; {advice}")))
+}
+
+fn is_below(key: &str, parent: &str) -> bool {
+    key.strip_prefix(parent).is_some_and(|rest| rest.starts_with('.'))
 }
 
 pub(crate) fn check(root: &Value) -> Result<(), Error> {

@@ -1,12 +1,60 @@
 //! Changes to the directory. All are for admins.
 
 use super::Transaction;
+use crate::likeness::{check_distinct, same_print};
 use crate::text::check_name;
-use crate::{Connection, Digest, Error, Member, MemberId, Subject, Team, TeamId, Token, TokenId};
+use crate::{
+    Connection, Digest, Error, Member, MemberEdit, MemberId, Subject, Team, TeamId, Token, TokenId,
+};
 
 impl Transaction {
-    /// Adds a member, or replaces the one with that id. Their teams are created as needed. For
-    /// admins.
+    /// Adds a member under a name that a person chose. One of the host's own users keeps their
+    /// grants and upstream credentials. For admins.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Conflict`] if a member has that name, or the [same](crate::same_name) to a person.
+    pub fn add_member(&mut self, member: Member) -> Result<(), Error> {
+        self.who.require_admin()?;
+        let name = member.id.as_str();
+        if self.catalog.member(&member.id).is_some() {
+            let problem = "already exists; edit that member, or choose another name";
+            return Err(Error::conflict(format!("member {name:?}"), problem));
+        }
+        let twins = self.catalog.twin_members(&member.id);
+        check_distinct("member", name, twins.first().map(|twin| twin.as_str()))?;
+        self.put_member(member)
+    }
+
+    /// Changes a member of the directory, and returns them. For admins.
+    pub fn edit_member(
+        &mut self,
+        id: impl Into<MemberId>,
+        edit: &MemberEdit,
+    ) -> Result<Member, Error> {
+        let mut member = self.listed_member(id.into())?;
+        if let Some(admin) = edit.admin {
+            member.admin = admin;
+        }
+        if let Some(email) = &edit.email {
+            member.email = email.clone();
+        }
+        if let Some(subject) = &edit.subject
+            && *subject != member.subject
+        {
+            member.subject = subject.clone();
+            member.issuer = None;
+        }
+        self.put_member(member.clone())?;
+        Ok(member)
+    }
+
+    /// Adds a member under the host's id for them, or replaces the one with that id. Their teams are
+    /// created as needed. For admins.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Conflict`] if a new id prints like another. Ids may differ in letter case alone.
     pub fn put_member(&mut self, member: Member) -> Result<(), Error> {
         self.who.require_admin()?;
         self.check_member(&member)?;
@@ -15,19 +63,43 @@ impl Transaction {
         }
         let id = member.id.clone();
         let is_new = self.catalog.member(&id).is_none();
-        if is_new {
-            // A crash just after an earlier removal may have left a namesake's credentials.
-            self.forget_credentials(&id);
-        }
         if self.put(member) {
             self.log(if is_new { "add" } else { "update" }, Subject::Member(id));
         }
         Ok(())
     }
 
+    /// Refuses an id that cannot be stored, or that is not in the directory and prints like one
+    /// that is.
+    pub(super) fn check_subject(&self, subject: &Subject) -> Result<(), Error> {
+        let catalog = &self.catalog;
+        let (what, name, twins): (_, _, Vec<&str>) = match subject {
+            Subject::Team(id) if catalog.team(id).is_none() => {
+                let twins = catalog.twin_teams(id).into_iter();
+                ("team", id.as_str(), twins.map(TeamId::as_str).collect())
+            }
+            Subject::Member(id) if catalog.member(id).is_none() => {
+                let twins = catalog.twin_members(id).into_iter();
+                ("member", id.as_str(), twins.map(MemberId::as_str).collect())
+            }
+            _ => return Ok(()),
+        };
+        check_name(what, name)?;
+        // Only admins may learn who is in the directory.
+        let twin = twins.into_iter().find(|twin| self.who.admin && same_print(twin, name));
+        check_distinct(what, name, twin)
+    }
+
     fn check_member(&self, member: &Member) -> Result<(), Error> {
-        check_name("member", member.id.as_str())?;
-        member.teams.iter().try_for_each(|team| check_name("team", team.as_str()))?;
+        self.check_subject(&Subject::member(&member.id))?;
+        for (position, team) in member.teams.iter().enumerate() {
+            self.check_subject(&Subject::team(team))?;
+            let is_new = self.catalog.team(team).is_none();
+            let mut earlier = member.teams.iter().take(position).map(TeamId::as_str);
+            if is_new && let Some(twin) = earlier.find(|other| same_print(other, team.as_str())) {
+                check_distinct("team", team.as_str(), Some(twin))?;
+            }
+        }
         let taken = |what: &str, other: &Member| {
             Err(Error::conflict(what, format!("already belongs to member {:?}", other.id.as_str())))
         };
@@ -56,15 +128,20 @@ impl Transaction {
     }
 
     /// Removes a member with their grants, team places, tokens and upstream credentials. It also
-    /// clears up after one of the host's own users, who has grants but no directory entry. For
-    /// admins.
+    /// clears up after one of the host's own users, who has no directory entry. For admins.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::NotFound`] if nothing can be stored for them. A transaction does not see
+    /// credentials, so where a connection takes members' own, no id is refused.
     pub fn remove_member(&mut self, id: impl Into<MemberId>) -> Result<(), Error> {
         self.who.require_admin()?;
         let id = id.into();
         let subject = Subject::member(&id);
-        if self.catalog.member(&id).is_none() && !self.catalog.grants.contains_key(&subject) {
-            return Err(Error::not_found("member", id));
+        if !self.catalog.connections().any(|connection| connection.settings.per_member) {
+            self.read().require_known(&subject)?;
         }
+        check_name("member", id.as_str())?;
         self.delete_grants(|holder, _| *holder == subject);
         for token in self.catalog.tokens.clone().values().filter(|token| token.member == id) {
             self.delete("token", token.id.as_str());
@@ -80,11 +157,30 @@ impl Transaction {
         self.stale_cells.extend(connections.map(|id| Connection::holder_prefix(id, Some(member))));
     }
 
-    /// Adds a team, if it is not there. For admins.
+    /// Puts members on a team that a person named, which is created as needed. For admins.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Conflict`] if a new team has the [same name](crate::same_name) as another to a
+    /// person, and [`Error::NotFound`] for a member who is not in the directory.
+    pub fn add_to_team(&mut self, team: &TeamId, members: &[MemberId]) -> Result<(), Error> {
+        self.who.require_admin()?;
+        if self.catalog.team(team).is_none() {
+            let twins = self.catalog.twin_teams(team);
+            check_distinct("team", team.as_str(), twins.first().map(|twin| twin.as_str()))?;
+        }
+        for member in members {
+            self.listed_member(member.clone())?;
+        }
+        self.add_team(team)?;
+        members.iter().try_for_each(|member| self.join_team(team, member))
+    }
+
+    /// Adds a team under the host's id for it, if it is not there. For admins.
     pub fn add_team(&mut self, id: impl Into<TeamId>) -> Result<(), Error> {
         self.who.require_admin()?;
         let id = id.into();
-        check_name("team", id.as_str())?;
+        self.check_subject(&Subject::team(&id))?;
         if self.put(Team { id: id.clone() }) {
             self.log("add", Subject::Team(id));
         }
@@ -96,9 +192,7 @@ impl Transaction {
         self.who.require_admin()?;
         let id = id.into();
         let subject = Subject::team(&id);
-        if self.catalog.team(&id).is_none() && !self.catalog.grants.contains_key(&subject) {
-            return Err(Error::not_found("team", id));
-        }
+        self.read().require_known(&subject)?;
         self.delete_grants(|holder, _| *holder == subject);
         for member in self.catalog.members.clone().values().filter(|it| it.teams.contains(&id)) {
             self.leave_team(&id, &member.id)?;
@@ -131,6 +225,7 @@ impl Transaction {
     ) -> Result<(), Error> {
         let (team, mut member) = (team.into(), self.listed_member(member.into())?);
         if !member.teams.remove(&team) {
+            self.read().require_listed(&Subject::team(&team))?;
             return Err(Error::not_found("team member", format!("{team}/{}", member.id)));
         }
         self.log("leave", format!("member:{} team:{team}", member.id));
@@ -167,6 +262,6 @@ impl Transaction {
 
     fn listed_member(&self, id: MemberId) -> Result<Member, Error> {
         self.who.require_admin()?;
-        self.catalog.member(&id).cloned().ok_or_else(|| Error::not_found("member", id))
+        self.read().member(&id)
     }
 }

@@ -9,7 +9,7 @@ mod plugin;
 pub use connection::{Auth, Connection, ConnectionSettings, ToolPolicy, Transport};
 pub use grant::{Grant, Role, Subject, Target};
 pub use object::{Content, Object, Version};
-pub use people::{Member, Team, Token};
+pub use people::{Member, MemberEdit, Team, Token};
 pub(crate) use plugin::ImportSource;
 pub use plugin::{Holds, Marketplace, Origin, Plugin};
 

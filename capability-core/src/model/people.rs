@@ -50,6 +50,19 @@ impl Member {
     }
 }
 
+/// What [`Transaction::edit_member`](crate::Transaction::edit_member) changes. `None` leaves a field
+/// as it is.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct MemberEdit {
+    /// Gives or takes the admin role.
+    pub admin: Option<bool>,
+    /// Sets or clears the e-mail address.
+    pub email: Option<Option<String>>,
+    /// Sets or clears the subject. Either ends the binding to the earlier one.
+    pub subject: Option<Option<String>>,
+}
+
 /// A team. Who is on it is kept on each [`Member`].
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]

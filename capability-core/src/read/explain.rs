@@ -26,7 +26,7 @@ pub struct Explanation {
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Refusal {
-    /// The kill switch is off.
+    /// The kill switch is thrown.
     SwitchedOff,
     /// It, or its plugin, is archived.
     Archived,
@@ -99,7 +99,7 @@ impl Reader<'_> {
         found
     }
 
-    fn admitting_targets(&self, target: &Target) -> Vec<Target> {
+    pub(super) fn admitting_targets(&self, target: &Target) -> Vec<Target> {
         let mut targets = self.catalog.cascade(target);
         if let Target::Connection(id) = target {
             let servers = self

@@ -3,6 +3,7 @@
 mod explain;
 mod names;
 mod page;
+mod remaining;
 
 use std::borrow::Borrow;
 use std::ops::Bound;
@@ -13,6 +14,7 @@ use serde_json::{Map, Value};
 
 pub use self::explain::{Explanation, Refusal};
 pub use self::page::{Page, Paging};
+pub use self::remaining::RemainingAccess;
 use crate::catalog::grant_key;
 use crate::{
     Catalog, Connection, Error, Grant, Marketplace, Member, Object, Plugin, PluginId, Principal,
@@ -46,7 +48,10 @@ impl<'a> Reader<'a> {
         if self.who.member.as_ref() != Some(id) {
             self.who.require_admin()?;
         }
-        self.catalog.member(id).cloned().ok_or_else(|| Error::not_found("member", id))
+        self.catalog
+            .member(id)
+            .cloned()
+            .ok_or_else(|| self.unknown("member", id.as_str(), &self.catalog.members))
     }
 
     /// The members. For admins.

@@ -1,8 +1,12 @@
 //! Between targets and the names that people type for them.
 
+use std::borrow::Borrow;
+
+use imbl::OrdMap;
+
 use super::Reader;
 use crate::text::same_name;
-use crate::{Error, MarketplaceId, Name, Object, Plugin, PluginId, Target};
+use crate::{Error, MarketplaceId, Name, Object, Plugin, PluginId, Subject, Target};
 
 fn prefixed(prefix: &str, name: &str) -> String {
     format!("{prefix}{}", name.strip_prefix(prefix).unwrap_or(name))
@@ -13,7 +17,7 @@ impl Reader<'_> {
     ///
     /// The forms are `marketplace:NAME`, `plugin:NAME`, `plugin:MARKETPLACE/NAME`,
     /// `connection:NAME`, a capability's name, its title, and `PLUGIN/TITLE`. An id may stand for a
-    /// name, and letter case counts only to break a tie.
+    /// name, and what [`same_name`](crate::same_name) overlooks counts only to break a tie.
     ///
     /// # Errors
     ///
@@ -25,7 +29,12 @@ impl Reader<'_> {
         }
         match found.as_slice() {
             [] => {
-                Err(Error::not_found(what, text.strip_prefix(&format!("{what}:")).unwrap_or(text)))
+                let name = text.strip_prefix(&format!("{what}:")).unwrap_or(text);
+                Err(Error::not_among(
+                    what,
+                    name,
+                    self.named(what).into_iter().map(|(name, _)| name),
+                ))
             }
             [only] => Ok(only.clone()),
             all => {
@@ -57,6 +66,80 @@ impl Reader<'_> {
             Target::Marketplace(id) => Ok(id),
             _ => Err(Error::not_found("marketplace", name)),
         }
+    }
+
+    /// Refuses a member or team that is not in the directory: a grant to a mistyped name would wait
+    /// for whoever is given that name later.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::NotFound`], which offers an admin the nearest name.
+    pub fn require_listed(&self, subject: &Subject) -> Result<(), Error> {
+        let catalog = self.catalog;
+        match subject {
+            Subject::Team(id) if catalog.team(id).is_none() => {
+                Err(self.unknown("team", id.as_str(), &catalog.teams))
+            }
+            Subject::Member(id) if catalog.member(id).is_none() => {
+                Err(self.unknown("member", id.as_str(), &catalog.members))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// Refuses a member or team that is not in the directory and holds no grant.
+    ///
+    /// # Errors
+    ///
+    /// As for [`require_listed`](Self::require_listed).
+    pub fn require_known(&self, subject: &Subject) -> Result<(), Error> {
+        if self.catalog.grants.contains_key(subject) {
+            Ok(())
+        } else {
+            self.require_listed(subject)
+        }
+    }
+
+    pub(super) fn unknown<Id: Ord + Borrow<str>, V>(
+        &self,
+        what: &'static str,
+        name: &str,
+        directory: &OrdMap<Id, V>,
+    ) -> Error {
+        if !self.who.admin {
+            return Error::not_found(what, name);
+        }
+        Error::not_among(what, name, directory.keys().map(<Id as Borrow<str>>::borrow))
+    }
+
+    /// The names of the other marketplaces, plugins or connections that have the
+    /// [same name](crate::same_name) as this one to a person.
+    pub fn twins(&self, target: &Target) -> Vec<String> {
+        let all = self.named(target.parts().0);
+        let Some((own, _)) = all.iter().find(|(_, other)| other == target) else {
+            return Vec::new();
+        };
+        let twins = all.iter().filter(|(name, other)| other != target && same_name(name, own));
+        twins.map(|(name, _)| (*name).to_owned()).collect()
+    }
+
+    /// The marketplaces, plugins or connections that the caller may read.
+    fn named(&self, what: &str) -> Vec<(&str, Target)> {
+        let catalog = self.catalog;
+        let mut all: Vec<(&str, Target)> = match what {
+            "marketplace" => {
+                catalog.marketplaces.values().map(|one| (&*one.name, (&one.id).into())).collect()
+            }
+            "plugin" => {
+                catalog.plugins.values().map(|one| (&*one.name, (&one.id).into())).collect()
+            }
+            "connection" => {
+                catalog.connections().map(|one| (&*one.name, (&one.id).into())).collect()
+            }
+            _ => Vec::new(),
+        };
+        all.retain(|(_, target)| self.reads(target));
+        all
     }
 
     fn fitting(&self, text: &str, same: fn(&str, &str) -> bool) -> (&'static str, Vec<Target>) {

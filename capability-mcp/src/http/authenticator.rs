@@ -65,8 +65,23 @@ pub fn bearer_token(request: &Parts) -> Option<&str> {
     scheme.eq_ignore_ascii_case("bearer").then(|| token.trim())
 }
 
-/// The organization in a path that ends in `/orgs/{org}/mcp`. Such an endpoint serves no other.
+/// The organization in a path that holds `/orgs/{org}/mcp`. Such an endpoint serves no other.
 pub fn org_in_path(path: &str) -> Option<OrgId> {
-    let (rest, org) = path.strip_suffix("/mcp")?.rsplit_once('/')?;
-    rest.ends_with("/orgs").then(|| percent_decode_str(org).decode_utf8_lossy().as_ref().into())
+    let segments: Vec<_> = path.split('/').collect();
+    segments.windows(3).find_map(|window| match window {
+        ["orgs", org, "mcp"] => Some(percent_decode_str(org).decode_utf8_lossy().as_ref().into()),
+        _ => None,
+    })
+}
+
+/// The [organization in the path](org_in_path) that the client asked for, even where an axum router
+/// has taken a prefix off it.
+pub fn org_in_request(request: &Parts) -> Option<OrgId> {
+    #[cfg(feature = "axum")]
+    if let Some(original) = request.extensions.get::<axum::extract::OriginalUri>()
+        && let Some(org) = org_in_path(original.path())
+    {
+        return Some(org);
+    }
+    org_in_path(request.uri.path())
 }

@@ -25,7 +25,7 @@ use tokio::time::Instant;
 use tracing::{Instrument, Span, field};
 
 pub use self::authenticator::{
-    Authenticator, Denial, READ_SCOPE, WRITE_SCOPE, bearer_token, org_in_path,
+    Authenticator, Denial, READ_SCOPE, WRITE_SCOPE, bearer_token, org_in_path, org_in_request,
 };
 pub use self::builder::McpServiceBuilder;
 use self::rate::RateLimit;
@@ -40,8 +40,8 @@ const NOT_A_MEMBER: Denial =
 /// One stateless Streamable HTTP endpoint for MCP 2026-07-28 and 2025-11-25, as a tower service.
 ///
 /// It accepts only loopback `Host` and `Origin` names until [told of others](McpServiceBuilder).
-/// Routed at `/orgs/{org}/mcp`, it serves only callers of that organization. That takes a router
-/// which leaves the path whole: in axum, `route_service` and not `nest_service`.
+/// Routed at `/orgs/{org}/mcp`, it serves only callers of that organization. That holds under
+/// axum's `nest` and `nest_service` too. Any other router must leave the path whole.
 #[derive(Clone)]
 pub struct McpService(Arc<Endpoint>);
 
@@ -122,7 +122,7 @@ impl Endpoint {
     /// A store that is away is no denial: a 401 would make clients throw good tokens away.
     async fn admit(&self, request: &Parts) -> Result<Arc<Exchange>, Denial> {
         let caller = self.authenticator.authenticate(request).await?;
-        if org_in_path(request.uri.path()).is_some_and(|org| org != *caller.org()) {
+        if org_in_request(request).is_some_and(|org| org != *caller.org()) {
             return Err(NOT_A_MEMBER);
         }
         let view = self.library.view(&caller).await;

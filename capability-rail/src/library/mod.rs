@@ -6,6 +6,7 @@ mod builder;
 mod cache;
 mod history;
 mod import;
+mod members;
 mod names;
 mod publish;
 mod snapshot;

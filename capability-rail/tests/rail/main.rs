@@ -4,6 +4,7 @@
 
 mod administration;
 mod audit;
+mod directory;
 mod hybrid;
 mod payloads;
 mod properties;

@@ -1,33 +1,67 @@
 //! The audit log: one JSON line for each search and execution.
 
 use std::fs::File;
-use std::io::Write;
-use std::path::Path;
+use std::io::{self, Read, Seek, SeekFrom, Write};
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use anyhow::{Context as _, Result};
 use capability_rail::{Activity, Observer};
 
+const LINES_LOST: &str = "capability_audit_lines_lost_total";
+
+#[derive(Clone)]
 pub(super) struct AuditLog {
-    file: File,
+    path: PathBuf,
+    file: Arc<Mutex<LogFile>>,
     with_queries: bool,
 }
 
 impl AuditLog {
     pub(super) fn open(path: &Path, with_queries: bool) -> Result<Self> {
-        let mut options = File::options();
+        let file = LogFile::open(path)
+            .with_context(|| format!("cannot open the audit log {}", path.display()))?;
+        metrics::counter!(LINES_LOST).increment(0);
+        let log = Self { path: path.into(), file: Arc::new(Mutex::new(file)), with_queries };
         #[cfg(unix)]
-        std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
-        let file = options.create(true).append(true).open(path);
-        let file = file.with_context(|| format!("cannot open the audit log {}", path.display()))?;
-        Ok(Self { file, with_queries })
+        log.clone().reopen_on_hangup()?;
+        Ok(log)
+    }
+
+    #[cfg(unix)]
+    fn reopen_on_hangup(self) -> io::Result<()> {
+        use tokio::signal::unix::{SignalKind, signal};
+
+        let mut hangups = signal(SignalKind::hangup())?;
+        tokio::spawn(async move {
+            while hangups.recv().await.is_some() {
+                match LogFile::open(&self.path) {
+                    Ok(reopened) => *self.lock() = reopened,
+                    Err(error) => tracing::error!(%error, "could not reopen the audit log"),
+                }
+            }
+        });
+        Ok(())
+    }
+
+    fn lock(&self) -> MutexGuard<'_, LogFile> {
+        self.file.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn write(&self, activity: &Activity) -> io::Result<()> {
+        let line = serde_json::to_string(activity)?;
+        let mut file = self.lock();
+        if !file.is_at(&self.path) {
+            *file = LogFile::open(&self.path)?;
+        }
+        file.append(&line)
     }
 }
 
 impl Observer for AuditLog {
-    /// One write to a file in append mode, so that lines never mix, even from several servers.
     fn observe(&self, activity: &Activity) {
-        let line = serde_json::to_string(activity).map_err(std::io::Error::from);
-        if let Err(error) = line.and_then(|line| (&self.file).write_all((line + "\n").as_bytes())) {
+        if let Err(error) = self.write(activity) {
+            metrics::counter!(LINES_LOST).increment(1);
             tracing::error!(%error, "could not write to the audit log");
         }
     }
@@ -35,4 +69,67 @@ impl Observer for AuditLog {
     fn wants_query_text(&self) -> bool {
         self.with_queries
     }
+}
+
+struct LogFile {
+    file: File,
+    /// It ends in part of a line, which the next line must not join.
+    is_torn: bool,
+}
+
+impl LogFile {
+    fn open(path: &Path) -> io::Result<Self> {
+        let mut options = File::options();
+        #[cfg(unix)]
+        std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
+        let file = options.create(true).append(true).open(path)?;
+        let is_torn = file.metadata()?.is_file() && last_byte(path).is_ok_and(|last| last != b'\n');
+        Ok(Self { file, is_torn })
+    }
+
+    /// False once it has been renamed or deleted.
+    #[cfg(unix)]
+    fn is_at(&self, path: &Path) -> bool {
+        use std::os::unix::fs::MetadataExt;
+
+        match (self.file.metadata(), path.metadata()) {
+            (Ok(open), Ok(named)) => open.dev() == named.dev() && open.ino() == named.ino(),
+            _ => false,
+        }
+    }
+
+    #[cfg(not(unix))]
+    fn is_at(&self, path: &Path) -> bool {
+        path.exists()
+    }
+
+    /// One write in append mode, so that lines never mix, even from several servers.
+    fn append(&mut self, line: &str) -> io::Result<()> {
+        let text = format!("{}{line}\n", if self.is_torn { "\n" } else { "" });
+        let written = self.file.write(text.as_bytes())?;
+        if written == text.len() {
+            self.is_torn = false;
+            return Ok(());
+        }
+        self.is_torn |= !self.take_back(written as u64).unwrap_or(false);
+        Err(io::Error::other("there was room for only a part of the line"))
+    }
+
+    /// Cuts off the bytes just written, unless another server has written after them.
+    fn take_back(&mut self, bytes: u64) -> io::Result<bool> {
+        let end = self.file.stream_position()?;
+        let is_last = self.file.metadata()?.len() == end;
+        if is_last {
+            self.file.set_len(end.saturating_sub(bytes))?;
+        }
+        Ok(is_last)
+    }
+}
+
+fn last_byte(path: &Path) -> io::Result<u8> {
+    let mut file = File::open(path)?;
+    let mut last = [0];
+    file.seek(SeekFrom::End(-1))?;
+    file.read_exact(&mut last)?;
+    Ok(last[0])
 }

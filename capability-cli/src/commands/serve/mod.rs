@@ -13,7 +13,7 @@ use std::time::Duration;
 use anyhow::{Context as _, Result, ensure};
 use capability_mcp::McpServer;
 use capability_rail::import::Package;
-use capability_rail::{Caller, Rail};
+use capability_rail::{Caller, Library, Paging, Rail};
 use tokio::net::TcpListener;
 
 use self::audit::AuditLog;
@@ -34,7 +34,7 @@ pub(crate) struct Args {
     /// The address and port
     #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:8787")]
     listen: String,
-    /// Serve one agent on standard input and output, as an admin or --as MEMBER
+    /// Serve one agent on standard input and output, --as MEMBER; as an admin if all members are
     #[arg(long, conflicts_with_all = ["listen", "issuer", "public_url"])]
     stdio: bool,
     /// Append each search and execution to a file, as JSON lines
@@ -60,33 +60,51 @@ pub(crate) struct Args {
 pub(crate) async fn run(args: Args, context: &Context) -> Result<()> {
     let package = read_source(&args).await?;
     if args.stdio {
-        let rail = rail(&args, context).await?;
-        fill(&rail, package, context).await?;
-        context.view_of(rail.library()).await?;
-        return Ok(server(rail).stdio(context.caller()).await?);
+        return stdio(&args, package, context).await;
     }
     ensure!(context.member.is_none(), "--as goes with --stdio; over HTTP, tokens say who calls");
 
-    // All that can fail comes before the organization is made, so that its token is not lost.
     let listener = TcpListener::bind(&args.listen).await.with_context(|| {
         format!("cannot listen on {}; choose another address with --listen", args.listen)
     })?;
     let address: SocketAddr = listener.local_addr()?;
     let (shutdown, metrics) = (Shutdown::listen()?, operations::record_metrics()?);
-    let rail = rail(&args, context).await?;
+    let library = context.library_for_adding(async |_| Ok(())).await?;
+    let rail = rail(&args, library).await?;
     let app = args.endpoint.routes(server(rail.clone()), address, &context.org)?;
     let app = app.merge(operations::routes(rail.library(), &context.org, metrics));
 
-    let is_new = rail.library().view(&context.caller()).await?.revision() == 0;
+    welcome::create_organization(rail.library(), context).await?;
     fill(&rail, package, context).await?;
-    let token =
-        if is_new { Some(welcome::make_admin(rail.library(), context).await?) } else { None };
-    welcome::announce(&args.endpoint.url(address), address, token.as_ref(), context)?;
+    welcome::greet(&args.endpoint.url(address), address, rail.library(), context).await?;
 
     let [idle, drain] =
         [args.idle_timeout, args.drain_timeout].map(|it| Duration::from_secs(it.into()));
     listener::serve(listener, app, shutdown, idle, drain).await;
     Ok(())
+}
+
+async fn stdio(args: &Args, package: Option<Package>, context: &Context) -> Result<()> {
+    let library = match package {
+        Some(_) => {
+            let rehearse = async |empty: &Library| empty.view(&context.caller()).await.map(drop);
+            context.library_for_adding(rehearse).await?
+        }
+        None => context.library().await?,
+    };
+    let view = context.view_of(&library).await?;
+    if context.member.is_none() {
+        let members = view.read().members(&Paging::all())?.items;
+        ensure!(
+            members.iter().all(|member| member.admin),
+            "this organization has members who are not admins; say whose agent this is with --as MEMBER"
+        );
+    }
+    drop(view);
+    let rail = rail(args, library).await?;
+    fill(&rail, package, context).await?;
+    context.announce_new_organization().await;
+    Ok(server(rail).stdio(context.caller()).await?)
 }
 
 async fn read_source(args: &Args) -> Result<Option<Package>> {
@@ -99,10 +117,10 @@ async fn read_source(args: &Args) -> Result<Option<Package>> {
     Ok(Some(package))
 }
 
-async fn rail(args: &Args, context: &Context) -> Result<Rail> {
+async fn rail(args: &Args, library: Library) -> Result<Rail> {
     let audit = args.audit_log.as_ref().map(|path| AuditLog::open(path, args.audit_queries));
     let audit = audit.transpose()?;
-    let rail = args.sources.rail(context.library_for_adding(async |_| Ok(())).await?)?;
+    let rail = args.sources.rail(library)?;
     let rail = audit.into_iter().fold(rail, |rail, audit| rail.observer(audit));
     Ok(args.semantic.add_to(rail).await?.build())
 }

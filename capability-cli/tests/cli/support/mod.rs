@@ -99,6 +99,13 @@ impl Installation {
         (output.status.code().unwrap(), String::from_utf8(output.stderr).unwrap())
     }
 
+    /// The exit status of a command whose standard output nobody reads.
+    pub(crate) fn status_unread(&self, line: &str) -> Option<i32> {
+        let (reader, writer) = std::io::pipe().unwrap();
+        drop(reader);
+        self.command(&words(line)).stdout(writer).output().unwrap().status.code()
+    }
+
     /// The name of the capability with this title.
     pub(crate) fn name_of(&self, title: &str) -> String {
         self.json(&["search", title, "--type=marketplace"])["matches"][0]["name"]

@@ -1,7 +1,7 @@
 //! `serve` as a process, and tool calls to it.
 
 use std::io::{BufRead, BufReader};
-use std::process::{Child, Stdio};
+use std::process::{Child, Command, Stdio};
 
 use serde_json::{Value, json};
 
@@ -10,18 +10,35 @@ use super::Installation;
 pub(crate) struct Server {
     process: Child,
     url: String,
+    /// The one that it printed.
+    pub(crate) token: Option<String>,
     client: reqwest::Client,
 }
 
 impl Server {
     pub(crate) fn start(installation: &Installation) -> Self {
         let args = ["serve", "--json", "--listen=127.0.0.1:0", "--max-requests-per-minute=0"];
-        let mut command = installation.command(&args);
+        Self::spawn(installation.command(&args))
+    }
+
+    /// Runs a command that serves with `--json`.
+    pub(crate) fn spawn(mut command: Command) -> Self {
         let mut process = command.stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
         let line = BufReader::new(process.stdout.take().unwrap()).lines().next();
         let started: Value = serde_json::from_str(&line.unwrap().unwrap()).unwrap();
         let client = reqwest::Client::builder().no_proxy().build().unwrap();
-        Self { process, url: started["url"].as_str().unwrap().into(), client }
+        let token = started["token"].as_str().map(String::from);
+        Self { process, url: started["url"].as_str().unwrap().into(), token, client }
+    }
+
+    pub(crate) fn hang_up(&self) {
+        let kill = format!("kill -HUP {}", self.process.id());
+        assert!(Command::new("sh").args(["-c", &kill]).status().unwrap().success());
+    }
+
+    pub(crate) async fn metrics(&self) -> String {
+        let url = self.url.replace("/mcp", "/metrics");
+        self.client.get(url).send().await.unwrap().text().await.unwrap()
     }
 
     /// The tool's JSON, or `{"status": ...}` if the request was turned away.

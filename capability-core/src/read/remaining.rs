@@ -1,0 +1,96 @@
+//! What still lets people through after something was taken from them.
+
+use std::collections::BTreeSet;
+
+use serde::Serialize;
+
+use super::Reader;
+use crate::{Grant, Member, MemberId, Subject, Target, TeamId};
+
+/// The ways in which some people still reach some targets, or parts of them.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct RemainingAccess {
+    /// The grants that admit any of them.
+    pub grants: Vec<Grant>,
+    /// Those of them who are admins, and so need no grant.
+    pub admins: Vec<MemberId>,
+}
+
+impl Reader<'_> {
+    /// How anyone among `people` reaches any of `targets`, or anything inside one. It holds the
+    /// grants that the caller manages. Only for an admin does it look at who is on a team.
+    pub fn remaining_access(&self, people: &[Subject], targets: &[Target]) -> RemainingAccess {
+        let people: BTreeSet<&Subject> = people.iter().collect();
+        let is_everyone = people.contains(&Subject::Org);
+        let is_among = |member: &Member| {
+            let is_on_team =
+                |team: &TeamId| self.who.admin && people.contains(&Subject::team(team));
+            is_everyone
+                || people.contains(&Subject::member(&member.id))
+                || member.teams.iter().any(is_on_team)
+        };
+        let mut remaining = RemainingAccess::default();
+        let mut holders = BTreeSet::from([Subject::Org]);
+        for member in self.catalog.members.values().filter(|member| is_among(member)) {
+            holders.insert(Subject::member(&member.id));
+            holders.extend(member.teams.iter().map(Subject::team));
+            if member.admin && self.who.admin && !targets.is_empty() {
+                remaining.admins.push(member.id.clone());
+            }
+        }
+        let overlapping = self.overlapping(targets);
+        for (subject, held) in &self.catalog.grants {
+            if !(is_everyone || people.contains(subject) || holders.contains(subject)) {
+                continue;
+            }
+            for (target, &role) in held {
+                if overlapping.contains(target) && self.manages(target) {
+                    let grant = Grant { subject: subject.clone(), target: target.clone(), role };
+                    remaining.grants.push(grant);
+                }
+            }
+        }
+        remaining
+    }
+
+    /// What a subject holds grants on, among what the caller manages.
+    pub fn targets_granted_to(&self, subject: &Subject) -> Vec<Target> {
+        let held = self.catalog.grants.get(subject).into_iter().flat_map(|held| held.keys());
+        held.filter(|target| self.manages(target)).cloned().collect()
+    }
+
+    /// The plugins that a marketplace houses, among those that the caller may read.
+    pub fn plugins_in(&self, marketplace: &crate::MarketplaceId) -> Vec<Target> {
+        let housed = self.catalog.plugins_in(marketplace).map(Target::from);
+        housed.filter(|plugin| self.reads(plugin)).collect()
+    }
+
+    /// The members of a team. Empty for all but admins.
+    pub fn members_of(&self, team: &TeamId) -> Vec<MemberId> {
+        let members = self.catalog.members.values().filter(|_| self.who.admin);
+        members
+            .filter(|member| member.teams.contains(team))
+            .map(|member| member.id.clone())
+            .collect()
+    }
+
+    /// The targets whose grants reach one of these, or something inside one.
+    fn overlapping(&self, targets: &[Target]) -> BTreeSet<Target> {
+        let mut wholes = targets.to_vec();
+        for target in targets {
+            if let Target::Marketplace(id) = target {
+                wholes.extend(self.catalog.plugins_in(id).map(Target::from));
+            }
+        }
+        let mut overlapping = BTreeSet::new();
+        for whole in &wholes {
+            overlapping.extend(self.admitting_targets(whole));
+            if let Target::Plugin(id) = whole {
+                let active = self.catalog.objects_of(id).filter(|object| !object.archived);
+                overlapping.extend(active.map(|object| Target::from(&object.id)));
+            }
+        }
+        overlapping
+    }
+}

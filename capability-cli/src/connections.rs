@@ -87,6 +87,11 @@ pub(crate) fn with_keys(library: Library) -> Result<McpSourceBuilder> {
     Ok(source)
 }
 
+/// Refuses early, so that no connection is left without the secret that it was given.
+pub(crate) fn require_key() -> Result<()> {
+    key("CAPABILITY_SECRET_KEY")?.context("the URL holds a secret, which is stored encrypted; set CAPABILITY_SECRET_KEY (`openssl rand -hex 32`)").map(drop)
+}
+
 fn key(name: &'static str) -> Result<Option<SecretKey>> {
     variable(name).map(|text| text.parse()).transpose().context(name)
 }

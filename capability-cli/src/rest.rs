@@ -17,6 +17,8 @@ use crate::output::note;
 #[group(skip)]
 pub(crate) struct Rest {
     /// Offer the operations of an OpenAPI 3.0 or 3.1 document, in JSON or YAML
+    ///
+    /// They are for admins, but where the document says `x-capability-audience: members`.
     #[arg(long, value_name = "FILE", requires = "api_url")]
     openapi: Option<PathBuf>,
     /// Where that API runs; CAPABILITY_API_AUTHORIZATION is sent as its Authorization header

@@ -3,8 +3,8 @@
 use serde::Serialize;
 
 use crate::{
-    Catalog, Connection, Error, Grant, Marketplace, Name, Object, ObjectId, Plugin, PluginId,
-    Principal, Role, Target,
+    Catalog, Connection, ConnectionId, Error, Grant, Marketplace, Name, Object, ObjectId, Plugin,
+    PluginId, Principal, Role, Target,
 };
 
 /// A caller's role on something, and why they have it.
@@ -55,13 +55,23 @@ impl Catalog {
         match (best, target) {
             (Some(grant), _) => Some(Access { role: grant.role, grant: Some(grant), via: None }),
             // A binding lends the use of a connection, never a higher role on it.
-            (None, Target::Connection(id)) => self.servers_bound_to(id).find_map(|server| {
-                self.active_plugin_of(server)?;
+            (None, Target::Connection(id)) => self.servers_admitting_to(id).find_map(|server| {
                 let Access { grant, .. } = self.access(who, &(&server.id).into())?;
                 Some(Access { role: Role::Viewer, grant, via: Some(server.id.clone()) })
             }),
             (None, _) => None,
         }
+    }
+
+    /// The `mcp` objects whose viewers reach a connection. There are none if it has a shared
+    /// credential, since whoever manages a plugin could otherwise hand that out.
+    pub fn servers_admitting_to<'a>(
+        &'a self,
+        id: &'a ConnectionId,
+    ) -> impl Iterator<Item = &'a Object> {
+        let admits = self.connection(id).is_some_and(|found| !found.settings.shares_credential());
+        let bound = self.servers_bound_to(id);
+        bound.filter(move |server| admits && self.active_plugin_of(server).is_some())
     }
 
     /// The targets whose grants reach this one, nearest first.

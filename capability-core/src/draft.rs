@@ -37,6 +37,8 @@ impl Draft {
     /// An object at a path in its plugin. Its title and description come from the front matter,
     /// else from the path. The text of an `mcp` object is JSON with `name`, `type` and `url`.
     pub fn new(kind: Kind, path: impl Into<String>, text: &str) -> Self {
+        let masked = if kind == Kind::Mcp { with_masked_url(text) } else { None };
+        let text = masked.as_deref().unwrap_or(text);
         let (path, blob) = (path.into(), Blob::new(text));
         let facts = Content {
             digest: blob.digest(),
@@ -193,6 +195,19 @@ impl Draft {
         let mut paths = [&self.path].into_iter().chain(self.files.keys()).chain(&self.omitted);
         paths.try_for_each(|path| check_path(path))
     }
+}
+
+/// A server's declaration without the secrets in its URL, if it has any.
+fn with_masked_url(text: &str) -> Option<String> {
+    let mut server: Value = serde_json::from_str(text.trim_start_matches('\u{feff}')).ok()?;
+    let url = server.get_mut("url")?;
+    let masked = crate::url_secrets::mask(url.as_str()?);
+    if *url == masked {
+        return None;
+    }
+    *url = masked.into();
+    server.sort_all_objects();
+    Some(server.to_string())
 }
 
 fn replace_unless_blank(field: &mut String, text: &str, limit: usize) {

@@ -50,6 +50,7 @@ impl Export {
             if kind == Version::KIND {
                 needed.extend(Version::from_json(&json)?.blobs());
             }
+            let json = crate::Connection::exported(&kind, json);
             let value = RawValue::from_string(json).map_err(StoreError::corrupt)?;
             export.records.push(ExportedRecord { kind, value });
         }

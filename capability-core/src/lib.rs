@@ -48,6 +48,7 @@ pub mod search;
 pub mod store;
 mod text;
 mod time;
+pub mod url_secrets;
 mod wire;
 
 pub use access::{Access, Granted};

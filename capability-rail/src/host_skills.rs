@@ -11,7 +11,7 @@ use capability_core::{
     Presentation, Principal, SearchType,
 };
 
-use crate::{Offer, Source, View};
+use crate::{Description, Effect, Offer, Source, View};
 
 type Filter = dyn Fn(&Principal, &str) -> bool + Send + Sync;
 
@@ -87,6 +87,11 @@ impl Source for HostSkills {
                 Presentation::of_host_skill(draft, content).into_match(name)
             })
         }))
+    }
+
+    async fn resolve(&self, view: &View, name: &str) -> Result<Description, Failure> {
+        let (draft, _) = self.visible(view, name).ok_or_else(Failure::unknown_capability)?;
+        Ok(Description::new(draft.kind().as_str(), Effect::ReadOnly))
     }
 
     async fn execute(&self, view: &View, request: &ExecuteRequest) -> Result<Execution, Failure> {

@@ -46,7 +46,7 @@ pub use host_skills::HostSkills;
 pub use library::{Library, LibraryBuilder};
 pub use rail::{Rail, RailBuilder};
 pub use semantic::{EmbedError, EmbedProgress, Embedder};
-pub use source::{Offer, Source};
+pub use source::{Description, Effect, Offer, Source};
 pub use view::View;
 
 /// The agent gets a failure without the store's own words, so those go to the log.

@@ -9,7 +9,7 @@ use capability_core::{
     Match, Name, Object, PluginSummary, Presentation, Readiness, Requirement, SearchType, Status,
 };
 
-use crate::{Offer, Source, View, failure_from};
+use crate::{Description, Effect, Offer, Source, View, failure_from};
 
 const PLUGINS_IN_OVERVIEW: usize = 100;
 
@@ -38,6 +38,11 @@ impl Source for Marketplace {
             let object = visible(&view, name)?;
             Some(present(&view, object, object.status().into())?.into_match(name))
         }))
+    }
+
+    async fn resolve(&self, view: &View, name: &str) -> Result<Description, Failure> {
+        let object = visible(view, name).ok_or_else(Failure::unknown_capability)?;
+        Ok(Description::new(object.kind.as_str(), Effect::ReadOnly))
     }
 
     async fn execute(&self, view: &View, request: &ExecuteRequest) -> Result<Execution, Failure> {
@@ -110,7 +115,11 @@ impl Marketplace {
             return object.status().into();
         }
         let bound = object.binding.as_ref().and_then(|id| view.catalog().connection(id));
-        if let Some(connection) = bound.filter(|it| it.enabled) {
+        // A connection that the caller does not reach shows as none at all.
+        if let Some(connection) = bound
+            && connection.enabled
+            && view.catalog().access(view.principal(), &(&connection.id).into()).is_some()
+        {
             for source in &self.other_sources {
                 if let Some(readiness) = source.readiness(view, connection).await {
                     return readiness;

@@ -24,7 +24,24 @@ pub trait Source: Send + Sync + 'static {
     /// What this caller may see of it, for a search of this type.
     async fn offer(&self, view: &View, search_type: SearchType) -> Result<Offer, Failure>;
 
-    /// Runs one of its capabilities.
+    /// Says what a name is, and runs nothing. The rail asks before it lets a read-only caller
+    /// execute, and refuses them all but [`Effect::ReadOnly`].
+    ///
+    /// The default looks for the name in the [`offer`](Self::offer), and takes it to be writing
+    /// unless its match has `read_only` set.
+    ///
+    /// # Errors
+    ///
+    /// [`Failure::unknown_capability`] for a name that is hidden from this caller, as for one that
+    /// does not exist.
+    async fn resolve(&self, view: &View, name: &str) -> Result<Description, Failure> {
+        let offer = self.offer(view, SearchType::All).await?;
+        let found = offer.find(name).ok_or_else(Failure::unknown_capability)?;
+        let effect = if found.read_only == Some(true) { Effect::ReadOnly } else { Effect::Writing };
+        Ok(Description::new(found.kind.unwrap_or(found.method), effect))
+    }
+
+    /// Runs one of its capabilities. The rail has checked the caller's scope.
     async fn execute(&self, view: &View, request: &ExecuteRequest) -> Result<Execution, Failure>;
 
     /// Whether the caller can use a connection, from the source that serves connections. Plugins
@@ -44,6 +61,10 @@ impl<S: Source + ?Sized> Source for Arc<S> {
         (**self).offer(view, search_type).await
     }
 
+    async fn resolve(&self, view: &View, name: &str) -> Result<Description, Failure> {
+        (**self).resolve(view, name).await
+    }
+
     async fn execute(&self, view: &View, request: &ExecuteRequest) -> Result<Execution, Failure> {
         (**self).execute(view, request).await
     }
@@ -51,6 +72,35 @@ impl<S: Source + ?Sized> Source for Arc<S> {
     async fn readiness(&self, view: &View, connection: &Connection) -> Option<Readiness> {
         (**self).readiness(view, connection).await
     }
+}
+
+/// What a capability is, as far as the rail must know before it runs.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Description {
+    /// The `kind` of its match, such as `skill`, or else the `method`, such as `MCP` or `POST`.
+    pub kind: String,
+    /// What executing it does.
+    pub effect: Effect,
+}
+
+impl Description {
+    /// A description from its parts.
+    pub fn new(kind: impl Into<String>, effect: Effect) -> Self {
+        Self { kind: kind.into(), effect }
+    }
+}
+
+/// What executing a capability does.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Effect {
+    /// It changes nothing.
+    ReadOnly,
+    /// It may change something.
+    Writing,
+    /// It may delete something.
+    Destructive,
 }
 
 type Describe = Box<dyn Fn(&str) -> Option<Match> + Send + Sync>;
@@ -89,6 +139,11 @@ impl Offer {
         self.describers.extend(other.describers);
         self.notes.extend(other.notes);
         self
+    }
+
+    fn find(&self, name: &str) -> Option<Match> {
+        let holds = |selection: &Selection| selection.names().any(|offered| offered == name);
+        self.describe(self.selections.iter().position(holds)?, name)
     }
 
     pub(crate) fn describe(&self, selection: usize, name: &str) -> Option<Match> {

@@ -38,6 +38,7 @@ mod schema;
 #[cfg(feature = "mcp")]
 pub use mcp::{
     ConnectError, ConnectionLimits, ConnectionState, McpSource, McpSourceBuilder, SecretKey,
+    ToolChange, ToolListKind, ToolReport,
 };
 #[cfg(any(feature = "mcp", feature = "rest"))]
 pub use network::{Network, NetworkError};

@@ -54,7 +54,10 @@ impl Source for Runbooks {
             self.0.select(|name| search_type == SearchType::All && visible(view, name).is_some());
         let view = view.clone();
         Ok(Offer::default().with(selection, move |name| {
-            Some(Match::new(name, "RUNBOOK", name, visible(&view, name)?.title))
+            let mut found = Match::new(name, "RUNBOOK", name, visible(&view, name)?.title);
+            // Without this, the rail refuses callers who may only read.
+            found.read_only = Some(true);
+            Some(found)
         }))
     }
 

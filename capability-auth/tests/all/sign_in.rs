@@ -3,8 +3,8 @@
 use capability_auth::{ApiToken, OAuth, TrustedClaims};
 use capability_mcp::McpService;
 use capability_rail::{
-    Caller, ExecuteRequest, Execution, Failure, FailureCode, Offer, Rail, SearchType, Source, View,
-    async_trait,
+    Caller, Description, Effect, ExecuteRequest, Execution, Failure, Offer, Rail, SearchType,
+    Source, View, async_trait,
 };
 use http::Response;
 use serde_json::{Value, json};
@@ -25,13 +25,13 @@ impl Source for WhoAmI {
         Ok(Offer::default())
     }
 
+    async fn resolve(&self, _: &View, _: &str) -> Result<Description, Failure> {
+        Ok(Description::new("POST", Effect::Writing))
+    }
+
     async fn execute(&self, view: &View, _: &ExecuteRequest) -> Result<Execution, Failure> {
-        match view.principal() {
-            who if who.read_only => Err(Failure::new(FailureCode::InsufficientMcpScope, "No.")),
-            who => Ok(Execution::Json(
-                json!({"member": who.member, "teams": who.teams, "admin": who.admin}),
-            )),
-        }
+        let who = view.principal();
+        Ok(Execution::Json(json!({"member": who.member, "teams": who.teams, "admin": who.admin})))
     }
 }
 

@@ -1,7 +1,7 @@
 //! `explain`.
 
 use anyhow::Result;
-use capability_rail::{Caller, Explanation, Reader, Refusal};
+use capability_rail::{Caller, Explanation, Reader, Refusal, Target};
 use serde_json::json;
 
 use super::grant::Shown;
@@ -22,7 +22,14 @@ pub(crate) async fn run(args: Args, context: &Context) -> Result<()> {
     let member = read.member(&args.member.as_str().into())?.id;
     let target = read.find(&args.name)?;
     let explanation = read.explain(&Caller::member(context.org.as_str(), &member), &target)?;
-    let (name, reason) = (read.label(&target), reason(read, &explanation));
+    let name = read.label(&target);
+    let mut reason = reason(read, &explanation);
+    if let Target::Connection(id) = &target
+        && explanation.refusal == Some(Refusal::NoGrant)
+        && view.catalog().connection(id).is_some_and(|found| found.settings.shares_credential())
+    {
+        reason += "; its credential is shared, so a grant on a plugin does not reach it";
+    }
     let access = explanation.access.as_ref();
     let json = json!({
         "member": member,

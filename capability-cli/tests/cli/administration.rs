@@ -96,7 +96,7 @@ async fn an_export_restored_to_postgres_gives_the_same_bytes() {
 fn host_skills_and_a_rest_catalog_come_from_flags() {
     let it = Installation::sqlite().with_sample();
     it.write_skill("shipped", "room-rules", "No food.");
-    it.write("api.yaml", "openapi: 3.0.0\npaths:\n  /rooms:\n    get: {operationId: listRooms}");
+    it.write("api.yaml", "openapi: 3.0.0\npaths:\n  /rooms:\n    get: {operationId: listRooms, x-capability-audience: members}");
     let found = it.run(
         "search rooms --as bob --skills shipped --openapi api.yaml --api-url https://api.example",
     );

@@ -26,7 +26,10 @@ fn holds(now: &Value, then: &Value) -> bool {
 }
 
 async fn opens_whole(it: &Installation, store: &dyn Store, expected: &str) {
-    let expected: Value = serde_json::from_str(expected).unwrap();
+    let mut expected: Value = serde_json::from_str(expected).unwrap();
+    // Its key is shared, so the plugin that is bound to it no longer admits Ada.
+    let reached = expected["answers"]["connection list --as ada"].as_array_mut().unwrap();
+    reached.retain(|connection| connection["name"] != "rooms");
     for (line, then) in expected["answers"].as_object().unwrap() {
         let mut command = it.command(&words(line));
         let output =

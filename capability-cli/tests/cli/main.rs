@@ -3,6 +3,7 @@
 #![allow(clippy::unwrap_used, clippy::expect_used, reason = "helpers of tests may panic")]
 
 mod administration;
+mod connections;
 mod crashes;
 mod creation;
 mod directory;

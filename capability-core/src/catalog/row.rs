@@ -98,7 +98,14 @@ impl Row {
 
     /// The oldest format that reads all of it. An older release would drop what it does not know.
     pub(crate) fn format(&self) -> u32 {
-        1
+        match self {
+            Self::Connection(connection)
+                if crate::url_secrets::is_masked(&connection.settings.url) =>
+            {
+                2
+            }
+            _ => 1,
+        }
     }
 
     pub(crate) fn to_write(&self) -> RecordWrite {

@@ -2,12 +2,17 @@
 
 use super::Transaction;
 use crate::text::{check_name, same_name};
-use crate::{Auth, Connection, ConnectionId, ConnectionSettings, Error, Object, ToolPolicy};
+use crate::{
+    Auth, Connection, ConnectionId, ConnectionSettings, Error, Object, ToolPolicy, url_secrets,
+};
 
 const MAX_SETTINGS_BYTES: usize = 32 << 10;
 
 impl Transaction {
     /// Adds an enabled connection, bound to no plugin. For admins.
+    ///
+    /// A URL with a secret is refused: [mask](url_secrets::mask) it, and have the source that
+    /// serves connections seal the whole one.
     pub fn add_connection(
         &mut self,
         name: &str,
@@ -43,17 +48,22 @@ impl Transaction {
     pub fn configure_connection(
         &mut self,
         id: &ConnectionId,
-        settings: ConnectionSettings,
+        mut settings: ConnectionSettings,
     ) -> Result<(), Error> {
         let mut connection = self.administered_connection(id)?;
-        check_settings(&settings)?;
         let old = &connection.settings;
-        if old.url != settings.url {
-            self.unbind(id);
+        if settings.url == old.url {
+            settings.url = url_secrets::mask(&old.url);
         }
-        if (&old.url, old.auth, old.per_member, &old.client_id)
-            != (&settings.url, settings.auth, settings.per_member, &settings.client_id)
-        {
+        check_settings(&settings)?;
+        if settings.url == url_secrets::mask(&old.url) {
+            // A secret that format 1 kept in clear stays until it is sealed.
+            settings.url.clone_from(&old.url);
+        } else {
+            self.unbind(id);
+            self.stale_cells.push(connection.url_prefix());
+        }
+        if !settings.keeps_credentials_of(old) {
             connection.epoch = connection.epoch.wrapping_add(1);
             self.stale_cells.push(Connection::secrets_prefix(id));
         }
@@ -61,12 +71,22 @@ impl Transaction {
         Ok(())
     }
 
+    /// Takes the secrets out of a URL that format 1 stored, once they are sealed. For admins.
+    #[doc(hidden)]
+    pub fn mask_connection_url(&mut self, id: &ConnectionId) -> Result<(), Error> {
+        let connection = self.administered_connection(id)?;
+        self.update_connection("seal", connection.masked());
+        Ok(())
+    }
+
     /// Enables a connection, binds the active `mcp` objects that declare its URL today, and returns
-    /// them. Their viewers then reach it. For admins.
+    /// them. Their viewers then reach it, unless it has a
+    /// [shared credential](ConnectionSettings::shares_credential). For admins.
     pub fn enable_connection(&mut self, id: &ConnectionId) -> Result<Vec<Object>, Error> {
         let connection = self.administered_connection(id)?;
+        let url = url_secrets::mask(&connection.settings.url);
         let declaring = self.catalog.servers().filter(|server| {
-            server.url() == Some(&connection.settings.url)
+            server.url().is_some_and(|declared| url_secrets::mask(declared) == url)
                 && self.catalog.active_plugin_of(server).is_some()
         });
         let bound: Vec<_> =
@@ -103,6 +123,7 @@ impl Transaction {
         self.unbind(id);
         self.delete_grants(|_, target| *target == id.into());
         self.stale_cells.push(Connection::secrets_prefix(id));
+        self.stale_cells.push(connection.url_prefix());
         self.delete("connection", id.as_str());
         self.log("remove", format!("connection:{}", connection.name));
         Ok(())
@@ -140,6 +161,8 @@ fn check_settings(settings: &ConnectionSettings) -> Result<(), Error> {
         Err(Error::invalid("url", "it must start with https:// or http://"))
     } else if !url.username().is_empty() || url.password().is_some() {
         Err(Error::invalid("url", "it holds a user name or password; store a credential instead"))
+    } else if !url_secrets::in_clear(&settings.url).is_empty() {
+        Err(Error::invalid("url", "its query holds a secret; mask it, and store the URL sealed"))
     } else if settings.per_member && settings.auth == Auth::None {
         Err(Error::invalid("auth", "per-member credentials need api-key or oauth"))
     } else {

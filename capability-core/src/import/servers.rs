@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::apply::Run;
 use super::{Code, PackagedPlugin};
 use crate::text::shorten;
-use crate::{Catalog, ConnectionSettings, Draft, Transport};
+use crate::{Catalog, ConnectionSettings, Draft, Transport, url_secrets};
 
 /// Leaves room for a number within the longest name, in any script.
 const NAME_CHARS: usize = 48;
@@ -21,7 +21,8 @@ pub(super) struct Offers {
 impl Offers {
     pub(super) fn new(catalog: &Catalog) -> Self {
         let all = catalog.connections.values();
-        let (urls, names) = all.map(|it| (it.settings.url.clone(), it.name.to_lowercase())).unzip();
+        let (urls, names) =
+            all.map(|it| (url_secrets::mask(&it.settings.url), it.name.to_lowercase())).unzip();
         Self { urls, names }
     }
 
@@ -45,6 +46,13 @@ impl Run<'_> {
         else {
             return;
         };
+        if url_secrets::is_masked(&url) {
+            let message = format!(
+                "server {:?} has a secret in its URL, which is not imported; give its connection the whole URL",
+                draft.title
+            );
+            self.warn(Code::InvalidServer, &read.origin, &read.locate(&draft.path), message);
+        }
         let spec: Value = serde_json::from_str(draft.text()).unwrap_or_default();
         let transport =
             if spec["type"] == "sse" { Transport::Sse } else { Transport::StreamableHttp };

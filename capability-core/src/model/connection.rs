@@ -4,7 +4,8 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{ConnectionId, MemberId};
+use crate::text::same_name;
+use crate::{ConnectionId, MemberId, url_secrets};
 
 /// An external MCP server that members can be granted.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -33,6 +34,30 @@ impl Connection {
         format!("credential/{id}/")
     }
 
+    /// What the key of the cell with its whole URL starts with. It outlasts an epoch, and is
+    /// deleted with the connection and when the URL changes.
+    #[doc(hidden)]
+    pub fn url_prefix(&self) -> String {
+        let url = crate::Digest::of(url_secrets::mask(&self.settings.url));
+        format!("credential-url/{}/{}/", self.id, url.hex())
+    }
+
+    /// The connection as it may be shown or exported. Format 1 kept a URL's secrets in clear.
+    pub(crate) fn masked(mut self) -> Self {
+        self.settings.url = url_secrets::mask(&self.settings.url);
+        self
+    }
+
+    /// A record as an export holds it: a connection's is masked, and any other is unchanged.
+    pub(crate) fn exported(kind: &str, json: String) -> String {
+        if kind == "connection"
+            && let Ok(connection) = serde_json::from_str::<Self>(&json)
+        {
+            return crate::json::to_text(&connection.masked());
+        }
+        json
+    }
+
     /// What the keys of one member's secrets start with, or of the shared ones. A member's are
     /// deleted with the member.
     #[doc(hidden)]
@@ -48,7 +73,8 @@ impl Connection {
 #[serde(rename_all = "camelCase", default)]
 #[non_exhaustive]
 pub struct ConnectionSettings {
-    /// The server's endpoint. Only admins read it; it is empty for others.
+    /// The server's endpoint, with its [secrets](url_secrets) masked. Only admins read it; it is
+    /// empty for others.
     pub url: String,
     /// What it is for, which search matches while its tools cannot be listed.
     pub description: String,
@@ -70,6 +96,20 @@ impl ConnectionSettings {
     /// Streamable HTTP with no credential.
     pub fn new(url: impl Into<String>) -> Self {
         Self { url: url.into(), ..Self::default() }
+    }
+
+    /// Whether calls carry a credential of the organization's: one that an admin stores for all,
+    /// or a secret in the URL. Only a grant on the connection itself reaches it then.
+    pub fn shares_credential(&self) -> bool {
+        (self.auth != Auth::None && !self.per_member) || url_secrets::has_any(&self.url)
+    }
+
+    /// Whether the credentials that were stored under `earlier` are good under these settings.
+    pub fn keeps_credentials_of(&self, earlier: &Self) -> bool {
+        url_secrets::mask(&self.url) == url_secrets::mask(&earlier.url)
+            && self.auth == earlier.auth
+            && self.per_member == earlier.per_member
+            && self.client_id == earlier.client_id
     }
 }
 
@@ -107,7 +147,7 @@ pub enum Auth {
 pub struct ToolPolicy {
     /// When set, only these tools exist for members.
     pub allowed: Option<BTreeSet<String>>,
-    /// These tools do not exist for members, even if allowed.
+    /// These tools do not exist for members, in any letter case, even if allowed.
     pub blocked: BTreeSet<String>,
     /// A read-only caller may run these.
     pub read_only: BTreeSet<String>,
@@ -116,6 +156,7 @@ pub struct ToolPolicy {
 impl ToolPolicy {
     /// Whether members may find and run a tool.
     pub fn admits(&self, tool: &str) -> bool {
-        !self.blocked.contains(tool) && self.allowed.as_ref().is_none_or(|all| all.contains(tool))
+        !self.blocked.iter().any(|blocked| same_name(blocked, tool))
+            && self.allowed.as_ref().is_none_or(|all| all.contains(tool))
     }
 }

@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use super::Reader;
-use crate::{Access, Caller, Error, Grant, Role, Subject, Target};
+use crate::{Access, Caller, Connection, Error, Grant, Paging, Role, Subject, Target};
 
 /// The outcome of the cascade for one member and one target.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
@@ -99,13 +99,28 @@ impl Reader<'_> {
         found
     }
 
+    /// The other enabled connections to the server of this one, which disabling or removing it, or
+    /// blocking its tools, leaves open. For admins.
+    pub fn other_connections_to_server(
+        &self,
+        connection: &Connection,
+    ) -> Result<Vec<Connection>, Error> {
+        self.who.require_admin()?;
+        let server = |connection: &Connection| {
+            let url = url::Url::parse(&connection.settings.url).ok()?;
+            Some((url.origin(), url.path().trim_end_matches('/').to_owned()))
+        };
+        let wanted = server(connection);
+        let mut others = self.connections(&Paging::all()).items;
+        others
+            .retain(|other| other.id != connection.id && other.enabled && server(other) == wanted);
+        Ok(others)
+    }
+
     pub(super) fn admitting_targets(&self, target: &Target) -> Vec<Target> {
         let mut targets = self.catalog.cascade(target);
         if let Target::Connection(id) = target {
-            let servers = self
-                .catalog
-                .servers_bound_to(id)
-                .filter(|it| self.catalog.active_plugin_of(it).is_some());
+            let servers = self.catalog.servers_admitting_to(id);
             for further in servers.flat_map(|server| self.catalog.cascade(&(&server.id).into())) {
                 if !targets.contains(&further) {
                     targets.push(further);

@@ -102,8 +102,9 @@ impl<'a> Reader<'a> {
         let target = Target::from(id);
         let found = self.catalog.object(id).filter(|_| self.reads(&target));
         let mut object = found.cloned().ok_or_else(|| target.not_found())?;
-        if let Some(content) = object.content.as_mut().filter(|_| !self.who.admin) {
-            content.url = None;
+        if let Some(content) = &mut object.content {
+            let url = content.url.as_deref().filter(|_| self.who.admin);
+            content.url = url.map(crate::url_secrets::mask);
         }
         Ok(object)
     }
@@ -112,7 +113,7 @@ impl<'a> Reader<'a> {
     pub fn connections(&self, paging: &Paging) -> Page<Connection> {
         let shown =
             after(&self.catalog.connections, paging).filter(|it| self.reads(&(&it.id).into()));
-        let shown = shown.cloned().map(|mut connection| {
+        let shown = shown.cloned().map(Connection::masked).map(|mut connection| {
             if !self.who.admin {
                 connection.settings.url.clear();
                 connection.tools = crate::ToolPolicy::default();

@@ -120,6 +120,10 @@ fn identify(weights: &[u8], settings: &Settings) -> String {
 
 #[async_trait]
 impl Embedder for LocalModel {
+    fn is_remote(&self) -> bool {
+        false
+    }
+
     fn model(&self) -> &str {
         &self.0.identity
     }

@@ -3,7 +3,7 @@
 use capability_core::{Caller, ExecuteRequest, Execution, Failure, FailureCode, Name, Payload};
 
 use super::{Rail, Report};
-use crate::{Operation, Source, View};
+use crate::{Effect, Operation, Source, View};
 
 impl Rail {
     /// Executes a capability by its exact name, as `execute_capability` does.
@@ -61,7 +61,7 @@ impl Rail {
         let prefix = Name::prefix_of(&request.name);
         for source in [marketplace].into_iter().chain(self.0.sources.iter().map(|it| &**it)) {
             if source.prefix() == prefix {
-                match source.execute(view, request).await {
+                match execute_in_scope(source, view, request).await {
                     // Whatever a source says of an unknown name, all get the same words.
                     Err(failure) if failure.code == FailureCode::UnknownCapability => {}
                     outcome => return outcome,
@@ -70,4 +70,19 @@ impl Rail {
         }
         Err(Failure::unknown_capability())
     }
+}
+
+/// The one check of `mcp:write`. It follows `resolve`, so a refusal reveals no hidden name.
+async fn execute_in_scope(
+    source: &dyn Source,
+    view: &View,
+    request: &ExecuteRequest,
+) -> Result<Execution, Failure> {
+    if view.principal().read_only
+        && source.resolve(view, &request.name).await?.effect != Effect::ReadOnly
+    {
+        let message = "This sign-in is read-only, and the capability is not marked read-only.";
+        return Err(Failure::new(FailureCode::InsufficientMcpScope, message));
+    }
+    source.execute(view, request).await
 }

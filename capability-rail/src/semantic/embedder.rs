@@ -12,6 +12,12 @@ pub trait Embedder: Send + Sync + 'static {
     /// Names the model. Vectors are stored under it, so it must change when they would.
     fn model(&self) -> &str;
 
+    /// Whether texts leave this process. If so, the kill switch stops it, and searches rank by
+    /// words.
+    fn is_remote(&self) -> bool {
+        true
+    }
+
     /// One vector for each text, in order. Only their directions count.
     async fn embed(&self, texts: &[String]) -> Result<Vec<Vec<f32>>, EmbedError>;
 
@@ -26,6 +32,10 @@ pub trait Embedder: Send + Sync + 'static {
 impl<E: Embedder + ?Sized> Embedder for Arc<E> {
     fn model(&self) -> &str {
         (**self).model()
+    }
+
+    fn is_remote(&self) -> bool {
+        (**self).is_remote()
     }
 
     async fn embed(&self, texts: &[String]) -> Result<Vec<Vec<f32>>, EmbedError> {

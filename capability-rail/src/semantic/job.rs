@@ -3,12 +3,13 @@
 use std::hash::{BuildHasher, RandomState};
 use std::sync::Arc;
 
-use capability_core::Digest;
 use capability_core::search::{Embedding, Passage, Selection};
+use capability_core::{Caller, Digest, OrgId};
 
 use super::cells::Cells;
 use super::shelf::Shelf;
 use super::{EmbedError, EmbedProgress, Embedder};
+use crate::Library;
 
 const READ_BATCH: usize = 1000;
 /// Within what the common endpoints take in one call.
@@ -20,6 +21,8 @@ pub(super) struct Job {
     pub(super) embedder: Arc<dyn Embedder>,
     pub(super) shelf: Arc<Shelf>,
     pub(super) cells: Cells,
+    pub(super) library: Library,
+    pub(super) org: OrgId,
 }
 
 /// What the store did not have.
@@ -45,6 +48,9 @@ impl Job {
         passages.rotate_left(RandomState::new().hash_one(()) as usize % progress.total.max(1));
         for batch in passages.chunks(EMBED_BATCH) {
             report(progress);
+            if self.is_stopped().await? {
+                return Ok(progress);
+            }
             let vectors = self.embed_batch(self.take_stored(batch).await?).await?;
             if !self.cells.write(&epoch, &vectors).await.map_err(EmbedError::new)? {
                 return Ok(progress);
@@ -54,6 +60,15 @@ impl Job {
         }
         report(progress);
         Ok(progress)
+    }
+
+    /// A job outlasts its request, so it reads the kill switch afresh.
+    async fn is_stopped(&self) -> Result<bool, EmbedError> {
+        if !self.embedder.is_remote() {
+            return Ok(false);
+        }
+        let view = self.library.view(&Caller::operator(&self.org)).await;
+        Ok(!view.map_err(EmbedError::new)?.catalog().is_switched_on())
     }
 
     /// Shelves the vectors that the store has, and returns the other passages.

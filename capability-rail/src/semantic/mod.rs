@@ -48,6 +48,10 @@ impl Semantic {
         if offer.selections.iter().all(Selection::is_empty) {
             return Vec::new();
         }
+        if self.is_stopped(view) {
+            offer.notes.push(BY_WORDS.to_owned());
+            return rank(&request.query, &offer.selections, request.limit);
+        }
         let shelf = self.shelves.of(&view.principal().org, self.budget);
         match self.rank_on(&shelf, view, request, &offer.selections).await {
             Ok(hits) => {
@@ -107,7 +111,7 @@ impl Semantic {
         selections: &[Selection],
         progress: impl FnMut(EmbedProgress),
     ) -> Result<EmbedProgress, EmbedError> {
-        if selections.iter().all(Selection::is_empty) {
+        if selections.iter().all(Selection::is_empty) || self.is_stopped(view) {
             return Ok(EmbedProgress::default());
         }
         let shelf = self.shelves.of(&view.principal().org, self.budget);
@@ -118,9 +122,15 @@ impl Semantic {
         outcome
     }
 
+    fn is_stopped(&self, view: &View) -> bool {
+        self.embedder.is_remote() && !view.catalog().is_switched_on()
+    }
+
     fn job(&self, shelf: &Arc<Shelf>, view: &View) -> Job {
         let cells = Cells::new(view.library(), &view.principal().org, self.embedder.model());
-        Job { embedder: self.embedder.clone(), shelf: shelf.clone(), cells }
+        let library = view.library().clone();
+        let org = view.principal().org.clone();
+        Job { embedder: self.embedder.clone(), shelf: shelf.clone(), cells, library, org }
     }
 }
 

@@ -240,3 +240,20 @@ proptest! {
         prop_assert_eq!(with, without);
     }
 }
+
+#[tokio::test]
+async fn the_kill_switch_stops_a_remote_model() {
+    let model = Arc::new(Topics::default());
+    let rail = Rail::builder(Library::new(MemoryStore::new())).embedder(model.clone());
+    let rail = rail.source(HostSkills::new([skill("time-off", "Request vacation")])).build();
+    let caller = admin();
+    let switch = rail
+        .library()
+        .write(&caller, |tx| tx.set_metadata("capabilities.mcpConnections", false.into()));
+    switch.await.unwrap();
+    assert_eq!(rail.embed(&caller, |_| ()).await.unwrap().total, 0);
+    assert!(model.embedded.lock().unwrap().is_empty());
+    let found = rail.search(&caller, "vacation").await.unwrap();
+    assert_eq!(found.matches[0].name, "skill:time-off");
+    assert!(found.hint.unwrap().contains("by words alone"));
+}

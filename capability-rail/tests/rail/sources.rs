@@ -2,8 +2,9 @@
 
 use std::time::Duration;
 
+use capability_rail::search::{Collection, Document};
 use capability_rail::{
-    ExecuteRequest, Execution, Failure, FailureCode, HostSkills, Offer, Paging, Rail,
+    ExecuteRequest, Execution, Failure, FailureCode, HostSkills, Match, Offer, Paging, Rail,
     SearchRequest, SearchType, Source, View, async_trait,
 };
 use serde_json::json;
@@ -90,4 +91,44 @@ async fn host_skills_follow_the_hosts_filter_and_outlive_the_kill_switch() {
         .to_json();
     assert!(payload["content"].as_str().unwrap().ends_with("Pay Bo"));
     assert_eq!((&payload["plugin"], &payload["marketplace"]), (&json!(null), &json!(null)));
+}
+
+/// It never looks at the caller's scope.
+struct Forgetful;
+
+#[async_trait]
+impl Source for Forgetful {
+    fn prefix(&self) -> Option<&str> {
+        None
+    }
+
+    async fn offer(&self, _: &View, _: SearchType) -> Result<Offer, Failure> {
+        let all: Collection =
+            ["look", "wipe"].map(|name| Document::new(name, name)).into_iter().collect();
+        Ok(Offer::default().with(all.all(), |name| {
+            let mut found = Match::new(name, "RUN", name, name);
+            found.read_only = (name == "look").then_some(true);
+            Some(found)
+        }))
+    }
+
+    async fn execute(&self, _: &View, _: &ExecuteRequest) -> Result<Execution, Failure> {
+        Ok(Execution::Json(json!("ran")))
+    }
+}
+
+#[tokio::test]
+async fn the_rail_checks_the_scope_for_every_source() {
+    let org = Org::new().await;
+    let in_library = org.publish(skill("notes", "")).await.name().to_string();
+    let rail = Rail::builder(org.library().clone()).source(Forgetful);
+    let rail = rail.source(HostSkills::new([skill("shipped", "")])).build();
+    let reader = admin().read_only();
+    for name in ["look", "skill:shipped", &in_library] {
+        assert!(rail.execute(&reader, name).await.is_ok(), "{name}");
+    }
+    let refusal = rail.execute(&reader, "wipe").await.unwrap_err();
+    assert_eq!(refusal.code, FailureCode::InsufficientMcpScope);
+    assert_eq!(rail.execute(&reader, "hidden").await.unwrap_err(), Failure::unknown_capability());
+    assert!(rail.execute(&admin(), "wipe").await.is_ok());
 }

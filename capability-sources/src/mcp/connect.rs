@@ -1,7 +1,9 @@
 //! What a host's connect page calls: store a key, or begin and finish an OAuth sign-in.
 
 use capability_rail::store::CellWrite;
-use capability_rail::{Auth, Caller, ConnectionId, Readiness, View};
+use capability_rail::{
+    Auth, Caller, Connection, ConnectionId, ConnectionSettings, Error, Readiness, View, url_secrets,
+};
 use serde::Serialize;
 
 use super::oauth::ClientSecret;
@@ -70,15 +72,13 @@ impl McpSource {
         id: &ConnectionId,
         secret: &str,
     ) -> Result<(), ConnectError> {
-        let view = self.0.vault.library.view(caller).await?;
+        let (view, connection) = self.administered(caller, id).await?;
         let who = view.principal();
-        who.require_admin().and_then(|()| who.require_write())?;
-        let connection = view.catalog().connection(id).ok_or(ConnectError::UnknownConnection)?;
         if connection.settings.auth != Auth::OAuth || connection.settings.client_id.is_none() {
             return Err(ConnectError::WrongAuth("a registered OAuth client"));
         }
         let secret = ClientSecret { secret: Secret::typed(secret)?, token_endpoint: None };
-        let cell = ClientSecret::cell(&Holder::of(who, connection));
+        let cell = ClientSecret::cell(&Holder::of(who, &connection));
         self.0.vault.write(&who.org, &[self.0.vault.seal(&who.org, cell, &secret)?]).await?;
         Ok(())
     }
@@ -115,13 +115,47 @@ impl McpSource {
     }
 
     /// Deletes the credential, and the tools that were listed with it. It is not revoked upstream.
+    /// Where the only credential is a secret in the URL, it deletes that. Admins can do this while
+    /// the kill switch is off.
+    ///
+    /// # Errors
+    ///
+    /// [`ConnectError::NothingStored`].
     pub async fn disconnect(&self, caller: &Caller, id: &ConnectionId) -> Result<(), ConnectError> {
         let (_, holder) = self.holder(caller, id, None).await?;
-        self.forget(&holder).await
+        let cell = match holder.connection.settings.auth {
+            Auth::None => holder.url_cell(),
+            _ => holder.credential_cell(),
+        };
+        if self.0.vault.read(&holder.org, &cell).await?.is_none() {
+            return Err(ConnectError::NothingStored);
+        }
+        self.forget(&holder, cell).await
+    }
+
+    /// Counts the stored secrets that these settings would delete, or with `None` that removing the
+    /// connection would, so that a person can be asked first. For admins.
+    pub async fn secrets_lost(
+        &self,
+        caller: &Caller,
+        id: &ConnectionId,
+        settings: Option<&ConnectionSettings>,
+    ) -> Result<usize, ConnectError> {
+        let (_, connection) = self.administered(caller, id).await?;
+        let mut lost = self.0.vault.lasting_secrets(caller.org(), &connection).await?;
+        if let Some(settings) = settings {
+            if settings.keeps_credentials_of(&connection.settings) {
+                return Ok(0);
+            }
+            if url_secrets::mask(&settings.url) == url_secrets::mask(&connection.settings.url) {
+                lost.retain(|cell| !cell.key.starts_with(&connection.url_prefix()));
+            }
+        }
+        Ok(lost.len())
     }
 
     /// Encrypts under the current key each of an organization's secrets that is under an old one,
-    /// and counts them. For admins.
+    /// or that format 1 kept in clear in a URL, and counts them. For admins.
     pub async fn reseal(&self, caller: &Caller) -> Result<usize, ConnectError> {
         let view = self.0.vault.library.view(caller).await?;
         let who = view.principal();
@@ -129,8 +163,25 @@ impl McpSource {
         let mut count = 0;
         for connection in view.catalog().connections() {
             count += self.0.vault.reseal(&who.org, connection).await?;
+            if !url_secrets::in_clear(&connection.settings.url).is_empty() {
+                self.store_url(caller, &connection.id, &connection.settings.url).await?;
+                count += 1;
+            }
         }
         Ok(count)
+    }
+
+    /// A connection, for an admin who may write. The kill switch does not apply to administration.
+    pub(super) async fn administered(
+        &self,
+        caller: &Caller,
+        id: &ConnectionId,
+    ) -> Result<(View, Connection), ConnectError> {
+        let view = self.0.vault.library.view(caller).await?;
+        view.principal().require_admin()?;
+        view.principal().require_write()?;
+        let connection = view.catalog().connection(id).cloned();
+        Ok((view, connection.ok_or(ConnectError::UnknownConnection)?))
     }
 
     /// Whose credential the caller may change. With `auth`, the connection must be ready for one.
@@ -143,7 +194,11 @@ impl McpSource {
         let view = self.0.vault.library.view(caller).await?;
         let who = view.principal();
         who.require_write()?;
-        let connection = reached(&view, id).ok_or(ConnectError::UnknownConnection)?;
+        let connection = match auth {
+            None if who.admin => view.catalog().connection(id),
+            _ => reached(&view, id),
+        };
+        let connection = connection.ok_or(ConnectError::UnknownConnection)?;
         if !connection.settings.per_member {
             who.require_admin()?;
         }
@@ -172,17 +227,28 @@ impl McpSource {
         let write = vault.seal(&holder.org, holder.credential_cell(), &Credential::new(proof)?)?;
         vault.write(&holder.org, &[write]).await?;
         // A removal of the member or the connection meanwhile has not seen this cell.
-        let refusal = match self.holder(caller, &holder.connection.id, None).await {
-            Ok((_, now)) if now.connection.epoch == holder.connection.epoch => return Ok(()),
-            Ok(_) => ConnectError::UnknownConnection,
-            Err(error) => error,
+        let is_current = |view: &View| {
+            let Connection { id, epoch, .. } = &*holder.connection;
+            view.catalog().access(view.principal(), &id.into()).is_some()
+                && view.catalog().connection(id).is_some_and(|now| now.epoch == *epoch)
         };
-        self.forget(holder).await?;
+        let refusal = match vault.library.view(caller).await {
+            Ok(view) if is_current(&view) => return Ok(()),
+            Ok(_) => ConnectError::UnknownConnection,
+            Err(error @ Error::Unauthenticated) => error.into(),
+            // A store that does not answer is no sign of a removal, and the credential is stored.
+            Err(error) => {
+                tracing::warn!(%error, "a credential was stored, and not checked afterwards");
+                return Ok(());
+            }
+        };
+        self.forget(holder, holder.credential_cell()).await?;
         Err(refusal)
     }
 
-    async fn forget(&self, holder: &Holder) -> Result<(), ConnectError> {
-        let cells = [holder.credential_cell(), holder.tools_cell()].map(CellWrite::delete);
+    /// Deletes a secret, and the tools that were listed with it.
+    pub(super) async fn forget(&self, holder: &Holder, cell: String) -> Result<(), ConnectError> {
+        let cells = [cell, holder.tools_cell()].map(CellWrite::delete);
         self.0.vault.write(&holder.org, &cells).await?;
         self.0.cache.remove(holder);
         Ok(())

@@ -24,6 +24,21 @@ pub enum ConnectError {
     /// The operator tried to hold a member's credential.
     #[error("each member has their own credential for this connection; act as one (--as MEMBER)")]
     MemberRequired,
+    /// There is no credential to delete.
+    #[error("no credential is stored for it, so none was deleted")]
+    NothingStored,
+    /// The server does not list a tool of that name.
+    #[error("the server lists no tool {tool:?}{}", .nearest.as_ref().map(|name| format!("; did you mean {name:?}?")).unwrap_or_default())]
+    #[non_exhaustive]
+    UnlistedTool {
+        /// The name that was given.
+        tool: String,
+        /// The listed name that is most like it, if any is.
+        nearest: Option<String>,
+    },
+    /// A tool's name cannot be checked, for this reason.
+    #[error("the server's tools have never been listed, and cannot be now: {0}")]
+    NoToolList(String),
     /// The secret cannot be sent in a header.
     #[error("a key or client secret is one line of 1 to 16,384 printable ASCII characters")]
     InvalidSecret,

@@ -2,40 +2,84 @@
 
 use std::sync::Arc;
 
-use capability_rail::{ExecuteRequest, Execution, Failure, FailureCode, Name, Principal, View};
+use capability_rail::{
+    Description, Effect, ExecuteRequest, Execution, Failure, FailureCode, Name, Principal, View,
+};
 use serde_json::{Map, Value};
 use tokio::time::timeout;
 
 use super::Shared;
 use super::cache::{Slot, Tool};
 use super::secrets::{Credential, Holder};
-use super::standing::reached;
+use super::standing::{Standing, reached};
 use super::status::{Report, STATUS_TOOL};
 use super::upstream::Fault;
 use crate::NetworkError;
 
 const INVALID_PARAMS: i32 = -32602;
 
+/// What a name stands for, for one caller.
+enum Resolved {
+    Status(Standing),
+    Tool(Call),
+}
+
+struct Call {
+    name: String,
+    tool: Arc<Tool>,
+    holder: Holder,
+    credential: Option<Credential>,
+    slot: Arc<Slot>,
+}
+
 impl Shared {
+    pub(super) async fn resolve(
+        self: &Arc<Self>,
+        view: &View,
+        name: &str,
+    ) -> Result<Description, Failure> {
+        Ok(match self.look_up(view, &ExecuteRequest::new(name)).await? {
+            Resolved::Status(_) => Description::new("connection_status", Effect::ReadOnly),
+            Resolved::Tool(call) if call.holder.connection.tools.read_only.contains(&call.name) => {
+                Description::new("MCP", Effect::ReadOnly)
+            }
+            Resolved::Tool(_) => Description::new("MCP", Effect::Writing),
+        })
+    }
+
     pub(super) async fn execute(
         self: &Arc<Self>,
         view: &View,
         request: &ExecuteRequest,
     ) -> Result<Execution, Failure> {
+        let who = view.principal();
+        match self.look_up(view, request).await? {
+            Resolved::Tool(call) => self.call(who, call, request).await,
+            Resolved::Status(standing) => {
+                let connection = &standing.holder.connection;
+                let report = match self.sight(&standing).await.trouble {
+                    Some(trouble) => self.report(who, connection, &trouble),
+                    None => Report::available(connection),
+                };
+                Ok(Execution::Json(report.to_json(connection)))
+            }
+        }
+    }
+
+    async fn look_up(
+        self: &Arc<Self>,
+        view: &View,
+        request: &ExecuteRequest,
+    ) -> Result<Resolved, Failure> {
         let Ok(Name::Tool(id, name)) = request.name.parse() else {
             return Err(Failure::unknown_capability());
         };
-        let who = view.principal();
         let connection = reached(view, &id).ok_or_else(Failure::unknown_capability)?;
         let standing = self.standing(view, connection).await?;
         if name == STATUS_TOOL {
-            let report = match self.sight(&standing).await.trouble {
-                Some(trouble) => self.report(who, connection, &trouble),
-                None => Report::available(connection),
-            };
-            return Ok(Execution::Json(report.to_json(connection)));
+            return Ok(Resolved::Status(standing));
         }
-        let refuse = |trouble| self.report(who, connection, &trouble).into_failure();
+        let refuse = |trouble| self.report(view.principal(), connection, &trouble).into_failure();
         let (holder, credential) = (standing.holder, standing.credential.map_err(refuse)?);
         let slot = self.slot(&holder, credential.as_ref());
 
@@ -43,10 +87,16 @@ impl Shared {
         let tool = self.find(&holder, &slot, credential.as_ref(), &name, request).await;
         let tool = tool.map_err(|fault| refuse(fault.into()))?;
         let tool = tool.ok_or_else(Failure::unknown_capability)?;
-        if who.read_only && !connection.tools.read_only.contains(&name) {
-            let message = "This sign-in is read-only, and no admin has marked this tool read-only.";
-            return Err(Failure::new(FailureCode::InsufficientMcpScope, message));
-        }
+        Ok(Resolved::Tool(Call { name, tool, holder, credential, slot }))
+    }
+
+    async fn call(
+        self: &Arc<Self>,
+        who: &Principal,
+        Call { name, tool, holder, credential, slot }: Call,
+        request: &ExecuteRequest,
+    ) -> Result<Execution, Failure> {
+        let connection = &holder.connection;
         let arguments = arguments(&tool, request)?;
 
         let Ok(_turn) = timeout(self.limits.queue_timeout, slot.turns.acquire()).await else {
@@ -112,7 +162,8 @@ impl Shared {
             | Fault::Network(NetworkError::TooLarge { .. }) => {
                 Failure::new(FailureCode::ProviderError, message)
             }
-            Fault::Closed | Fault::Network(NetworkError::Interrupted(_)) => {
+            Fault::Closed
+            | Fault::Network(NetworkError::Interrupted(_) | NetworkError::RedirectedToGet { .. }) => {
                 Failure::new(FailureCode::ConnectionFailed, message)
                     .with_hint("It may have run. Check its effect before executing it again.")
             }

@@ -8,6 +8,8 @@ mod execute;
 mod limits;
 mod oauth;
 mod offer;
+mod policy;
+mod sealed_url;
 mod secrets;
 mod standing;
 mod status;
@@ -18,8 +20,8 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use capability_rail::{
-    Connection, ExecuteRequest, Execution, Failure, Library, Offer, Readiness, SearchType, Source,
-    View,
+    Connection, Description, ExecuteRequest, Execution, Failure, Library, Offer, Readiness,
+    SearchType, Source, View,
 };
 use tokio::sync::RwLock;
 
@@ -27,6 +29,7 @@ pub use self::builder::McpSourceBuilder;
 pub use self::connect::ConnectionState;
 pub use self::error::ConnectError;
 pub use self::limits::ConnectionLimits;
+pub use self::policy::{ToolChange, ToolListKind, ToolReport};
 pub use self::secrets::SecretKey;
 use crate::Network;
 
@@ -88,6 +91,10 @@ impl Source for McpSource {
             SearchType::All | SearchType::Mcp => self.0.offer(view).await,
             _ => Ok(Offer::default()),
         }
+    }
+
+    async fn resolve(&self, view: &View, name: &str) -> Result<Description, Failure> {
+        self.0.resolve(view, name).await
     }
 
     async fn execute(&self, view: &View, request: &ExecuteRequest) -> Result<Execution, Failure> {

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use capability_rail::{Auth, Connection, ConnectionId, Error, Principal, View};
+use capability_rail::{Auth, Connection, ConnectionId, Error, Principal, View, url_secrets};
 
 use super::Shared;
 use super::secrets::{Credential, Holder, now};
@@ -17,12 +17,21 @@ pub(super) struct Standing {
 impl Holder {
     pub(super) fn of(who: &Principal, connection: &Connection) -> Self {
         let member = who.member.clone().filter(|_| connection.settings.per_member);
-        Self { org: who.org.clone(), connection: Arc::new(connection.clone()), member }
+        Self {
+            org: who.org.clone(),
+            connection: Arc::new(connection.clone()),
+            member,
+            sealed_url: None,
+        }
     }
 
     /// The operator is no member, and so has no credential of their own.
     pub(super) fn is_nobody(&self) -> bool {
         self.connection.settings.per_member && self.member.is_none()
+    }
+
+    fn needs_sealed_url(&self) -> bool {
+        self.connection.enabled && url_secrets::is_masked(&self.connection.settings.url)
     }
 
     fn may_have_credential(&self) -> bool {
@@ -55,14 +64,23 @@ impl Shared {
     ) -> Result<Vec<Standing>, Error> {
         let who = view.principal();
         let holders: Vec<_> = connections.into_iter().map(|it| Holder::of(who, it)).collect();
-        let wanted = holders.iter().filter(|holder| holder.may_have_credential());
-        let cells: Vec<_> = wanted.map(Holder::credential_cell).collect();
+        let mut cells = Vec::new();
+        for holder in &holders {
+            cells.extend(holder.may_have_credential().then(|| holder.credential_cell()));
+            cells.extend(holder.needs_sealed_url().then(|| holder.url_cell()));
+        }
         let mut sealed = Vec::new().into_iter();
         if !cells.is_empty() {
             sealed = self.vault.library.store().cells(&who.org, &cells, now()).await?.into_iter();
         }
-        let standing = |holder: Holder| {
+        let standing = |mut holder: Holder| {
             let found = if holder.may_have_credential() { sealed.next().flatten() } else { None };
+            if holder.needs_sealed_url() {
+                match self.open_url(&holder, sealed.next().flatten()) {
+                    Ok(url) => holder.sealed_url = Some(url),
+                    Err(trouble) => return Standing { holder, credential: Err(trouble) },
+                }
+            }
             let credential = match found {
                 Some(sealed) => {
                     let opened = self.vault.open(&who.org, &holder.credential_cell(), &sealed);

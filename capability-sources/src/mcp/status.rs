@@ -20,6 +20,8 @@ pub(super) enum Trouble {
     NotEnabled,
     #[error("no credential is stored for it")]
     NoCredential,
+    #[error("the secret in its URL is not stored, or cannot be decrypted")]
+    NoUrlSecret,
     #[error("{0}")]
     Unreadable(String),
     #[error("it has not listed its tools yet")]
@@ -48,7 +50,7 @@ impl Shared {
         let settings = &connection.settings;
         let can_connect = if settings.per_member { who.member.is_some() } else { who.admin };
         let status = match trouble {
-            Trouble::NotEnabled => Status::NeedsAdminSetup,
+            Trouble::NotEnabled | Trouble::NoUrlSecret => Status::NeedsAdminSetup,
             Trouble::NoCredential if settings.per_member || who.admin => Status::NeedsConnection,
             Trouble::NoCredential => Status::NeedsAdminSetup,
             Trouble::Fault(Fault::Unauthorized | Fault::Scope(_))
@@ -82,7 +84,9 @@ impl Shared {
             status => status.hint(),
         };
         let cause = match trouble {
-            Trouble::Fault(Fault::Unauthorized) if settings.auth == Auth::None => {
+            Trouble::Fault(Fault::Unauthorized)
+                if settings.auth == Auth::None && !settings.shares_credential() =>
+            {
                 "the server wants a credential, and it is set up with none".into()
             }
             trouble => trouble.to_string(),

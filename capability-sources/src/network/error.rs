@@ -22,6 +22,15 @@ pub enum NetworkError {
     /// A redirect to another origin, or too many redirects.
     #[error("the server redirects to another origin or in a loop; configure its final URL")]
     Redirected,
+    /// A redirect that would turn the request into a GET. The server may have acted on it.
+    #[error(
+        "the server answered HTTP {status}, a redirect that would turn the request into a GET; configure its final URL"
+    )]
+    #[non_exhaustive]
+    RedirectedToGet {
+        /// 301, 302 or 303.
+        status: u16,
+    },
     /// The name did not resolve.
     #[error("the server's name does not resolve")]
     UnknownHost,

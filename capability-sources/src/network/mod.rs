@@ -2,6 +2,7 @@
 
 mod address;
 mod error;
+mod redirects;
 mod rules;
 
 use std::net::SocketAddr;
@@ -9,21 +10,21 @@ use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use reqwest::dns::{Addrs, Name, Resolve, Resolving};
-use reqwest::redirect::{Attempt, Policy};
+use reqwest::redirect::Policy;
 use reqwest::{Client, Method, RequestBuilder, Response};
 use url::Url;
 
 pub use error::NetworkError;
+use redirects::Redirects;
 use rules::{Rules, Scheme};
 
-const MAX_REDIRECTS: usize = 5;
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 
 /// Where a source may send requests. The default is HTTPS on public addresses only.
 ///
 /// The rule is applied to the address that is dialled, after the name is resolved, so a name that
-/// changes its answer gains nothing. Redirects are followed only within one origin, and proxy
-/// settings in the environment are ignored.
+/// changes its answer gains nothing. Redirects are followed only within one origin and with the
+/// same method, and proxy settings in the environment are ignored.
 ///
 /// ```
 /// use capability_sources::Network;
@@ -35,8 +36,9 @@ const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 #[derive(Debug, Clone, Default)]
 pub struct Network {
     rules: Rules,
-    /// One client for each scheme, because a resolver is not told the scheme.
-    clients: Arc<[OnceLock<Client>; 2]>,
+    /// One client for each scheme and kind of method, because a resolver is not told the scheme,
+    /// nor a redirect policy the method.
+    clients: Arc<[[OnceLock<Client>; 3]; 2]>,
 }
 
 impl Network {
@@ -68,17 +70,19 @@ impl Network {
         self.rules.check(&url.parse().map_err(|_| NetworkError::InvalidUrl)?).map(drop)
     }
 
-    /// The client for one URL. It must not be used for a URL that has not been through here.
-    pub(crate) fn client(&self, url: &Url) -> Result<Client, NetworkError> {
+    /// The client for one method and URL. It must not be used for a URL that has not been through
+    /// here.
+    pub(crate) fn client(&self, method: &Method, url: &Url) -> Result<Client, NetworkError> {
         let scheme = self.rules.check(url)?;
-        let slot = &self.clients[scheme as usize];
+        let redirects = Redirects::of(method);
+        let slot = &self.clients[scheme as usize][redirects as usize];
         if let Some(client) = slot.get() {
             return Ok(client.clone());
         }
         let builder = Client::builder()
             .user_agent(concat!("capability/", env!("CARGO_PKG_VERSION")))
             .dns_resolver(Resolver { rules: self.rules.clone(), scheme })
-            .redirect(Policy::custom(within_origin))
+            .redirect(Policy::custom(move |attempt| redirects.judge(attempt)))
             .connect_timeout(CONNECT_TIMEOUT)
             .referer(false)
             .no_proxy();
@@ -91,7 +95,7 @@ impl Network {
 
     /// Starts a request, if the URL is allowed.
     pub(crate) fn request(&self, method: Method, url: Url) -> Result<RequestBuilder, NetworkError> {
-        Ok(self.client(&url)?.request(method, url))
+        Ok(self.client(&method, &url)?.request(method, url))
     }
 }
 
@@ -111,16 +115,6 @@ pub(crate) async fn read_bounded(
         body.extend_from_slice(&chunk);
     }
     Ok(body)
-}
-
-/// Another origin would get the request's credentials and body, and has not been checked.
-fn within_origin(attempt: Attempt<'_>) -> reqwest::redirect::Action {
-    let stays = attempt.previous().iter().all(|url| url.origin() == attempt.url().origin());
-    if stays && attempt.previous().len() <= MAX_REDIRECTS {
-        attempt.follow()
-    } else {
-        attempt.error(NetworkError::Redirected)
-    }
 }
 
 /// Hands the connector only those addresses of a name that the rules allow.

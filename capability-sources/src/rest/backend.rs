@@ -124,7 +124,9 @@ fn failure(error: NetworkError) -> Failure {
             .with_hint(
                 "The operation ran. If it only reads, ask for a smaller page or fewer fields.",
             ),
-        NetworkError::Interrupted(_) | NetworkError::Redirected => {
+        NetworkError::Interrupted(_)
+        | NetworkError::Redirected
+        | NetworkError::RedirectedToGet { .. } => {
             Failure::new(FailureCode::ConnectionFailed, message)
                 .with_hint("It may have run. Check its effect before executing it again.")
         }

@@ -7,10 +7,11 @@ use async_trait::async_trait;
 use bytes::Bytes;
 use capability_rail::search::Collection;
 use capability_rail::{
-    ExecuteRequest, Execution, Failure, FailureCode, Offer, Principal, SearchType, Source, View,
+    Description, Effect, ExecuteRequest, Execution, Failure, FailureCode, Offer, Principal,
+    SearchType, Source, View,
 };
 use http::header::{ACCEPT, CONTENT_LENGTH, CONTENT_TYPE};
-use http::{HeaderMap, HeaderValue, Request, Response};
+use http::{HeaderMap, HeaderValue, Method, Request, Response};
 use http_body::Body;
 use http_body_util::Full;
 use tokio::sync::Semaphore;
@@ -53,11 +54,15 @@ impl RestCatalog {
     /// Calls the API at `base_url`, which takes the place of the document's `servers`. Requests and
     /// redirects go to that origin alone, at whatever address it has.
     ///
+    /// The API sees the host's credential and not the caller, so an operation is for admins until
+    /// `x-capability-audience` or [`audience`](Self::audience) opens it. The kill switch hides them
+    /// all.
+    ///
     /// # Errors
     ///
     /// [`RestError::InvalidBaseUrl`].
     pub fn remote(api: OpenApi, base_url: &str) -> Result<Self, RestError> {
-        Ok(Self::new(api, Backend::remote(base_url)?))
+        Ok(Self::new(api.closed_by_default(), Backend::remote(base_url)?))
     }
 
     /// Calls the host's own service, such as an axum `Router`, below the path of the document's
@@ -118,7 +123,8 @@ impl RestCatalog {
     }
 
     /// The place of an operation that this caller may see.
-    fn visible(&self, principal: &Principal, name: &str) -> Option<usize> {
+    fn visible(&self, view: &View, name: &str) -> Option<usize> {
+        let principal = view.principal();
         let at = self.api.position(name)?;
         let is_offered = match self.audiences[at] {
             Audience::Members => true,
@@ -126,6 +132,16 @@ impl RestCatalog {
             Audience::Nobody => false,
         };
         (is_offered && (self.filter)(principal, &self.api.operations()[at])).then_some(at)
+    }
+
+    fn find(&self, view: &View, name: &str) -> Result<usize, Failure> {
+        let found = self.visible(view, name).filter(|_| !self.is_stopped(view));
+        found.ok_or_else(Failure::unknown_capability)
+    }
+
+    /// The kill switch stops what would leave this process.
+    fn is_stopped(&self, view: &View) -> bool {
+        matches!(self.backend, Backend::Remote { .. }) && !view.catalog().is_switched_on()
     }
 
     fn request(
@@ -161,12 +177,13 @@ impl Source for RestCatalog {
 
     async fn offer(&self, view: &View, search_type: SearchType) -> Result<Offer, Failure> {
         let admin_only = match search_type {
+            _ if self.is_stopped(view) => return Ok(Offer::default()),
             SearchType::All | SearchType::Api => false,
             SearchType::Admin => true,
             _ => return Ok(Offer::default()),
         };
         let selection = self.collection.select(|name| {
-            self.visible(view.principal(), name)
+            self.visible(view, name)
                 .is_some_and(|at| !admin_only || self.audiences[at] == Audience::Admins)
         });
         let api = Arc::clone(&self.api);
@@ -175,14 +192,20 @@ impl Source for RestCatalog {
         }))
     }
 
+    async fn resolve(&self, view: &View, name: &str) -> Result<Description, Failure> {
+        let operation = &self.api.operations()[self.find(view, name)?];
+        let effect = match operation.method {
+            _ if operation.is_read_only() => Effect::ReadOnly,
+            Method::DELETE => Effect::Destructive,
+            _ => Effect::Writing,
+        };
+        Ok(Description::new(operation.method(), effect))
+    }
+
     async fn execute(&self, view: &View, request: &ExecuteRequest) -> Result<Execution, Failure> {
         let principal = view.principal();
-        let at = self.visible(principal, &request.name).ok_or_else(Failure::unknown_capability)?;
+        let at = self.find(view, &request.name)?;
         let operation = &self.api.operations()[at];
-        if principal.read_only && !operation.is_read_only() {
-            let message = "This operation changes something, and the sign-in allows only reading.";
-            return Err(Failure::new(FailureCode::InsufficientMcpScope, message));
-        }
         let signature = self.signatures[at].get_or_init(|| Signature::of(&self.api, operation));
         let arguments = signature.accept(request)?;
         let target = target::of(operation, &arguments).map_err(|why| signature.refuse(&why))?;

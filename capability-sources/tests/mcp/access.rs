@@ -144,3 +144,22 @@ async fn loopback_is_refused_by_default_whether_by_address_or_by_name() {
     }
     assert_eq!(upstream.traffic(), 0);
 }
+
+#[tokio::test]
+async fn a_post_is_not_repeated_as_a_get() {
+    let (host, upstream) = (Host::new(), Upstream::start(&["book"]).await);
+    let id =
+        host.add("rooms", ConnectionSettings::new(upstream.url.replace("/mcp", "/moved"))).await;
+    let failure = host.call(&admin(), &id, "book", json!({})).await.unwrap_err();
+    assert!(failure.message.contains("HTTP 301"), "{failure}");
+}
+
+#[tokio::test]
+async fn a_read_only_caller_is_refused_only_what_exists_for_them() {
+    let (host, upstream) = (Host::new(), Upstream::start(&["book"]).await);
+    let id = host.add_open("rooms", &upstream).await;
+    let reader = member("ada").read_only();
+    assert!(host.call(&reader, &id, "*", json!({})).await.is_ok());
+    let failure = host.call(&reader, &id, "made_up", json!({})).await.unwrap_err();
+    assert_eq!(failure.code, FailureCode::UnknownCapability);
+}

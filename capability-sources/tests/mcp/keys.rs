@@ -1,6 +1,6 @@
 //! API keys, shared and per member, and how they are kept.
 
-use capability_rail::store::CellWrite;
+use capability_rail::store::{CellWrite, MemoryStore};
 use capability_rail::{
     ActionType, Auth, Connection, ConnectionSettings, FailureCode, Library, Member, Status,
 };
@@ -124,4 +124,15 @@ async fn secrets_move_to_a_new_key() {
     });
     assert_eq!(during.source.reseal(&admin()).await.unwrap(), 1);
     assert!(after.call(&ada, &id, "book", json!({})).await.is_ok());
+}
+
+#[tokio::test]
+async fn a_key_outlasts_a_store_error_just_after_it_is_stored() {
+    let (store, ada) = (MemoryStore::new(), member("ada"));
+    let host = Host::on(Library::new(store.clone()), |source| source);
+    let id = host.add("rooms", per_member("https://rooms.example/mcp", Auth::ApiKey)).await;
+    let flaky = Host::on(Library::new(Flaky::new(store)), |source| source);
+    flaky.source.store_key(&ada, &id, "key-ada").await.unwrap();
+    let state = host.source.connections(&ada).await.unwrap().remove(0);
+    assert_eq!(state.readiness.status, Status::ConnectionAvailable);
 }

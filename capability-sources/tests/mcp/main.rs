@@ -8,4 +8,6 @@ mod four_sources;
 mod keys;
 mod lists;
 mod oauth;
+mod policy;
+mod shared;
 mod support;

@@ -2,12 +2,12 @@
 
 use std::time::Duration;
 
-use capability_sources::{RestError, RestLimits};
+use capability_sources::{Audience, RestError, RestLimits};
 
 use super::*;
 
 async fn both(adjust: fn(RestCatalog) -> RestCatalog) -> [Rail; 2] {
-    [in_process(ROOMS), remote(ROOMS).await].map(adjust).map(rail)
+    [in_process(ROOMS), opened(ROOMS).await].map(adjust).map(rail)
 }
 
 fn room(name: &str) -> Value {
@@ -142,7 +142,7 @@ async fn the_host_attaches_the_caller_and_its_own_credentials() {
         RestError::InvalidBaseUrl
     );
     let catalog = RestCatalog::remote(api, &(serve_echo().await + "?key=s3cret")).unwrap();
-    let catalog = catalog.headers(|who| {
+    let catalog = catalog.audience(|_| Audience::Members).headers(|who| {
         [("x-key".parse().unwrap(), who.org.to_string().parse().unwrap())].into_iter().collect()
     });
     assert!(!format!("{catalog:?}").contains("s3cret"));
@@ -151,4 +151,31 @@ async fn the_host_attaches_the_caller_and_its_own_credentials() {
         [&got["body"]["line"], &got["body"]["key"]],
         ["GET /v1/rooms?key=s3cret&q=a", "acme"]
     );
+}
+
+#[tokio::test]
+async fn a_redirect_repeats_the_same_request_or_fails() {
+    let operation =
+        |name| json!({"operationId": name, "requestBody": {"content": {"application/json": {}}}});
+    let item =
+        json!({"get": {"operationId": "GET"}, "post": operation("POST"), "put": operation("PUT")});
+    let document = json!({"openapi": "3.1.0", "paths": {"/moved/{status}": item}});
+    let rail = rail(remote(&document.to_string()).await.audience(|_| Audience::Members));
+    for (method, refused) in [("GET", &[][..]), ("POST", &[301, 302, 303]), ("PUT", &[303])] {
+        for status in [301, 302, 303, 307, 308] {
+            let mut call = json!({"name": method, "path": {"status": status}});
+            let mut sent = "";
+            if method != "GET" {
+                call["body"] = json!({"a": 1});
+                sent = r#"{"a":1}"#;
+            }
+            let got = execute(&rail, call).await;
+            if refused.contains(&status) {
+                assert!(got["message"].to_string().contains(&format!("HTTP {status}")), "{got}");
+            } else {
+                assert_eq!(got["body"]["line"], format!("{method} /v1/rooms"), "{got}");
+                assert_eq!(got["body"]["sent"], sent);
+            }
+        }
+    }
 }

@@ -7,9 +7,9 @@ mod documents;
 mod published;
 mod visibility;
 
-use axum::extract::Request;
+use axum::extract::{Path, Request};
 use axum::http::StatusCode;
-use axum::routing::get;
+use axum::routing::{any, get};
 use axum::{Json, Router};
 use capability_rail::store::MemoryStore;
 use capability_rail::{Caller, ExecuteRequest, Library, Principal, Rail};
@@ -32,11 +32,15 @@ fn echo() -> Router {
             "sent": String::from_utf8_lossy(&body),
         }))
     };
+    let redirect = async |Path(status): Path<u16>| {
+        (StatusCode::from_u16(status).unwrap(), [("location", "/v1/rooms")])
+    };
     Router::new()
         .route("/v1/rooms/gone", get((StatusCode::NOT_FOUND, "no such room")))
         .route("/v1/rooms/binary", get(vec![0xff_u8, 0]))
         .route("/v1/rooms/huge", get("x".repeat(2000)))
         .route("/v1/rooms/slow", get(std::future::pending::<()>))
+        .route("/v1/moved/{status}", any(redirect))
         .fallback(echo)
 }
 
@@ -54,6 +58,10 @@ fn in_process(document: &str) -> RestCatalog {
 
 async fn remote(document: &str) -> RestCatalog {
     RestCatalog::remote(OpenApi::parse(document).unwrap(), &serve_echo().await).unwrap()
+}
+
+async fn opened(document: &str) -> RestCatalog {
+    remote(&format!("x-capability-audience: members\n{document}")).await
 }
 
 fn rail(catalog: RestCatalog) -> Rail {

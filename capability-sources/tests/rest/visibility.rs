@@ -50,3 +50,31 @@ async fn a_read_only_caller_runs_only_what_changes_nothing() {
     assert_eq!(run("bookRoom").await["error"], "insufficient_mcp_scope");
     assert_eq!(run("closeRoom").await["error"], "unknown_capability");
 }
+
+#[tokio::test]
+async fn a_remote_api_is_for_admins_until_it_is_opened() {
+    let closed = rail(remote(ROOMS).await.audience(|operation| operation.audience()));
+    assert!(names(&closed, &ada(), SearchType::All).await.is_empty());
+    assert_eq!(execute(&closed, json!({"name": "listRooms"})).await["error"], "unknown_capability");
+    let admin = Caller::operator("acme");
+    let by_admin = execute_as(&closed, &admin, json!({"name": "listRooms"}));
+    assert_eq!(by_admin.await["status"], 200);
+
+    let open = rail(opened(ROOMS).await);
+    assert_eq!(names(&open, &ada(), SearchType::All).await, ["bookRoom", "listRooms"]);
+}
+
+#[tokio::test]
+async fn the_kill_switch_stops_a_remote_api_and_not_one_in_process() {
+    let admin = Caller::operator("acme");
+    for (catalog, answers) in [(opened(ROOMS).await, false), (in_process(ROOMS), true)] {
+        let rail = rail(catalog);
+        let library = rail.library();
+        let switch = library
+            .write(&admin, |tx| tx.set_metadata("capabilities.mcpConnections", false.into()));
+        switch.await.unwrap();
+        assert_eq!(names(&rail, &admin, SearchType::All).await.is_empty(), !answers);
+        let got = execute_as(&rail, &admin, json!({"name": "listRooms"})).await;
+        assert_eq!(got["error"] == "unknown_capability", !answers, "{got}");
+    }
+}

@@ -1,7 +1,7 @@
 //! `connection list`.
 
 use anyhow::Result;
-use capability_rail::{Connection, Paging, Status};
+use capability_rail::{Connection, Paging, Status, url_secrets};
 use serde::Serialize;
 use serde_json::json;
 
@@ -29,6 +29,10 @@ pub(super) async fn run(context: &Context) -> Result<()> {
     rows.sort_by(|a, b| a.connection.name.cmp(&b.connection.name));
     if !view.catalog().is_switched_on() {
         note("The kill switch is off, so no connection is in use.");
+    }
+    let is_in_clear = |stored: &Connection| !url_secrets::in_clear(&stored.settings.url).is_empty();
+    if view.principal().admin && view.catalog().connections().any(is_in_clear) {
+        note("An earlier release stored a URL's secret in clear; `connection reseal` seals it.");
     }
     let cells = rows.iter().map(|Row { connection, status }| {
         let settings = &connection.settings;

@@ -6,7 +6,7 @@ use anyhow::{Context as _, Result, bail};
 use axum::Router;
 use axum::extract::RawQuery;
 use axum::routing::get;
-use capability_rail::{Auth, Caller, Connection, Status};
+use capability_rail::{Auth, Caller, Connection, Status, url_secrets};
 use capability_sources::{ConnectError, ConnectionLimits, McpSource, Network};
 use serde_json::json;
 use tokio::net::TcpListener;
@@ -14,9 +14,9 @@ use tokio::sync::mpsc;
 use tokio::time::timeout;
 use url::Url;
 
-use super::find;
+use super::open;
 use crate::Context;
-use crate::connections::{Reach, with_keys};
+use crate::connections::Reach;
 use crate::output::note;
 
 #[derive(Debug, clap::Args)]
@@ -30,12 +30,6 @@ pub(crate) struct Args {
     reach: Reach,
 }
 
-async fn open(name: &str, network: Network, context: &Context) -> Result<(McpSource, Connection)> {
-    let view = context.view().await?;
-    let source = with_keys(view.library().clone())?.network(network).build();
-    Ok((source, find(view.read(), name)?))
-}
-
 pub(super) async fn run(args: Args, context: &Context) -> Result<()> {
     let (source, connection) = open(&args.name, args.reach.network(), context).await?;
     let (caller, Connection { id, name, settings, .. }) = (context.caller(), &connection);
@@ -46,11 +40,11 @@ pub(super) async fn run(args: Args, context: &Context) -> Result<()> {
         }
         Auth::OAuth => sign_in(&source, &caller, &connection, args.port.unwrap_or(0)).await?,
         _ => {
-            bail!("connection {name} takes no credential; set one with `connection enable --auth`")
+            bail!("connection {name} takes no credential; set one with `connection edit --auth`")
         }
     }
     let member = context.member.as_ref().filter(|_| settings.per_member);
-    let holder = member.map_or("everyone who reaches it", String::as_str);
+    let holder = member.map_or("admins and everyone who is granted the connection", String::as_str);
     context.show(
         &json!({"id": id, "name": name, "member": member, "status": Status::ConnectionAvailable}),
         format!("Stored a credential for {name}, to be used by {holder}."),
@@ -60,7 +54,15 @@ pub(super) async fn run(args: Args, context: &Context) -> Result<()> {
 pub(super) async fn log_out(name: &str, context: &Context) -> Result<()> {
     let (source, connection) = open(name, Network::public(), context).await?;
     source.disconnect(&context.caller(), &connection.id).await?;
-    context.show(&json!({"loggedOut": name}), format!("Deleted the credential for {name}."))
+    let settings = &connection.settings;
+    let mut text = format!("Deleted the credential for {name}. It is not revoked at the server.");
+    if settings.per_member {
+        text += " Other members keep theirs.";
+    }
+    if settings.auth != Auth::None && url_secrets::is_masked(&settings.url) {
+        text += " The secret in its URL stays.";
+    }
+    context.show(&json!({"loggedOut": name}), text)
 }
 
 pub(super) async fn client_secret(name: &str, context: &Context) -> Result<()> {

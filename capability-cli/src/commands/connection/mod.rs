@@ -3,13 +3,14 @@
 mod list;
 mod login;
 mod setup;
+mod stop;
 mod tools;
 
 use anyhow::Result;
 use capability_rail::{Connection, Error, Paging, Reader, Target};
+use capability_sources::{ConnectError, McpSource, Network, ToolListKind};
 use serde_json::json;
 
-use self::tools::List;
 use crate::Context;
 use crate::connections::with_keys;
 
@@ -17,8 +18,13 @@ use crate::connections::with_keys;
 pub(crate) enum Command {
     /// Add an enabled connection to an MCP server, without contacting it
     Add(setup::AddArgs),
+    /// Change a connection's settings; this enables and binds nothing
+    Edit(setup::ChangeArgs),
     /// Set up and enable a connection, and bind the plugins that declare its URL
-    Enable(setup::EnableArgs),
+    ///
+    /// Their viewers then reach it, unless it has a shared credential: that takes a grant on the
+    /// connection itself.
+    Enable(setup::ChangeArgs),
     /// Stop all traffic to a connection; its grants and credentials stay
     Disable(Named),
     /// Store an API key, or sign in with OAuth
@@ -38,10 +44,10 @@ pub(crate) enum Command {
     Block(tools::Args),
     /// Let callers without the mcp:write scope run tools
     ReadOnly(tools::Args),
-    /// Move secrets from CAPABILITY_OLD_SECRET_KEY to CAPABILITY_SECRET_KEY
+    /// Move secrets from CAPABILITY_OLD_SECRET_KEY to CAPABILITY_SECRET_KEY, and seal those in URLs
     Reseal,
     /// Remove a connection with its grants, bindings and credentials
-    Remove(Named),
+    Remove(stop::RemoveArgs),
 }
 
 #[derive(Debug, clap::Args)]
@@ -53,28 +59,36 @@ pub(crate) struct Named {
 pub(crate) async fn run(command: Command, context: &Context) -> Result<()> {
     match command {
         Command::Add(args) => setup::add(args, context).await,
+        Command::Edit(args) => setup::edit(args, context).await,
         Command::Enable(args) => setup::enable(args, context).await,
         Command::Login(args) => login::run(args, context).await,
         Command::Logout(Named { name }) => login::log_out(&name, context).await,
         Command::ClientSecret(Named { name }) => login::client_secret(&name, context).await,
         Command::List => list::run(context).await,
-        Command::Allow(args) => tools::run(List::Allowed, args, context).await,
-        Command::Block(args) => tools::run(List::Blocked, args, context).await,
-        Command::ReadOnly(args) => tools::run(List::ReadOnly, args, context).await,
-        Command::Disable(Named { name }) => {
-            context.write(|tx| tx.disable_connection(&find(tx.read(), &name)?.id)).await?;
-            context.show(&json!({"disabled": name}), format!("Disabled connection {name}."))
-        }
-        Command::Remove(Named { name }) => {
-            context.write(|tx| tx.remove_connection(&find(tx.read(), &name)?.id)).await?;
-            let text = format!("Removed connection {name} with its grants and credentials.");
-            context.show(&json!({"removed": name}), text)
-        }
+        Command::Allow(args) => tools::run(ToolListKind::Allowed, args, context).await,
+        Command::Block(args) => tools::run(ToolListKind::Blocked, args, context).await,
+        Command::ReadOnly(args) => tools::run(ToolListKind::ReadOnly, args, context).await,
+        Command::Disable(Named { name }) => stop::disable(&name, context).await,
+        Command::Remove(args) => stop::remove(args, context).await,
         Command::Reseal => {
             let source = with_keys(context.library().await?)?.build();
             let count = source.reseal(&context.caller()).await?;
             context.show(&json!({"resealed": count}), format!("Secrets encrypted again: {count}."))
         }
+    }
+}
+
+async fn open(name: &str, network: Network, context: &Context) -> Result<(McpSource, Connection)> {
+    let view = context.view().await?;
+    let source = with_keys(view.library().clone())?.network(network).build();
+    Ok((source, find(view.read(), name)?))
+}
+
+/// Keeps the library's own error, which gives `--json` its code.
+fn explained(error: ConnectError) -> anyhow::Error {
+    match error {
+        ConnectError::Library(error) => error.into(),
+        other => other.into(),
     }
 }
 

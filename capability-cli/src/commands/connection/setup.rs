@@ -1,33 +1,41 @@
-//! `connection add` and `connection enable`.
+//! `connection add`, `edit` and `enable`.
 
-use anyhow::Result;
-use capability_rail::{Auth, Connection, ConnectionSettings, Transport};
+use std::collections::BTreeSet;
+
+use anyhow::{Context as _, Result, ensure};
+use capability_rail::{
+    Auth, Catalog, Connection, ConnectionId, ConnectionSettings, Error, Object, Status,
+    Transaction, Transport, url_secrets,
+};
 use capability_sources::Network;
 use clap::ValueEnum;
 use serde::Serialize;
 
-use super::find;
+use super::{explained, find, open};
 use crate::Context;
-use crate::connections::Reach;
-use crate::output::note;
+use crate::connections::{Reach, require_key};
+use crate::output::{confirm, counted, note};
 
 #[derive(Debug, clap::Args)]
 pub(crate) struct AddArgs {
     /// What to call it
     name: String,
-    /// The server's MCP endpoint
+    /// The server's MCP endpoint; a secret in its query is sealed under CAPABILITY_SECRET_KEY
     url: String,
     #[command(flatten)]
     options: Options,
 }
 
 #[derive(Debug, clap::Args)]
-pub(crate) struct EnableArgs {
+pub(crate) struct ChangeArgs {
     /// The connection's name or id
     name: String,
-    /// A new endpoint; its bindings and credentials end
+    /// A new endpoint, which ends its bindings and credentials, or the same one with a new secret
     #[arg(long)]
     url: Option<String>,
+    /// Do not ask before deleting stored credentials
+    #[arg(long, short)]
+    yes: bool,
     #[command(flatten)]
     options: Options,
 }
@@ -102,59 +110,192 @@ impl Options {
     }
 }
 
+impl ChangeArgs {
+    fn apply(&self, mut settings: ConnectionSettings) -> ConnectionSettings {
+        if let Some(url) = &self.url {
+            settings.url = url_secrets::mask(url.trim());
+        }
+        self.options.apply(settings)
+    }
+
+    /// Asks before stored credentials are deleted, and counts them.
+    async fn confirm(&self, context: &Context) -> Result<usize> {
+        let (source, connection) = open(&self.name, Network::public(), context).await?;
+        let settings = self.apply(connection.settings);
+        let lost = source.secrets_lost(&context.caller(), &connection.id, Some(&settings)).await;
+        let lost = lost.map_err(explained)?;
+        let question = format!("This change deletes {}.", counted(lost, "stored credential"));
+        confirm(&question, self.yes || lost == 0)?;
+        Ok(lost)
+    }
+}
+
 pub(super) async fn add(args: AddArgs, context: &Context) -> Result<()> {
-    let settings = args.options.apply(ConnectionSettings::new(args.url.trim()));
+    let secret_url = url_to_seal(Some(&args.url))?;
+    let settings = args.options.apply(ConnectionSettings::new(url_secrets::mask(args.url.trim())));
     let adding = context.add(|tx| {
         let id = tx.add_connection(&args.name, settings.clone())?;
         find(tx.read(), id.as_str())
     });
     let connection = adding.await?;
     let Connection { id, name, .. } = &connection;
+    seal(secret_url, id, context).await?;
     let text = format!("Added connection {name} ({id}). Only admins reach it until it is granted.");
     context.show(&connection, text)?;
-    advise(&connection, &args.options.reach.network());
-    Ok(())
+    advise(&connection, &args.options.reach.network(), context).await
 }
 
+/// A connection after a change, and whom that lets in.
 #[derive(Serialize)]
-struct Enabled {
+#[serde(rename_all = "camelCase")]
+struct Changed {
     #[serde(flatten)]
     connection: Connection,
-    /// The plugins whose viewers now reach it.
-    plugins: Vec<String>,
+    /// The plugins whose viewers reach it.
+    plugins: BTreeSet<String>,
+    /// The plugins that are bound to it, or were, and whose viewers need a grant on it.
+    need_grant: BTreeSet<String>,
+    deleted_credentials: usize,
 }
 
-pub(super) async fn enable(args: EnableArgs, context: &Context) -> Result<()> {
-    let enabling = context.write(|tx| {
-        let Connection { id, mut settings, .. } = find(tx.read(), &args.name)?;
-        settings.url = args.url.as_ref().map_or(settings.url, |url| url.trim().into());
-        tx.configure_connection(&id, args.options.apply(settings))?;
-        let bound = tx.enable_connection(&id)?;
-        let plugins = bound.iter().filter_map(|server| tx.catalog().plugin(&server.plugin));
-        let mut plugins: Vec<_> = plugins.map(|plugin| plugin.name.clone()).collect();
-        plugins.sort();
-        plugins.dedup();
-        Ok(Enabled { connection: find(tx.read(), id.as_str())?, plugins })
+pub(super) async fn edit(args: ChangeArgs, context: &Context) -> Result<()> {
+    change(&args, "Saved", context, |tx, before| {
+        tx.configure_connection(&before.id, args.apply(before.settings.clone()))?;
+        Ok(Vec::new())
+    })
+    .await
+}
+
+pub(super) async fn enable(args: ChangeArgs, context: &Context) -> Result<()> {
+    change(&args, "Enabled", context, |tx, before| {
+        let settings = args.apply(before.settings.clone());
+        let is_edit = before.enabled && (settings != before.settings || args.url.is_some());
+        tx.configure_connection(&before.id, settings)?;
+        let admitted = admitting_plugins(tx.catalog(), &before.id);
+        let bound = tx.enable_connection(&before.id)?;
+        // Who only means to change a setting must not let new viewers in on the way.
+        let newly = &admitting_plugins(tx.catalog(), &before.id) - &admitted;
+        if is_edit && !newly.is_empty() {
+            let problem = format!(
+                "is enabled already, and this would also open it to the viewers of: {}. Change \
+                 settings with `connection edit`; `connection enable` with no options binds",
+                joined(&newly)
+            );
+            return Err(Error::conflict(format!("connection {:?}", before.name), problem));
+        }
+        Ok(bound)
+    })
+    .await
+}
+
+/// `write` returns the `mcp` objects that it bound.
+async fn change(
+    args: &ChangeArgs,
+    verb: &str,
+    context: &Context,
+    write: impl Fn(&mut Transaction, &Connection) -> Result<Vec<Object>, Error>,
+) -> Result<()> {
+    let secret_url = url_to_seal(args.url.as_deref())?;
+    let deleted_credentials = args.confirm(context).await?;
+    let changing = context.write(|tx| {
+        let before = find(tx.read(), &args.name)?;
+        let mut concerned = admitting_plugins(tx.catalog(), &before.id);
+        let bound = write(tx, &before)?;
+        concerned.extend(plugin_names(tx.catalog(), bound.iter()));
+        let plugins = admitting_plugins(tx.catalog(), &before.id);
+        let need_grant = &concerned - &plugins;
+        let connection = find(tx.read(), before.id.as_str())?;
+        Ok(Changed { connection, plugins, need_grant, deleted_credentials })
     });
-    let enabled = enabling.await?;
-    let bound = match enabled.plugins.join(", ") {
-        none if none.is_empty() => "No plugin declares it.".into(),
-        plugins => format!("The viewers of these plugins now reach it: {plugins}."),
-    };
-    context.show(&enabled, format!("Enabled connection {}. {bound}", enabled.connection.name))?;
-    advise(&enabled.connection, &args.options.reach.network());
-    Ok(())
+    let changed = changing.await?;
+    seal(secret_url, &changed.connection.id, context).await?;
+    context.show(&changed, changed.describe(verb))?;
+    advise(&changed.connection, &args.options.reach.network(), context).await
 }
 
-fn advise(connection: &Connection, network: &Network) {
-    if let Err(refusal) = network.check(&connection.settings.url) {
+impl Changed {
+    fn describe(&self, verb: &str) -> String {
+        let Connection { name, enabled, settings, .. } = &self.connection;
+        let mut sentences = vec![format!("{verb} connection {name}.")];
+        if !enabled {
+            sentences.push("It is still disabled.".into());
+        } else if !self.plugins.is_empty() {
+            sentences
+                .push(format!("The viewers of these plugins reach it: {}.", joined(&self.plugins)));
+        } else if settings.shares_credential() {
+            sentences.push(format!(
+                "Its credential is shared, so only admins and those granted connection:{name} reach it."
+            ));
+        } else {
+            sentences.push("No plugin is bound to it.".into());
+        }
+        if !self.need_grant.is_empty() {
+            let plugins = joined(&self.need_grant);
+            sentences.push(format!("The viewers of these plugins need a grant on it: {plugins}."));
+        }
+        if self.deleted_credentials > 0 {
+            let credentials = counted(self.deleted_credentials, "stored credential");
+            sentences.push(format!("Deleted {credentials}."));
+        }
+        sentences.join(" ")
+    }
+}
+
+fn admitting_plugins(catalog: &Catalog, id: &ConnectionId) -> BTreeSet<String> {
+    plugin_names(catalog, catalog.servers_admitting_to(id))
+}
+
+fn plugin_names<'a>(
+    catalog: &Catalog,
+    servers: impl Iterator<Item = &'a Object>,
+) -> BTreeSet<String> {
+    let plugins = servers.filter_map(|server| catalog.plugin(&server.plugin));
+    plugins.map(|plugin| plugin.name.clone()).collect()
+}
+
+fn joined(names: &BTreeSet<String>) -> String {
+    Vec::from_iter(names.clone()).join(", ")
+}
+
+/// The URL, if it holds a secret.
+fn url_to_seal(url: Option<&str>) -> Result<Option<&str>> {
+    let url = url.map(str::trim).filter(|url| !url_secrets::in_clear(url).is_empty());
+    if let Some(url) = url {
+        ensure!(
+            !url_secrets::is_masked(url),
+            "the URL has *** in place of a secret; write out each"
+        );
+        require_key()?;
+    }
+    Ok(url)
+}
+
+async fn seal(url: Option<&str>, id: &ConnectionId, context: &Context) -> Result<()> {
+    let Some(url) = url else { return Ok(()) };
+    let (source, _) = open(id.as_str(), Network::public(), context).await?;
+    let stored = source.store_url(&context.caller(), id, url).await;
+    stored.context(
+        "the settings are saved, but not the URL's secret; repeat it with `connection edit --url`",
+    )
+}
+
+async fn advise(connection: &Connection, network: &Network, context: &Context) -> Result<()> {
+    let Connection { id, settings, .. } = connection;
+    if let Err(refusal) = network.check(&settings.url) {
         note(format!("warning: {refusal}"));
     }
-    if connection.settings.auth != Auth::None {
-        let member = if connection.settings.per_member { " --as MEMBER" } else { "" };
-        note(format!(
-            "To store a credential: capability connection login {}{member}",
-            connection.id
-        ));
+    let (source, _) = open(id.as_str(), Network::public(), context).await?;
+    let states = source.connections(&context.caller()).await?;
+    let Some(state) = states.iter().find(|state| state.id == *id) else { return Ok(()) };
+    if state.readiness.status.is_usable() || !connection.enabled {
+        return Ok(());
     }
+    if state.readiness.status == Status::NeedsAdminSetup && url_secrets::is_masked(&settings.url) {
+        note(format!("To store the secret in its URL: capability connection edit {id} --url URL"));
+    }
+    if settings.auth != Auth::None {
+        let member = if settings.per_member { " --as MEMBER" } else { "" };
+        note(format!("To store a credential: capability connection login {id}{member}"));
+    }
+    Ok(())
 }

@@ -2,11 +2,12 @@
 
 use std::collections::BTreeSet;
 
-use anyhow::Result;
-use capability_rail::{Connection, Error};
+use anyhow::{Result, anyhow};
+use capability_sources::{ConnectError, ToolChange, ToolListKind};
 
-use super::find;
+use super::open;
 use crate::Context;
+use crate::connections::Reach;
 
 #[derive(Debug, clap::Args)]
 pub(crate) struct Args {
@@ -21,49 +22,41 @@ pub(crate) struct Args {
     /// Drop the list first
     #[arg(long, conflicts_with = "remove")]
     clear: bool,
+    /// Take names that the server does not list, and do not contact it
+    #[arg(long)]
+    unlisted: bool,
+    #[command(flatten)]
+    reach: Reach,
 }
 
-#[derive(Clone, Copy)]
-pub(super) enum List {
-    Allowed,
-    Blocked,
-    ReadOnly,
-}
-
-pub(super) async fn run(list: List, args: Args, context: &Context) -> Result<()> {
-    let writing = context.write(|tx| {
-        let Connection { id, tools: mut policy, .. } = find(tx.read(), &args.name)?;
-        match list {
-            List::Allowed if args.tools.is_empty() => policy.allowed = None,
-            List::Allowed => args.apply(id.as_str(), policy.allowed.get_or_insert_default())?,
-            List::Blocked => args.apply(id.as_str(), &mut policy.blocked)?,
-            List::ReadOnly => args.apply(id.as_str(), &mut policy.read_only)?,
+pub(super) async fn run(list: ToolListKind, args: Args, context: &Context) -> Result<()> {
+    let (source, connection) = open(&args.name, args.reach.network(), context).await?;
+    let mut change = ToolChange::new(list, args.tools);
+    change.remove = args.remove;
+    change.clear = args.clear;
+    change.unlisted = args.unlisted;
+    let outcome = source.change_tools(&context.caller(), &connection.id, &change).await;
+    source.shutdown().await;
+    let report = outcome.map_err(|error| match error {
+        ConnectError::UnlistedTool { .. } | ConnectError::NoToolList(_) => {
+            anyhow!("{error}\nNothing was changed. --unlisted takes a name as it is typed.")
         }
-        tx.set_tool_policy(&id, policy.clone())?;
-        Ok(policy)
-    });
-    let policy = writing.await?;
-    let allowed = policy.allowed.as_ref().map_or("all".into(), names);
-    let (blocked, read_only) = (names(&policy.blocked), names(&policy.read_only));
-    context.show(&policy, format!("Allowed: {allowed}\nBlocked: {blocked}\nRead-only: {read_only}"))
-}
-
-impl Args {
-    fn apply(&self, id: &str, list: &mut BTreeSet<String>) -> Result<(), Error> {
-        if self.clear {
-            list.clear();
-        }
-        for tool in &self.tools {
-            // A name pasted from a search would otherwise block nothing, without a word.
-            let tool = tool.strip_prefix(&format!("mcp:{id}:")).unwrap_or(tool);
-            if !self.remove {
-                list.insert(tool.into());
-            } else if !list.remove(tool) {
-                return Err(Error::conflict(format!("tool {tool:?}"), "is not on that list"));
-            }
-        }
-        Ok(())
+        other => super::explained(other),
+    })?;
+    let policy = &report.policy;
+    let mut lines = vec![
+        format!("Allowed: {}", policy.allowed.as_ref().map_or("all".into(), names)),
+        format!("Blocked: {}", names(&policy.blocked)),
+        format!("Read-only: {}", names(&policy.read_only)),
+    ];
+    if let Some(available) = &report.available {
+        lines.push(format!("Still available: {}", names(available)));
     }
+    if !report.still_through.is_empty() {
+        let others = report.still_through.join(", ");
+        lines.push(format!("Tools that are closed here still run through: {others}"));
+    }
+    context.show(&report, lines.join("\n"))
 }
 
 fn names(list: &BTreeSet<String>) -> String {

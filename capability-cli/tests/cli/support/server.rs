@@ -9,7 +9,7 @@ use super::Installation;
 
 pub(crate) struct Server {
     process: Child,
-    url: String,
+    pub(crate) url: String,
     /// The one that it printed.
     pub(crate) token: Option<String>,
     client: reqwest::Client,

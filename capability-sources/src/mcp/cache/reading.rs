@@ -1,8 +1,10 @@
 //! Reads a tool list in the background, and keeps the last one seen in the store.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use capability_rail::store::CellWrite;
+use capability_rail::Connection;
+use capability_rail::store::{Cell, CellWrite, StoreError};
 use serde::{Deserialize, Serialize};
 use tokio::time::{Instant, timeout};
 
@@ -133,6 +135,25 @@ impl Shared {
         let Ok(list) = built.map(Arc::new) else { return Arc::default() };
         self.cache.share(digest, &list);
         list
+    }
+
+    /// The names of the tools last listed with anyone's credential; `None` if none ever were.
+    pub(in crate::mcp) async fn names_last_seen(
+        &self,
+        holder: &Holder,
+    ) -> Result<Option<BTreeSet<String>>, StoreError> {
+        let Connection { id, epoch, .. } = &*holder.connection;
+        let ending = format!("/{epoch}/tools");
+        let mut names: Option<BTreeSet<String>> = None;
+        let gather = |cell: Cell| {
+            if cell.key.ends_with(&ending)
+                && let Ok(seen) = serde_json::from_slice::<LastSeen>(&cell.value)
+            {
+                names.get_or_insert_default().extend(seen.tools.names());
+            }
+        };
+        self.vault.scan(&holder.org, &Connection::secrets_prefix(id), gather).await?;
+        Ok(names)
     }
 
     async fn last_seen(&self, slot: &Slot) -> Option<Arc<ToolList>> {

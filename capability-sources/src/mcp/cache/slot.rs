@@ -61,6 +61,7 @@ impl Slot {
     pub(super) fn fits(&self, holder: &Holder, credential: Option<&Credential>) -> bool {
         let (then, now) = (&self.holder.connection, &holder.connection);
         (then.epoch, &then.name, &then.settings) == (now.epoch, &now.name, &now.settings)
+            && self.holder.sealed_url == holder.sealed_url
             && self.credential == credential.map(|credential| credential.id)
     }
 

@@ -77,6 +77,10 @@ impl Listed {
         }
     }
 
+    pub(super) fn names(&self) -> impl Iterator<Item = String> {
+        self.0.keys().cloned()
+    }
+
     pub(super) fn digest(&self, about: [&str; 4]) -> Digest {
         let tools = self.0.iter().flat_map(|(name, tool)| {
             let Tool { title, description, digest, .. } = &**tool;
@@ -114,6 +118,10 @@ impl ToolList {
 
     pub(super) fn listed(&self) -> Listed {
         self.tools.clone()
+    }
+
+    pub(crate) fn names(&self) -> impl Iterator<Item = String> {
+        self.tools.names()
     }
 
     pub(crate) fn get(&self, name: &str) -> Option<&Arc<Tool>> {

@@ -72,7 +72,8 @@ impl Guarded {
     ) -> Result<http::Response<Vec<u8>>, NetworkError> {
         let mut request = reqwest::Request::try_from(request)?;
         *request.timeout_mut() = Some(REQUEST_TIMEOUT);
-        let response = self.network.client(request.url())?.execute(request).await?;
+        let response =
+            self.network.client(request.method(), request.url())?.execute(request).await?;
         let mut answer = http::Response::new(Vec::new());
         *answer.status_mut() = response.status();
         *answer.headers_mut() = response.headers().clone();
@@ -115,8 +116,8 @@ impl OAuthHttpClient for Guarded {
         Box::pin(async move {
             match self.send(request.request).await {
                 // Sites redirect unknown paths to a login page; discovery should try the next path.
-                Err(NetworkError::Redirected) => {
-                    self.failure.get_or_init(|| NetworkError::Redirected);
+                Err(error @ (NetworkError::Redirected | NetworkError::RedirectedToGet { .. })) => {
+                    self.failure.get_or_init(|| error);
                     Ok(http::Response::builder().status(404).body(Vec::new())?)
                 }
                 Err(error) => Err(self.failure.get_or_init(|| error).clone().into()),

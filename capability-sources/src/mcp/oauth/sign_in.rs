@@ -12,6 +12,7 @@ use url::{Host, Url};
 use super::discovery::AuthorizationServer;
 use super::{ClientSecret, token};
 use crate::mcp::Shared;
+use crate::mcp::sealed_url::public_url;
 use crate::mcp::secrets::{Client, Grant, Holder, Secret, now};
 use crate::{ConnectError, NetworkError};
 
@@ -54,7 +55,8 @@ impl Shared {
     ) -> Result<String, ConnectError> {
         self.vault.keys.current.as_ref().ok_or(ConnectError::NoKey)?;
         let settings = &holder.connection.settings;
-        let mut server = AuthorizationServer::discover(&self.network, &settings.url).await?;
+        let resource = public_url(&settings.url);
+        let mut server = AuthorizationServer::discover(&self.network, &resource).await?;
         let mut scopes = settings.scopes.clone();
         if scopes.is_empty() {
             scopes = server.manager.select_initial_scopes(&[]).await;
@@ -97,7 +99,7 @@ impl Shared {
                 secret,
                 secret_in_form: server.wants_secret_in_form(),
                 token_endpoint: server.metadata.token_endpoint,
-                resource: sent.remove("resource").unwrap_or_else(|| settings.url.clone()),
+                resource: sent.remove("resource").unwrap_or(resource),
             },
             issuer: server.metadata.issuer,
         };

@@ -3,15 +3,16 @@
 use std::sync::Arc;
 use std::time::SystemTime;
 
-use capability_rail::store::{CellWrite, Expect, StoreError};
+use capability_rail::store::{Cell, CellWrite, Expect, StoreError};
 use capability_rail::{Connection, Library, MemberId, OrgId, Timestamp};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::Keyring;
+use super::{Keyring, Secret};
 use crate::ConnectError;
 
-const SCAN_PAGE: usize = 500;
+/// Small, since a cell may hold a whole tool list.
+const SCAN_PAGE: usize = 64;
 
 pub(crate) fn now() -> Timestamp {
     SystemTime::now().into()
@@ -23,6 +24,8 @@ pub(crate) struct Holder {
     pub(crate) org: OrgId,
     pub(crate) connection: Arc<Connection>,
     pub(crate) member: Option<MemberId>,
+    /// The whole URL, once it is read, where the connection's is masked.
+    pub(crate) sealed_url: Option<Secret>,
 }
 
 impl Holder {
@@ -34,6 +37,15 @@ impl Holder {
 
     pub(crate) fn credential_cell(&self) -> String {
         self.cell("secret")
+    }
+
+    pub(crate) fn url_cell(&self) -> String {
+        format!("{}secret", self.connection.url_prefix())
+    }
+
+    /// Where requests go. It may hold a secret.
+    pub(crate) fn url(&self) -> &str {
+        self.sealed_url.as_ref().map_or(&self.connection.settings.url, |url| &url.0)
     }
 
     pub(crate) fn with_member(&self, member: Option<&MemberId>) -> Self {
@@ -108,20 +120,45 @@ impl Vault {
         org: &OrgId,
         connection: &Connection,
     ) -> Result<usize, ConnectError> {
-        let (store, prefix) = (self.library.store(), Connection::secrets_prefix(&connection.id));
-        let (mut after, mut count) = (None, 0);
-        loop {
-            let page = store.scan_cells(org, &prefix, after.as_deref(), SCAN_PAGE, now()).await?;
-            let Some(last) = page.last() else { return Ok(count) };
-            after = Some(last.key.clone());
-            // The other cells expire within the hour, and a rewrite would lose their expiry.
-            let lasting = page.into_iter().filter(|cell| cell.key.ends_with("secret"));
-            for cell in lasting.filter(|cell| self.keys.is_outdated(&cell.value)) {
+        let mut count = 0;
+        for cell in self.lasting_secrets(org, connection).await? {
+            if self.keys.is_outdated(&cell.value) {
                 let plain = self.keys.open(org, &cell.key, &cell.value)?;
                 let sealed = self.keys.seal(org, &cell.key, &plain)?;
                 let write = CellWrite::put(cell.key, sealed).expecting(Expect::Value(cell.value));
                 count += usize::from(self.write(org, &[write]).await?);
             }
+        }
+        Ok(count)
+    }
+
+    /// A connection's secrets but those that expire within the hour, such as sign-ins in progress.
+    pub(crate) async fn lasting_secrets(
+        &self,
+        org: &OrgId,
+        connection: &Connection,
+    ) -> Result<Vec<Cell>, StoreError> {
+        let mut secrets = Vec::new();
+        for prefix in [Connection::secrets_prefix(&connection.id), connection.url_prefix()] {
+            let keep = |cell: Cell| secrets.extend(cell.key.ends_with("secret").then_some(cell));
+            self.scan(org, &prefix, keep).await?;
+        }
+        Ok(secrets)
+    }
+
+    pub(crate) async fn scan(
+        &self,
+        org: &OrgId,
+        prefix: &str,
+        mut visit: impl FnMut(Cell),
+    ) -> Result<(), StoreError> {
+        let store = self.library.store();
+        let mut after = None;
+        loop {
+            let page = store.scan_cells(org, prefix, after.as_deref(), SCAN_PAGE, now()).await?;
+            let Some(last) = page.last() else { return Ok(()) };
+            after = Some(last.key.clone());
+            page.into_iter().for_each(&mut visit);
         }
     }
 }

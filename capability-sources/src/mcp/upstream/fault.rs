@@ -40,9 +40,9 @@ pub(crate) enum Fault {
 
 impl Fault {
     /// Servers quote the credential in their errors.
-    pub(super) fn without(mut self, secret: Option<&Secret>) -> Self {
+    pub(super) fn without(mut self, secrets: &[Secret]) -> Self {
         if let Self::Rpc { message, .. } | Self::Scope(Some(message)) = &mut self {
-            if let Some(Secret(secret)) = secret {
+            for Secret(secret) in secrets {
                 *message = message.replace(secret, "[secret]");
             }
             *message = message.chars().take(MAX_MESSAGE_CHARS).collect();

@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use capability_rail::Transport;
 use http::header::AUTHORIZATION;
-use http::{HeaderName, HeaderValue};
+use http::{HeaderName, HeaderValue, Method};
 use rmcp::model::{
     CallToolRequestParams, ClientCapabilities, ClientConfig, Implementation, ListToolsResult,
     PaginatedRequestParams, ProtocolVersion,
@@ -23,6 +23,7 @@ use super::gate::{Gate, Headers};
 use super::sse::SseTransport;
 use crate::NetworkError;
 use crate::mcp::Shared;
+use crate::mcp::sealed_url::secrets_of;
 use crate::mcp::secrets::{Holder, Secret};
 
 /// A client that offers the server nothing: no sampling, roots or elicitation.
@@ -47,6 +48,8 @@ impl ClientHandler for Handler {
 pub(crate) struct Session {
     client: RunningService<RoleClient, Handler>,
     secret: Option<Secret>,
+    /// What its errors must not quote.
+    unquotable: Vec<Secret>,
     suspect: AtomicBool,
 }
 
@@ -57,17 +60,20 @@ impl Session {
         secret: Option<Secret>,
     ) -> Result<Self, Fault> {
         let settings = &holder.connection.settings;
-        let url: Url = settings.url.parse().map_err(|_| NetworkError::InvalidUrl)?;
+        let url: Url = holder.url().parse().map_err(|_| NetworkError::InvalidUrl)?;
         let headers = headers(settings.key_header.as_deref(), secret.as_ref())?;
+        let mut unquotable = secrets_of(holder.url());
+        unquotable.extend(secret.clone());
         let gate = Gate {
-            http: shared.network.client(&url)?,
+            http: shared.network.client(&Method::POST, &url)?,
             library: shared.vault.library.clone(),
             holder: holder.clone(),
             max_bytes: shared.limits.max_response_bytes,
         };
         let handler = Handler { name: shared.client_name.clone(), tools_changed: false.into() };
         let client = if settings.transport == Transport::Sse {
-            let transport = SseTransport::open(gate, &url, headers).await?;
+            let streams = shared.network.client(&Method::GET, &url)?;
+            let transport = SseTransport::open(gate, streams, &url, headers).await?;
             handler.serve_with_lifecycle(transport, ClientLifecycleMode::Initialize).await
         } else {
             let config = StreamableHttpClientTransportConfig::with_uri(url.as_str())
@@ -82,10 +88,10 @@ impl Session {
             let transport = StreamableHttpClientTransport::with_client(gate, config);
             handler.serve_with_lifecycle(transport, either_revision).await
         };
-        let client = client.map_err(|error| Fault::from(error).without(secret.as_ref()))?;
+        let client = client.map_err(|error| Fault::from(error).without(&unquotable))?;
         // rmcp's cache would answer a failed refresh with an old page, and hide the failure.
         client.set_response_cache_config(ClientCacheConfig::disabled()).await;
-        Ok(Self { client, secret, suspect: false.into() })
+        Ok(Self { client, secret, unquotable, suspect: false.into() })
     }
 
     /// Whether more requests with this secret should go over this session.
@@ -139,7 +145,7 @@ impl Session {
     /// Servers report a session that they have forgotten in many ways, so after any error but a
     /// complaint about the request itself, the next request opens a new one.
     fn fault(&self, error: rmcp::ServiceError) -> Fault {
-        let fault = Fault::from(error).without(self.secret.as_ref());
+        let fault = Fault::from(error).without(&self.unquotable);
         if !matches!(fault, Fault::Rpc { code: -32602 | -32603, .. } | Fault::Status(429)) {
             self.suspect.store(true, Ordering::Relaxed);
         }

@@ -22,8 +22,15 @@ pub(super) struct SseTransport {
 
 impl SseTransport {
     /// Opens the event stream, and waits for it to say where messages are posted.
-    pub(super) async fn open(gate: Gate, url: &Url, headers: Headers) -> Result<Self, Fault> {
-        let events = gate.get_stream(url.as_str().into(), None, None, None, headers.clone()).await;
+    pub(super) async fn open(
+        gate: Gate,
+        streams: reqwest::Client,
+        url: &Url,
+        headers: Headers,
+    ) -> Result<Self, Fault> {
+        let opener = Gate { http: streams, ..gate.clone() };
+        let events =
+            opener.get_stream(url.as_str().into(), None, None, None, headers.clone()).await;
         let mut events = events.map_err(|error| Fault::from(&error))?;
         let endpoint = loop {
             let event = events.next().await.and_then(Result::ok).ok_or(Fault::Protocol)?;

@@ -38,6 +38,14 @@ pub struct OpenApi {
 }
 
 impl OpenApi {
+    /// Keeps for admins each operation whose audience the document does not state.
+    pub(super) fn closed_by_default(mut self) -> Self {
+        for operation in &mut self.operations {
+            operation.audience.get_or_insert(Audience::Admins);
+        }
+        self
+    }
+
     /// Reads a document in JSON or YAML, within the default limits.
     ///
     /// # Errors

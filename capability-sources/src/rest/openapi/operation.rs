@@ -34,7 +34,8 @@ pub struct RestOperation {
     pub(in crate::rest) query_parameters: Vec<Parameter>,
     pub(in crate::rest) body: Option<RequestBody>,
     tags: Vec<String>,
-    audience: Audience,
+    /// `None` where the document does not say.
+    pub(super) audience: Option<Audience>,
     read_only: bool,
 }
 
@@ -90,9 +91,10 @@ impl RestOperation {
         &self.tags
     }
 
-    /// What `x-capability-audience` says (`members`, `admins` or `nobody`), or else members.
+    /// What `x-capability-audience` says (`members`, `admins` or `nobody`). Without it, that is
+    /// admins in a remote catalog, and members otherwise.
     pub fn audience(&self) -> Audience {
-        self.audience
+        self.audience.unwrap_or(Audience::Members)
     }
 
     /// What `x-capability-read-only` says, or else whether the verb is a safe one.
@@ -113,12 +115,13 @@ impl RestOperation {
         }
         let inherited = |key| fields.get(key).unwrap_or(&item[key]);
         let text = |key| inherited(key).as_str().unwrap_or_default().trim().to_owned();
-        let audience = match inherited("x-capability-audience") {
-            Value::Null => Audience::Members,
-            stated => match stated.as_str().unwrap_or_default().to_lowercase().as_str() {
-                "members" => Audience::Members,
-                "admins" => Audience::Admins,
-                "nobody" => Audience::Nobody,
+        let stated = [fields, item, root].map(|owner| &owner["x-capability-audience"]);
+        let audience = match stated.into_iter().find(|value| !value.is_null()) {
+            None => None,
+            Some(stated) => match stated.as_str().unwrap_or_default().to_lowercase().as_str() {
+                "members" => Some(Audience::Members),
+                "admins" => Some(Audience::Admins),
+                "nobody" => Some(Audience::Nobody),
                 _ => return Err("x-capability-audience is not members, admins or nobody".into()),
             },
         };

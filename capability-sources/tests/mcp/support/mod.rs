@@ -1,6 +1,7 @@
 //! A host with the source, and the servers that it talks to.
 
 mod authorization;
+mod flaky;
 mod upstream;
 
 use std::time::Duration;
@@ -16,6 +17,7 @@ use serde_json::Value;
 use tokio::net::TcpListener;
 
 pub(crate) use self::authorization::Authorization;
+pub(crate) use self::flaky::Flaky;
 pub(crate) use self::upstream::{Upstream, tool};
 
 pub(crate) const ORG: &str = "acme";

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, MutexGuard};
 
-use axum::extract::State;
+use axum::extract::{RawQuery, State};
 use axum::http::{HeaderMap, StatusCode};
 use axum::response::{IntoResponse, Response};
 use axum::routing::post;
@@ -50,7 +50,10 @@ impl Upstream {
     pub(super) async fn beside(tools: &[&str], more: impl FnOnce(&str, Shared) -> Router) -> Self {
         let tools = tools.iter().map(|name| tool(name)).collect();
         let script = Arc::new(Mutex::new(Script { tools, ..Script::default() }));
-        let mcp = Router::new().route("/mcp", post(answer)).with_state(script.clone());
+        let mcp = Router::new()
+            .route("/mcp", post(answer))
+            .route("/moved", post(moved))
+            .with_state(script.clone());
         let origin = super::serve(|origin| mcp.merge(more(origin, script.clone()))).await;
         Self { url: format!("{origin}/mcp"), script }
     }
@@ -72,11 +75,20 @@ impl Upstream {
     }
 }
 
+async fn moved() -> impl IntoResponse {
+    (StatusCode::MOVED_PERMANENTLY, [("location", "/mcp")])
+}
+
 async fn answer(
     State(script): State<Shared>,
-    headers: HeaderMap,
+    RawQuery(query): RawQuery,
+    mut headers: HeaderMap,
     Json(message): Json<Value>,
 ) -> Response {
+    // A key in the URL counts as one in the header.
+    if let Some(key) = query.as_deref().and_then(|query| query.strip_prefix("api_key=")) {
+        headers.insert("x-api-key", key.parse().unwrap());
+    }
     let response = script.lock().unwrap().respond(&headers, &message);
     match response {
         Some(response) => response,

@@ -1,0 +1,128 @@
+//! Secrets in a URL's query, such as `?api_key=…`. Records hold `***` in their place.
+//!
+//! A parameter is a secret if its name says so, or if its value looks like a generated key.
+//!
+//! ```
+//! use capability_core::url_secrets;
+//!
+//! let url = "https://search.example/mcp?region=eu&apiKey=hunter2";
+//! assert_eq!(url_secrets::mask(url), "https://search.example/mcp?region=eu&apiKey=***");
+//! ```
+
+use std::ops::Range;
+
+const MASK: &str = "***";
+const SECRET_NAMES: [&str; 6] = ["code", "config", "k", "pass", "pat", "sig"];
+const SECRET_ENDINGS: [&str; 15] = [
+    "auth",
+    "authorization",
+    "bearer",
+    "credential",
+    "credentials",
+    "jwt",
+    "key",
+    "passwd",
+    "password",
+    "pwd",
+    "secret",
+    "session",
+    "sessionid",
+    "signature",
+    "token",
+];
+/// Names that end so identify something, however random their values look.
+const IDENTIFIER_ENDINGS: [&str; 6] = ["id", "org", "project", "ref", "tenant", "workspace"];
+const MIN_GENERATED_BYTES: usize = 20;
+
+/// The URL with `***` in place of each secret.
+pub fn mask(url: &str) -> String {
+    let mut masked = String::new();
+    let mut copied = 0;
+    for place in places(url) {
+        masked.extend([&url[copied..place.start], MASK]);
+        copied = place.end;
+    }
+    masked + &url[copied..]
+}
+
+/// The secrets that the URL holds in clear, as they are written.
+pub fn in_clear(url: &str) -> Vec<&str> {
+    places(url).map(|place| &url[place]).filter(|value| *value != MASK).collect()
+}
+
+/// Whether a secret has been taken out of the URL.
+pub fn is_masked(url: &str) -> bool {
+    places(url).any(|place| url[place] == *MASK)
+}
+
+/// Whether the URL has a secret, masked or not.
+pub(crate) fn has_any(url: &str) -> bool {
+    places(url).next().is_some()
+}
+
+/// Works on the text, so that the rest of the URL stays as its author wrote it.
+fn places(url: &str) -> impl Iterator<Item = Range<usize>> {
+    let before_fragment = url.split('#').next().unwrap_or_default();
+    let (base, query) = before_fragment.split_once('?').unwrap_or_default();
+    let mut start = base.len() + 1;
+    query.split('&').filter_map(move |pair| {
+        let end = start + pair.len();
+        start = end + 1;
+        let (name, value) = pair.split_once('=').unwrap_or(("", pair));
+        is_secret(name, value).then(|| end - value.len()..end)
+    })
+}
+
+fn is_secret(name: &str, value: &str) -> bool {
+    if matches!(value, "" | "true" | "false") {
+        return false;
+    }
+    let decoded = url::form_urlencoded::parse(name.as_bytes()).next().unwrap_or_default().0;
+    let mut name = decoded.to_ascii_lowercase();
+    name.retain(|letter| letter.is_ascii_alphabetic());
+    let ends_with_any = |endings: &[&str]| endings.iter().any(|ending| name.ends_with(ending));
+    value == MASK
+        || SECRET_NAMES.contains(&name.as_str())
+        || ends_with_any(&SECRET_ENDINGS)
+        || (looks_generated(value) && !ends_with_any(&IDENTIFIER_ENDINGS))
+}
+
+fn looks_generated(value: &str) -> bool {
+    value.len() >= MIN_GENERATED_BYTES
+        && value.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_.~%+/=".contains(&byte))
+        && value.bytes().filter(u8::is_ascii_digit).count() >= 3
+        && value.bytes().any(|byte| byte.is_ascii_alphabetic())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn secrets_are_masked_and_nothing_else_changes() {
+        for (query, masked) in [
+            ("api_key=a", "api_key=***"),
+            ("é=ü&tavilyApiKey=a=b&x=1#top", "é=ü&tavilyApiKey=***&x=1#top"),
+            ("Access-Token=a&&sig=b%2F", "Access-Token=***&&sig=***"),
+            ("api%5Fke%79=a", "api%5Fke%79=***"),
+            ("x=9f8e7d6c5b4a39281706f5e4", "x=***"),
+            ("9f8e7d6c5b4a39281706f5e4", "***"),
+        ] {
+            let url = mask(&format!("https://a.example/mcp?{query}"));
+            assert_eq!(url, format!("https://a.example/mcp?{masked}"));
+            assert!(is_masked(&url) && in_clear(&url).is_empty(), "{url}");
+        }
+        for rest in [
+            "",
+            "?",
+            "?login",
+            "?key=",
+            "?keyword=a&author=b&auth=true",
+            "#a?key=b",
+            "?toolsets=repos,issues,s3,ec2,route53",
+            "?project_id=9f8e7d6c5b4a39281706f5e4",
+        ] {
+            assert!(!has_any(&format!("https://a.example/mcp{rest}")), "{rest}");
+        }
+    }
+}

@@ -1,0 +1,45 @@
+//! Which redirects are followed: those that repeat the same request at the same origin.
+
+use reqwest::Method;
+use reqwest::redirect::{Action, Attempt};
+
+use super::NetworkError;
+
+const MAX_REDIRECTS: usize = 5;
+
+/// The redirects that leave a method as it is. A client answers the others with a GET that has no
+/// body (RFC 9110, 15.4), whose success would pass for that of the request.
+#[derive(Debug, Clone, Copy)]
+pub(super) enum Redirects {
+    All,
+    AllBut303,
+    Only307And308,
+}
+
+impl Redirects {
+    pub(super) fn of(method: &Method) -> Self {
+        match *method {
+            Method::GET | Method::HEAD => Self::All,
+            Method::POST => Self::Only307And308,
+            _ => Self::AllBut303,
+        }
+    }
+
+    pub(super) fn judge(self, attempt: Attempt<'_>) -> Action {
+        let status = attempt.status().as_u16();
+        let keeps_method = match self {
+            Self::All => true,
+            Self::AllBut303 => status != 303,
+            Self::Only307And308 => matches!(status, 307 | 308),
+        };
+        // Another origin would get the request's credentials and body, and has not been checked.
+        let stays = attempt.previous().iter().all(|url| url.origin() == attempt.url().origin());
+        if !stays || attempt.previous().len() > MAX_REDIRECTS {
+            attempt.error(NetworkError::Redirected)
+        } else if !keeps_method {
+            attempt.error(NetworkError::RedirectedToGet { status })
+        } else {
+            attempt.follow()
+        }
+    }
+}

@@ -85,10 +85,12 @@ pub(crate) enum Command {
     Archive(state::Args),
     /// Serve again what was archived
     Unarchive(state::Args),
-    /// Let imports change again what was edited, moved or archived by hand
+    /// Let imports change again what was edited, moved, archived or purged by hand
     Release(state::Args),
-    /// Erase a text for good, with all that derives from it
+    /// Erase a text or a file for good, with all that derives from it
     Purge(purge::Args),
+    /// Let imports and editors bring back bytes that were purged
+    Unban(purge::UnbanArgs),
 
     /// Show, change, list and delete organizations
     #[command(subcommand)]
@@ -133,6 +135,7 @@ impl Command {
             Self::Unarchive(args) => state::unarchive(args, context).await,
             Self::Release(args) => state::release(args, context).await,
             Self::Purge(args) => purge::run(args, context).await,
+            Self::Unban(args) => purge::unban(args, context).await,
 
             Self::Org(command) => org::run(command, context).await,
             Self::Export(args) => backup::export(args, context).await,

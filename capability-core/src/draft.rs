@@ -180,6 +180,11 @@ impl Draft {
         Content { files: self.file_list_blob().map(|blob| blob.digest()), ..self.facts.clone() }
     }
 
+    /// For an `mcp` object, the URL that it declares.
+    pub(crate) fn url(&self) -> Option<&str> {
+        self.facts.url.as_deref()
+    }
+
     pub(crate) fn file_list_blob(&self) -> Option<Blob> {
         let any = !self.files.is_empty() || !self.omitted.is_empty();
         any.then(|| Blob::new(crate::json::to_text(&self.file_list())))

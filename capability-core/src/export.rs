@@ -31,7 +31,8 @@ impl Export {
     /// The kinds of record that an export holds.
     #[doc(hidden)]
     pub fn kinds() -> Vec<&'static str> {
-        let kinds = Catalog::KINDS.iter().copied().filter(|kind| *kind != "token");
+        let kinds =
+            Catalog::KINDS.iter().copied().filter(|kind| !matches!(*kind, "token" | "cleanup"));
         kinds.chain([Version::KIND]).collect()
     }
 

@@ -54,7 +54,10 @@ mod wire;
 pub use access::{Access, Granted};
 pub use caller::{Caller, Principal};
 pub use catalog::{Catalog, FORMAT};
-pub use change::{Event, LoggedCommit, Prepared, Transaction};
+pub use change::{
+    Event, LoggedCommit, Prepared, Purge, PurgeHistory, PurgeReport, PurgedVersion, RemainingCopy,
+    Transaction,
+};
 pub use digest::{Digest, InvalidDigest};
 pub use draft::Draft;
 pub use error::Error;
@@ -69,8 +72,9 @@ pub use kind::{InvalidKind, Kind};
 pub use likeness::{check_distinct, same_name, spelled};
 pub(crate) use model::ImportSource;
 pub use model::{
-    Auth, Connection, ConnectionSettings, Content, Grant, Holds, Marketplace, Member, MemberEdit,
-    Object, Origin, Plugin, Role, Subject, Target, Team, Token, ToolPolicy, Transport, Version,
+    Auth, Cleanup, Connection, ConnectionSettings, Content, Grant, Holds, Marketplace, Member,
+    MemberEdit, Object, Origin, Plugin, Role, Subject, Target, Team, Token, ToolPolicy, Transport,
+    Version,
 };
 pub use name::{InvalidName, Name};
 pub use payload::{FilePayload, Invocation, Payload, Presentation, Requirement};

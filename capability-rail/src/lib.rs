@@ -30,6 +30,7 @@
 //! ```
 
 mod audit;
+mod cell_keys;
 mod host_skills;
 mod index;
 mod library;

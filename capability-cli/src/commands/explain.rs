@@ -49,7 +49,7 @@ fn reason(read: Reader<'_>, explanation: &Explanation) -> String {
         (Some(Refusal::SwitchedOff), _) => {
             "capabilities.mcpConnections is false for the organization".into()
         }
-        (Some(Refusal::Archived), _) => "it, or its plugin, is archived".into(),
+        (Some(Refusal::Archived), _) => "it, its plugin or its marketplace is archived".into(),
         (Some(Refusal::NotEnabled), _) => {
             "the connection waits for `capability connection enable`".into()
         }

@@ -1,6 +1,7 @@
-//! `purge`.
+//! `purge` and `unban`.
 
 use anyhow::Result;
+use capability_rail::{Digest, Name, Purge, PurgeReport, Reader};
 use serde_json::json;
 
 use crate::Context;
@@ -13,9 +14,18 @@ pub(crate) struct Args {
     /// The version, from `history NAME` [default: all]
     #[arg(id = "number", value_name = "VERSION")]
     version: Option<u32>,
+    /// Erase this one file beside the text, and keep the text
+    #[arg(long, value_name = "PATH")]
+    file: Option<String>,
     /// Do not ask first
     #[arg(long)]
     yes: bool,
+}
+
+#[derive(Debug, clap::Args)]
+pub(crate) struct UnbanArgs {
+    /// The digest that `purge` printed, or that an import names
+    digest: Digest,
 }
 
 pub(crate) async fn run(args: Args, context: &Context) -> Result<()> {
@@ -23,19 +33,57 @@ pub(crate) async fn run(args: Args, context: &Context) -> Result<()> {
     let object = view.read().find_object(&args.name)?;
     view.principal().require_admin()?;
     let which = args.version.map_or("every version".into(), |number| format!("version {number}"));
-    confirm(
-        &format!("Erase {which} of {}, and every copy of the same text?", object.title),
-        args.yes,
-    )?;
+    let mut purge = Purge::new(&object.id, args.version);
+    let title = &object.title;
+    let question = match args.file {
+        Some(file) => {
+            let question =
+                format!("Erase {file} from {which} of {title}, and every copy of the same bytes?");
+            purge = purge.file(file);
+            question
+        }
+        None => format!(
+            "Erase {which} of {title}, and every version with the same text? (For one file alone, pass --file.)"
+        ),
+    };
+    confirm(&question, args.yes)?;
+    let report = view.library().purge(&context.caller(), &purge).await?;
+    context.show(&report, for_people(&report, view.read()))
+}
 
-    let erased = view.library().purge(&context.caller(), &object.id, args.version).await?;
-    let erased: Vec<_> =
-        erased.iter().map(|it| (view.read().label(&(&it.object).into()), it.number)).collect();
-    let json: Vec<_> =
-        erased.iter().map(|(name, version)| json!({"name": name, "version": version})).collect();
-    let rows = erased.into_iter().map(|(name, version)| [name, version.to_string()]);
-    context.show(
-        &json!({"purged": json}),
-        Table::new(["purged", "version"], rows, "It was already purged."),
-    )
+fn for_people(report: &PurgeReport, read: Reader<'_>) -> String {
+    let part = |file: &Option<String>| file.clone().unwrap_or("the text".into());
+    let title = |name: &Name| {
+        read.find_object(&name.to_string()).map(|object| object.title).unwrap_or_default()
+    };
+    let rows = report
+        .purged
+        .iter()
+        .map(|purged| [purged.name.to_string(), purged.version.to_string(), part(&purged.file)]);
+    let mut lines =
+        vec![Table::new(["purged", "version", "what"], rows, "It was already purged.").to_string()];
+    for digest in &report.banned {
+        lines.push(format!("Banned: {digest}"));
+    }
+    for name in &report.held {
+        lines.push(format!("Imports leave it alone until the source is clean and you run: capability release {name}"));
+    }
+    for copy in &report.remaining {
+        let state = if copy.served { "served" } else { "stored" };
+        let (name, version) = (&copy.name, copy.version);
+        lines.push(format!(
+            "Still {state}: {} of {}, version {version} ({name}).",
+            part(&copy.file),
+            title(name)
+        ));
+    }
+    if !report.finished {
+        lines.push("It is no longer served, but traces may be left on disk. Make sure that the disk has room for a copy of the database, and run this again.".into());
+    }
+    lines.join("\n")
+}
+
+pub(crate) async fn unban(UnbanArgs { digest }: UnbanArgs, context: &Context) -> Result<()> {
+    context.write(|tx| tx.unban(&digest)).await?;
+    context.show(&json!({"unbanned": digest}), format!("Lifted the ban on {digest}."))
 }

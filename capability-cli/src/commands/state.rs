@@ -1,7 +1,6 @@
 //! `archive`, `unarchive` and `release`.
 
 use anyhow::Result;
-use capability_rail::{Error, Target, Transaction};
 use serde_json::json;
 
 use crate::Context;
@@ -13,28 +12,43 @@ pub(crate) struct Args {
 }
 
 pub(crate) async fn archive(args: Args, context: &Context) -> Result<()> {
-    change(args, context, "Archived", Transaction::archive).await
+    let writing = context.write(|tx| {
+        let target = tx.read().find(&args.what)?;
+        let what = tx.read().label(&target);
+        tx.archive(&target)?;
+        let still_served = tx.read().still_served(&target)?;
+        Ok((what, still_served.iter().map(|target| tx.read().label(target)).collect::<Vec<_>>()))
+    });
+    let (what, still_served) = writing.await?;
+    let mut text = format!("Archived {what}.");
+    for label in &still_served {
+        text += &format!("\nStill served, from another marketplace or as a copy: {label}");
+    }
+    context.show(&json!({"archived": what, "stillServed": still_served}), text)
 }
 
 pub(crate) async fn unarchive(args: Args, context: &Context) -> Result<()> {
-    change(args, context, "Unarchived", Transaction::unarchive).await
+    let writing = context.write(|tx| {
+        let target = tx.read().find(&args.what)?;
+        tx.unarchive(&target)?;
+        Ok((tx.read().label(&target), tx.read().is_in_service(&target)))
+    });
+    let (what, served) = writing.await?;
+    let but =
+        if served { "" } else { " It is not served while its plugin or marketplace is archived." };
+    context.show(&json!({"unarchived": what, "served": served}), format!("Unarchived {what}.{but}"))
 }
 
 pub(crate) async fn release(args: Args, context: &Context) -> Result<()> {
-    change(args, context, "Released", Transaction::release).await
-}
-
-async fn change(
-    args: Args,
-    context: &Context,
-    done: &str,
-    apply: fn(&mut Transaction, Target) -> Result<(), Error>,
-) -> Result<()> {
     let writing = context.write(|tx| {
         let target = tx.read().find(&args.what)?;
-        let label = tx.read().label(&target);
-        apply(tx, target).map(|()| label)
+        tx.release(&target)?;
+        Ok((tx.read().label(&target), tx.has_changes()))
     });
-    let what = writing.await?;
-    context.show(&json!({done.to_lowercase(): what}), format!("{done} {what}."))
+    let (what, changed) = writing.await?;
+    let text = match changed {
+        true => format!("Released {what}. The next import or sync makes it follow its source."),
+        false => format!("Nothing of {what} was held."),
+    };
+    context.show(&json!({"released": what, "changed": changed}), text)
 }

@@ -13,3 +13,4 @@ mod refusals;
 mod replicas;
 mod serving;
 mod support;
+mod takedowns;

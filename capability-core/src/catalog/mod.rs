@@ -12,9 +12,9 @@ use serde_json::{Map, Value};
 use self::multimap::MultiMap;
 pub(crate) use self::row::{Purged, Row, grant_key, source_key};
 use crate::{
-    Connection, ConnectionId, Digest, ImportSource, Kind, Marketplace, MarketplaceId, Member,
-    MemberId, Object, ObjectId, Plugin, PluginId, Role, Subject, Target, Team, TeamId, Token,
-    TokenId,
+    Cleanup, Connection, ConnectionId, Digest, ImportSource, Kind, Marketplace, MarketplaceId,
+    Member, MemberId, Object, ObjectId, Plugin, PluginId, Role, Subject, Target, Team, TeamId,
+    Token, TokenId,
 };
 
 /// The newest storage format that this release reads. An organization stays in format 1 until it
@@ -39,6 +39,7 @@ pub struct Catalog {
     /// By [`source_key`].
     pub(crate) sources: OrdMap<String, Arc<ImportSource>>,
     pub(crate) purged: OrdSet<Digest>,
+    pub(crate) cleanups: OrdMap<u64, Arc<Cleanup>>,
 
     // Derived from the above.
     members_by_subject: MultiMap<String, MemberId>,
@@ -120,13 +121,26 @@ impl Catalog {
         self.servers_by_binding.get(id).filter_map(|id| self.object(id))
     }
 
-    /// The object's plugin, if neither is archived.
+    /// Whether a plugin is served: it is not archived, and neither are all of its marketplaces.
+    pub fn is_in_service(&self, plugin: &Plugin) -> bool {
+        let has_home =
+            plugin.marketplaces.is_empty() || self.marketplaces_of(plugin).next().is_some();
+        !plugin.archived && has_home
+    }
+
+    /// The object's plugin, if that is in service and the object is not archived.
     pub(crate) fn active_plugin_of(&self, object: &Object) -> Option<&Plugin> {
-        self.plugin(&object.plugin).filter(|plugin| !plugin.archived && !object.archived)
+        self.plugin(&object.plugin).filter(|plugin| !object.archived && self.is_in_service(plugin))
+    }
+
+    /// The work that commits have left to do, oldest first. Some of it may be finished.
+    #[doc(hidden)]
+    pub fn cleanups(&self) -> impl Iterator<Item = &Cleanup> {
+        self.cleanups.values().map(Arc::as_ref)
     }
 
     /// Whether bytes with this digest were purged, so that no import may bring them back.
-    pub(crate) fn is_purged(&self, digest: &Digest) -> bool {
+    pub fn is_purged(&self, digest: &Digest) -> bool {
         self.purged.contains(digest)
     }
 
@@ -156,9 +170,11 @@ impl Catalog {
         path: &str,
         server: Option<&str>,
     ) -> Option<&Object> {
-        self.objects_of(plugin).find(|object| {
+        let at_place = self.objects_of(plugin).filter(|object| {
             object.kind == kind && object.path == path && object.server.as_deref() == server
-        })
+        });
+        // A rename can bring an object to where an archived one once was.
+        at_place.min_by_key(|object| object.archived)
     }
 
     pub(crate) fn role_granted(&self, subject: &Subject, target: &Target) -> Option<Role> {

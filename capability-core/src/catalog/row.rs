@@ -9,8 +9,8 @@ use super::twins::index_name;
 use super::{Catalog, fold_email};
 use crate::store::{Record, RecordWrite, StoreError};
 use crate::{
-    Connection, Digest, Grant, ImportSource, Kind, Marketplace, Member, Object, Plugin, Subject,
-    Target, Team, Token,
+    Cleanup, Connection, Digest, Grant, ImportSource, Kind, Marketplace, Member, Object, Plugin,
+    Subject, Target, Team, Token,
 };
 
 /// Marks bytes that were erased for good.
@@ -68,6 +68,7 @@ rows! {
     Grant(Grant) = "grant",
     Source(ImportSource) = "source",
     Purged(Purged) = "purged",
+    Cleanup(Cleanup) = "cleanup",
 }
 
 pub(crate) fn grant_key(subject: &Subject, target: &Target) -> String {
@@ -93,6 +94,7 @@ impl Row {
             Self::Grant(grant) => grant_key(&grant.subject, &grant.target),
             Self::Source(source) => source_key(&source.key),
             Self::Purged(purged) => purged.digest.to_string(),
+            Self::Cleanup(cleanup) => cleanup.revision.to_string(),
         }
     }
 
@@ -104,6 +106,8 @@ impl Row {
             {
                 2
             }
+            Self::Cleanup(_) => 2,
+            Self::Object(object) if !object.former_paths.is_empty() => 2,
             _ => 1,
         }
     }
@@ -141,6 +145,7 @@ impl Catalog {
             "object" => self.objects.get(key).cloned().map(Row::Object),
             "connection" => self.connections.get(key).cloned().map(Row::Connection),
             "source" => self.sources.get(key).cloned().map(Row::Source),
+            "cleanup" => self.cleanups.get(&key.parse::<u64>().ok()?).cloned().map(Row::Cleanup),
             "grant" => {
                 let (target, subject) = key.split_once(' ')?;
                 let (target, subject) = (target.parse().ok()?, subject.parse().ok()?);
@@ -188,6 +193,7 @@ impl Catalog {
             Row::Marketplace(it) => drop(set(&mut self.marketplaces, &it.id, it, present)),
             Row::Connection(it) => drop(set(&mut self.connections, &it.id, it, present)),
             Row::Source(it) => drop(set(&mut self.sources, &source_key(&it.key), it, present)),
+            Row::Cleanup(it) => drop(set(&mut self.cleanups, &it.revision, it, present)),
             Row::Metadata(it) => self.metadata = if present { it.clone() } else { Arc::default() },
             Row::Purged(it) if present => drop(self.purged.insert(it.digest)),
             Row::Purged(it) => drop(self.purged.remove(&it.digest)),

@@ -13,9 +13,10 @@ use std::collections::BTreeMap;
 
 pub use self::log::{Event, LoggedCommit};
 pub(crate) use self::metadata::check as check_metadata;
+pub use self::purge::{Purge, PurgeHistory, PurgeReport, PurgedVersion, RemainingCopy};
 use crate::catalog::Row;
 use crate::store::{Blob, Commit, Head, LogEntry, RecordWrite};
-use crate::{Catalog, CommitId, Digest, Error, Object, Principal, Reader, Timestamp};
+use crate::{Catalog, Cleanup, CommitId, Digest, Error, Object, Principal, Reader, Timestamp};
 
 /// A series of changes by one caller that are committed together or not at all.
 ///
@@ -35,8 +36,9 @@ pub struct Transaction {
     blobs: BTreeMap<Digest, Blob>,
     events: Vec<Event>,
     published: Vec<Object>,
-    erased_texts: Vec<Object>,
+    /// Prefixes of the cells to delete once it is committed.
     stale_cells: Vec<String>,
+    cleanup: Cleanup,
 }
 
 /// A finished transaction, as the library carries it out.
@@ -50,10 +52,8 @@ pub struct Prepared {
     pub commit: Commit,
     /// Objects with a new text, to derive search data from afterwards.
     pub published: Vec<Object>,
-    /// Objects as they were in each purged version, to erase that data afterwards.
-    pub erased_texts: Vec<Object>,
-    /// Prefixes of cells to delete afterwards.
-    pub stale_cells: Vec<String>,
+    /// Whether the commit holds a [`Cleanup`].
+    pub needs_cleanup: bool,
 }
 
 impl Transaction {
@@ -84,7 +84,7 @@ impl Transaction {
             blobs: BTreeMap::new(),
             events: Vec::new(),
             published: Vec::new(),
-            erased_texts: Vec::new(),
+            cleanup: Cleanup::default(),
             stale_cells: Vec::new(),
         })
     }
@@ -124,11 +124,27 @@ impl Transaction {
         ))
     }
 
-    /// Ends the transaction; `None` if it changed nothing.
+    /// Whether it has changed anything so far.
+    pub fn has_changes(&self) -> bool {
+        !self.writes.is_empty() || !self.stale_cells.is_empty()
+    }
+
+    /// Ends the transaction; `None` if it changed nothing. The commit also drops the records of the
+    /// cleanups up to the revision `cleaned`.
     #[doc(hidden)]
-    pub fn finish(self, id: CommitId) -> Option<Prepared> {
-        if self.writes.is_empty() {
+    pub fn finish(mut self, id: CommitId, cleaned: u64) -> Option<Prepared> {
+        if !self.has_changes() {
             return None;
+        }
+        for revision in
+            self.catalog.cleanups.clone().keys().filter(|revision| **revision <= cleaned)
+        {
+            self.delete("cleanup", &revision.to_string());
+        }
+        let needs_cleanup = !self.stale_cells.is_empty() || self.cleanup.is_erasure();
+        if needs_cleanup {
+            let cells = std::mem::take(&mut self.stale_cells);
+            self.put(Cleanup { revision: self.revision() + 1, cells, ..self.cleanup.clone() });
         }
         let head = Head::new(self.revision() + 1, id, self.format);
         let actor = log::actor(&self.who);
@@ -137,8 +153,7 @@ impl Transaction {
             blobs: self.blobs.into_values().collect(),
             commit: Commit::new(self.parent, entry, self.writes.into_values().collect()),
             published: self.published,
-            erased_texts: self.erased_texts,
-            stale_cells: self.stale_cells,
+            needs_cleanup,
         })
     }
 

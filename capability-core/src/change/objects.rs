@@ -16,6 +16,13 @@ impl Transaction {
         if object.matches(draft) {
             return Ok(object);
         }
+        let files = [(&draft.path, &draft.text)].into_iter().chain(&draft.files);
+        if let Some((path, blob)) =
+            files.into_iter().find(|(_, blob)| self.catalog.is_purged(&blob.digest()))
+        {
+            let problem = format!("was purged ({}); change it, or lift the ban", blob.digest());
+            return Err(Error::conflict(path, problem));
+        }
         object.holds.content = true;
         Ok(self.add_version(object, draft))
     }
@@ -63,8 +70,9 @@ impl Transaction {
         }
         object.holds.content = true;
         let Version { title, description, content, file_digests, .. } = earlier.clone();
+        let entry_path = object.path_of_version(earlier.number).to_owned();
         let next = Object { title, description, content, ..object };
-        let object = self.advance(next, file_digests);
+        let object = self.advance(next, file_digests, entry_path);
         let what = format!("{} to version {}", object.name(), earlier.number);
         self.log("rollback", what);
         Ok(object)
@@ -114,6 +122,7 @@ impl Transaction {
             plugin: plugin.clone(),
             kind,
             path: path.to_owned(),
+            former_paths: Box::default(),
             server: server.map(str::to_owned),
             title: title_from_path(path),
             description: String::new(),
@@ -132,18 +141,37 @@ impl Transaction {
             self.stage(blob);
         }
         let (title, description) = (draft.title.clone(), draft.description.clone());
-        let next = Object { title, description, content: Some(draft.content()), ..object };
-        let object = self.advance(next, draft.files.values().map(|it| it.digest()).collect());
+        let content = draft.content();
+        // Files that are kept from the version before are still listed by their paths there.
+        let files_before = object.content.as_ref().and_then(|before| before.files);
+        let keeps_files =
+            object.holds.content && content.files.is_some() && content.files == files_before;
+        let entry_path = if keeps_files { object.entry_path() } else { &object.path }.to_owned();
+        let next = Object { title, description, content: Some(content), ..object };
+        let file_digests = draft.files.values().map(|file| file.digest()).collect();
+        let object = self.advance(next, file_digests, entry_path);
         self.log("publish", format!("{} version {}", object.name(), object.version));
         self.published.push(object.clone());
         object
     }
 
-    fn advance(&mut self, mut object: Object, file_digests: Vec<Digest>) -> Object {
+    fn advance(
+        &mut self,
+        mut object: Object,
+        file_digests: Vec<Digest>,
+        entry_path: String,
+    ) -> Object {
         if self.catalog.object(&object.id).is_some_and(|before| before.url() != object.url()) {
             object.binding = None;
         }
+        let is_from_elsewhere = entry_path != object.path;
+        if is_from_elsewhere {
+            object.record_former_path(object.path.clone());
+        }
         object.version = object.version.saturating_add(1);
+        if is_from_elsewhere {
+            object.record_former_path(entry_path);
+        }
         self.write_version(&Version {
             object: object.id.clone(),
             number: object.version,

@@ -75,7 +75,13 @@ impl Transaction {
         if !plugin.marketplaces.contains(marketplace) {
             return Err(Error::not_found("plugin in that marketplace", plugin.name));
         }
+        let was_in_service = self.catalog.is_in_service(&plugin);
         plugin.marketplaces.retain(|id| id != marketplace);
+        // Leaving the archived marketplace that stopped it must not bring it back.
+        if !was_in_service && self.catalog.is_in_service(&plugin) {
+            plugin.archived = true;
+            plugin.holds.archival = true;
+        }
         self.put(plugin);
         self.log("leave", what);
         Ok(())
@@ -92,8 +98,9 @@ impl Transaction {
         Ok((plugin, format!("{} {}", self.read().label(&target), self.read().label(&marketplace))))
     }
 
-    /// Stops serving an object or plugin, or stops a marketplace's grants from admitting anyone.
-    /// Versions and grants are kept. For admins.
+    /// Stops serving an object, a plugin, or the plugins that a marketplace alone houses. Versions
+    /// and grants are kept. [`Reader::still_served`](crate::Reader::still_served) names what is
+    /// left. For admins.
     pub fn archive(&mut self, target: impl Into<Target>) -> Result<(), Error> {
         self.set_archived(target.into(), true)
     }
@@ -116,10 +123,15 @@ impl Transaction {
                 let marketplace = self.catalog.marketplace(id).cloned();
                 marketplace.is_some_and(|it| self.put(Marketplace { archived, ..it }))
             }
-            // Undoing one's own decision hands it back to imports.
-            _ => self.edit_state(&target, |state, holds| {
-                holds.archival = if archived { true } else { holds.archival ^ *state };
-                *state = archived;
+            _ => self.edit_state(&target, |is_archived, holds| {
+                if archived {
+                    holds.archival = true;
+                } else if *is_archived {
+                    // Undoing an admin's archive hands it back to imports; undoing an import's
+                    // takes it from them.
+                    holds.archival = !holds.archival;
+                }
+                *is_archived = archived;
             }),
         };
         if changed {

@@ -5,11 +5,13 @@ use std::collections::BTreeSet;
 use super::matching::Matching;
 use super::package::digest_of;
 use super::record::Records;
+use super::renames::{Pairing, find_moved_takedowns, is_purged};
 use super::servers::Offers;
 use super::{
-    Change, Code, Diagnostic, ObjectPlan, Package, PackagedPlugin, Plan, PluginPlan, Reach,
-    Severity,
+    Change, Code, Diagnostic, EarlierTexts, ObjectPlan, Package, PackagedPlugin, Plan, PluginPlan,
+    Reach, Severity,
 };
+use crate::Object;
 use crate::text::{check_name, same_name, shorten};
 use crate::{
     Digest, Error, Holds, Marketplace, MarketplaceId, Origin, Plugin, PluginId, Reader, Target,
@@ -24,10 +26,41 @@ impl Reader<'_> {
     /// # Errors
     ///
     /// As for [`Transaction::import`].
-    pub fn preview_import(&self, package: &Package) -> Result<Plan, Error> {
+    pub fn preview_import(&self, package: &Package, texts: &EarlierTexts) -> Result<Plan, Error> {
         let (catalog, who) = (self.catalog.clone(), self.who.clone());
         Transaction::begin(None, catalog, who, Timestamp::default(), Digest::of(""))?
-            .import(package, None)
+            .import(package, texts, None)
+    }
+
+    /// The stored texts that an import would compare with what is new in a package: those of the
+    /// source's objects that are no longer at their place.
+    pub fn texts_to_compare(&self, package: &Package) -> Vec<Digest> {
+        let catalog = self.catalog;
+        let mut new_places = BTreeSet::new();
+        for plugin in &package.plugins {
+            new_places.extend(plugin.drafts.iter().map(|draft| (&plugin.origin.name, &draft.path)));
+        }
+        let all_places = new_places.clone();
+        let mut texts = Vec::new();
+        for plugin in catalog.plugins.values() {
+            let Some(origin) =
+                plugin.origin.as_ref().filter(|origin| origin.source == package.source)
+            else {
+                continue;
+            };
+            for object in catalog
+                .objects_of(&plugin.id)
+                .filter(|object| !object.archived || object.holds.archival)
+            {
+                let place = (&origin.name, &object.path);
+                if !all_places.contains(&place) {
+                    texts.extend(object.text_digest());
+                } else if !plugin.archived {
+                    new_places.remove(&place);
+                }
+            }
+        }
+        if new_places.is_empty() { Vec::new() } else { texts }
     }
 }
 
@@ -38,7 +71,12 @@ impl Transaction {
     ///
     /// [`Error::Conflict`] if the plan's digest is not `expected`, or the marketplace belongs to
     /// another source and was not chosen. [`Error::Invalid`] for a name or path that cannot be stored.
-    pub fn import(&mut self, package: &Package, expected: Option<Digest>) -> Result<Plan, Error> {
+    pub fn import(
+        &mut self,
+        package: &Package,
+        texts: &EarlierTexts,
+        expected: Option<Digest>,
+    ) -> Result<Plan, Error> {
         self.who.require_admin()?;
         package.check()?;
         let before = self.catalog.clone();
@@ -60,8 +98,17 @@ impl Transaction {
         plan.require(expected)?;
         let offers = Offers::new(&before);
         let mut run = Run { tx: self, home, plan, offers, gaining: BTreeSet::new() };
-        for (read, stored) in matching.pairs {
-            run.plugin(read, stored);
+        let pairs = matching.pairs.iter();
+        let mut pairings: Vec<_> =
+            pairs.map(|(read, stored)| Pairing::new(&before, read, *stored, texts)).collect();
+        let departed: Vec<&Object> =
+            matching.departed.iter().flat_map(|plugin| before.objects_of(&plugin.id)).collect();
+        find_moved_takedowns(&before, &mut pairings, departed.iter().copied(), texts);
+        for ((read, stored), pairing) in matching.pairs.into_iter().zip(pairings) {
+            run.plugin(read, stored, pairing);
+        }
+        for object in departed.into_iter().filter(|object| is_purged(object)) {
+            run.retire_purged(object);
         }
         for (plugin, origin, gone) in matching.missing {
             run.missing_plugin(plugin, origin, gone);
@@ -119,11 +166,11 @@ pub(super) struct Run<'a> {
 }
 
 impl Run<'_> {
-    fn plugin(&mut self, read: &PackagedPlugin, stored: Option<&Plugin>) {
+    fn plugin(&mut self, read: &PackagedPlugin, stored: Option<&Plugin>, pairing: Pairing<'_>) {
         let origin = Origin { source: self.plan.source.clone(), ..read.origin.clone() };
-        if let Some(held) = stored.filter(|it| it.archived && it.holds.archival) {
+        let stays_archived = stored.is_some_and(|plugin| plugin.archived && plugin.holds.archival);
+        if stays_archived {
             self.held(&origin, &origin.path, "an admin archived this plugin, so it stays archived");
-            return self.whole_plugin(held, &origin, Change::Unchanged);
         }
         let old = stored.and_then(|plugin| plugin.origin.as_ref());
         if let Some((was, now)) = old.and_then(|old| downgrade(old, &origin)) {
@@ -141,14 +188,14 @@ impl Run<'_> {
             marketplaces: stored.map(|it| it.marketplaces.clone()).unwrap_or_default(),
             // A new commit alone is no change.
             origin: Some(Origin { commit: old.and_then(|it| it.commit.clone()), ..origin.clone() }),
-            archived: false,
+            archived: stays_archived,
             holds: stored.map_or_else(Holds::default, |it| it.holds),
         };
         self.house(&mut plugin, &origin);
 
-        let is_new = stored.is_none_or(|it| it.archived);
-        let objects = self.objects(&plugin.id, read, is_new);
-        if objects.iter().any(|object| object.change == Change::Added) {
+        let is_new = stored.is_none_or(|it| it.archived) && !stays_archived;
+        let objects = self.objects(&plugin.id, read, pairing, is_new);
+        if !stays_archived && objects.iter().any(|object| object.change == Change::Added) {
             self.gaining.insert(Target::from(&plugin.id));
             self.gaining.extend(plugin.marketplaces.iter().map(Target::from));
         }

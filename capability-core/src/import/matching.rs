@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::package::{ancestors, digest_of};
 use super::record::Records;
 use super::{Package, PackagedPlugin};
-use crate::{Catalog, Digest, Origin, Plugin};
+use crate::{Catalog, Digest, Kind, Origin, Plugin};
 
 /// The plugins that an import affects.
 pub(super) struct Matching<'a> {
@@ -13,6 +13,8 @@ pub(super) struct Matching<'a> {
     pub(super) pairs: Vec<(&'a PackagedPlugin, Option<&'a Plugin>)>,
     /// Stored plugins that are not in the package, and whether they have really left the source.
     pub(super) missing: Vec<(&'a Plugin, &'a Origin, bool)>,
+    /// Stored plugins that have left the source, now or earlier.
+    pub(super) departed: Vec<&'a Plugin>,
 }
 
 impl<'a> Matching<'a> {
@@ -51,10 +53,7 @@ impl<'a> Matching<'a> {
         for (name, namesakes) in stored {
             for (plugin, origin) in namesakes {
                 let path = place(origin);
-                if plugin.archived
-                    || !package.scope.covers(name, path)
-                    || records.defers(name, path)
-                {
+                if !package.scope.covers(name, path) || records.defers(name, path) {
                     continue;
                 }
                 let folder = path.unwrap_or(&package.scope.path);
@@ -64,7 +63,11 @@ impl<'a> Matching<'a> {
                 missing.push((plugin, origin, !unread));
             }
         }
-        Self { pairs, missing }
+        pair_by_content(catalog, &mut pairs, &mut missing);
+        let departed =
+            missing.iter().filter(|(.., gone)| *gone).map(|(plugin, ..)| *plugin).collect();
+        missing.retain(|(plugin, ..)| !plugin.archived);
+        Self { pairs, missing, departed }
     }
 
     /// Covers the stored state of every affected plugin.
@@ -75,5 +78,54 @@ impl<'a> Matching<'a> {
             catalog.objects_of(&plugin.id).map(digest_of).chain([digest_of(plugin)])
         });
         Digest::of_parts(states.map(|digest| *digest.as_bytes()))
+    }
+}
+
+/// A new plugin is one that has left, renamed, if over half of each one's objects are the other's.
+fn pair_by_content<'a>(
+    catalog: &'a Catalog,
+    pairs: &mut [(&'a PackagedPlugin, Option<&'a Plugin>)],
+    missing: &mut Vec<(&'a Plugin, &'a Origin, bool)>,
+) {
+    #[derive(PartialEq, Eq, PartialOrd, Ord)]
+    enum Key<'a> {
+        Text(Digest),
+        Described(Kind, &'a str, &'a str),
+        InFolder(Kind, &'a str, &'a str),
+    }
+    let mut owners = BTreeMap::new();
+    let mut sizes = vec![0; missing.len()];
+    for (at, (plugin, origin, _)) in missing.iter().enumerate().filter(|(_, (.., gone))| *gone) {
+        for object in catalog
+            .objects_of(&plugin.id)
+            .filter(|object| !object.archived || object.holds.archival)
+        {
+            sizes[at] += 1;
+            owners.extend(object.text_digest().map(|text| (Key::Text(text), at)));
+            owners.insert(Key::Described(object.kind, &object.title, &object.description), at);
+            owners.insert(Key::InFolder(object.kind, &object.title, &origin.path), at);
+        }
+    }
+    let mut taken = BTreeSet::new();
+    for (read, stored) in pairs.iter_mut().filter(|(_, stored)| stored.is_none()) {
+        let mut shared = BTreeMap::<usize, usize>::new();
+        for draft in &read.drafts {
+            let keys = [
+                Key::Text(draft.text.digest()),
+                Key::Described(draft.kind, &draft.title, &draft.description),
+                Key::InFolder(draft.kind, &draft.title, &read.origin.path),
+            ];
+            if let Some(at) = keys.iter().find_map(|key| owners.get(key)) {
+                *shared.entry(*at).or_default() += 1;
+            }
+        }
+        let is_most = |(at, count): &(usize, usize)| 2 * count > sizes[*at].max(read.drafts.len());
+        if let Some((at, _)) = shared.into_iter().find(is_most).filter(|(at, _)| taken.insert(*at))
+        {
+            *stored = Some(missing[at].0);
+        }
+    }
+    for at in taken.into_iter().rev() {
+        missing.remove(at);
     }
 }

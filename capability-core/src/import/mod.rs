@@ -11,9 +11,12 @@ mod objects;
 mod package;
 mod plan;
 mod record;
+mod renames;
 mod servers;
+mod similarity;
 
 pub use diagnostic::{Code, Diagnostic, Severity};
 pub use package::{ExternalPlugin, Package, PackagedPlugin, Unreadable};
 pub use plan::{Change, ObjectPlan, Plan, PluginPlan, Reach};
 pub use record::{RecordedImport, Scope};
+pub use renames::EarlierTexts;

@@ -1,11 +1,11 @@
 //! Making a plugin's objects follow its drafts.
 
-use std::collections::{BTreeMap, BTreeSet};
-
 use super::apply::Run;
 use super::package::ancestors;
+use super::renames::{Arrival, Pairing, is_purged};
 use super::{Change, Code, ObjectPlan, PackagedPlugin, Unreadable};
-use crate::{Draft, Object, PluginId, Target};
+use crate::draft::title_from_path;
+use crate::{Draft, Holds, Object, PluginId, Target};
 
 impl Run<'_> {
     /// `revived` says that the plugin is not being served, so that all it holds counts as added.
@@ -13,20 +13,23 @@ impl Run<'_> {
         &mut self,
         id: &PluginId,
         read: &PackagedPlugin,
+        pairing: Pairing<'_>,
         revived: bool,
     ) -> Vec<ObjectPlan> {
-        let catalog = self.tx.catalog.clone();
-        let by_place = catalog.objects_of(id).map(|it| ((it.kind, &it.path, &it.server), it));
-        let mut stored: BTreeMap<_, _> = by_place.collect();
-        let (mut plans, mut seen) = (Vec::new(), BTreeSet::new());
-        for draft in &read.drafts {
-            let place = (draft.kind, &draft.path, &draft.server);
-            if seen.insert(place) {
-                plans.extend(self.object(id, read, draft, stored.remove(&place), revived));
-            }
+        let mut plans = Vec::new();
+        for arrival in pairing.arrivals {
+            plans.extend(match arrival.resembles {
+                Some(original) => Some(self.hold_back(id, read, &arrival, original)),
+                None => self.object(id, read, &arrival, revived),
+            });
         }
-        for object in stored.into_values().filter(|object| !object.archived) {
-            plans.push(ObjectPlan::new(object, self.missing_object(read, object)));
+        for object in pairing.departed {
+            if is_purged(object) && !is_unreadable(read, object) {
+                self.retire_purged(object);
+                plans.push(ObjectPlan::new(object, Change::Archived));
+            } else if !object.archived {
+                plans.push(ObjectPlan::new(object, self.missing_object(read, object)));
+            }
         }
         plans
     }
@@ -35,45 +38,101 @@ impl Run<'_> {
         &mut self,
         plugin: &PluginId,
         read: &PackagedPlugin,
-        draft: &Draft,
-        stored: Option<&Object>,
+        arrival: &Arrival<'_>,
         revived: bool,
     ) -> Option<ObjectPlan> {
+        let Arrival { draft, stored, .. } = *arrival;
         let path = read.locate(&draft.path);
-        let as_it_is = stored.map(|object| ObjectPlan::new(object, Change::Unchanged));
-        if stored.is_some_and(|it| it.archived && it.holds.archival) {
-            self.held(&read.origin, &path, "an admin archived this, so it stays archived");
-            return as_it_is;
+        let allowed = self.without_purged(read, draft);
+        if allowed.is_none() && stored.is_none() {
+            return None;
         }
-        let Some(draft) = self.without_purged(read, draft) else { return as_it_is };
-        let mut object = match stored {
-            Some(object) => Object { archived: false, ..object.clone() },
-            None => self.tx.new_object(plugin, draft.kind, &draft.path, draft.server.as_deref()),
+        let mut object = self.placed(plugin, arrival);
+        let is_moved = stored.is_some_and(|stored| stored.path != object.path);
+        let mut change = if is_moved { Change::Updated } else { Change::Unchanged };
+        let Some(draft) = allowed else {
+            self.tx.put(object.clone());
+            return Some(ObjectPlan::new(&object, change));
         };
-        let is_new = revived || stored.is_none_or(|it| it.archived);
-        let mut change = if is_new { Change::Added } else { Change::Unchanged };
-        let (mut before, mut after) = (None, None);
-        let omitted_files = draft.file_list().omitted;
-        let differs = !object.matches(&draft);
-        if differs && !object.holds.content {
-            change = change.min(Change::Updated);
-            before = object.content.clone();
-            object = self.tx.add_version(object, &draft);
-            self.offer_connection(read, &draft);
-            after = Some(draft);
-        } else {
-            if differs {
-                let what = "this was edited or rolled back here, so that version stays";
-                self.held(&read.origin, &path, what);
+        if object.archived && object.holds.archival {
+            self.held(&read.origin, &path, "an admin archived this, so it stays archived");
+        } else if revived || object.archived || stored.is_none() {
+            change = Change::Added;
+            if stored.is_some() {
+                self.gaining.insert(Target::from(&object.id));
             }
-            if self.tx.put(object.clone()) {
+            if std::mem::take(&mut object.archived) {
                 self.tx.log("unarchive", object.name());
             }
         }
-        if is_new && stored.is_some() {
-            self.gaining.insert(Target::from(&object.id));
+
+        let omitted_files = draft.file_list().omitted;
+        let differs = !object.matches(&draft);
+        if differs && !object.holds.content {
+            let before = object.content.clone();
+            let object = self.tx.add_version(object, &draft);
+            if !object.archived {
+                self.offer_connection(read, &draft);
+            }
+            let plan = ObjectPlan::new(&object, change.min(Change::Updated));
+            return Some(ObjectPlan { omitted_files, before, after: Some(draft), ..plan });
         }
-        Some(ObjectPlan { omitted_files, before, after, ..ObjectPlan::new(&object, change) })
+        if differs {
+            let what =
+                "this was edited, rolled back or purged here, so the source's version is not taken";
+            self.held(&read.origin, &path, what);
+        }
+        self.tx.put(object.clone());
+        Some(ObjectPlan { omitted_files, ..ObjectPlan::new(&object, change) })
+    }
+
+    /// The object that a draft continues, at the draft's place; or a new one there.
+    fn placed(&mut self, plugin: &PluginId, arrival: &Arrival<'_>) -> Object {
+        let Draft { kind, path, server, .. } = arrival.draft;
+        let Some(mut object) = arrival.stored.cloned() else {
+            return self.tx.new_object(plugin, *kind, path, server.as_deref());
+        };
+        if object.path != *path {
+            self.tx.log("move", object.name());
+            let former = std::mem::replace(&mut object.path, path.clone());
+            object.record_former_path(former);
+            if object.content.is_none() && server.is_none() {
+                object.title = title_from_path(path);
+            }
+        }
+        object.server.clone_from(server);
+        // A purged object that had left the source is back, and may have its secret still.
+        object.holds.content |= object.content.is_none() && object.holds.archival;
+        object
+    }
+
+    /// Keeps a draft out, with an archived object in its place that an admin can release.
+    fn hold_back(
+        &mut self,
+        plugin: &PluginId,
+        read: &PackagedPlugin,
+        arrival: &Arrival<'_>,
+        original: &Object,
+    ) -> ObjectPlan {
+        let mut object = self.placed(plugin, arrival);
+        object.archived = true;
+        object.holds = Holds { archival: true, content: true, ..object.holds };
+        self.tx.log("hold", object.name());
+        let what = format!(
+            "this may be {:?} under another name, which an admin archived, edited or purged, so {} is not served",
+            original.title,
+            object.name()
+        );
+        self.held(&read.origin, &read.locate(&object.path), &what);
+        self.tx.put(object.clone());
+        ObjectPlan::new(&object, Change::Archived)
+    }
+
+    /// From now on only its title or path says that a draft is this object again.
+    pub(super) fn retire_purged(&mut self, object: &Object) {
+        let holds = Holds { archival: true, content: false, ..object.holds };
+        self.tx.put(Object { archived: true, holds, ..object.clone() });
+        self.tx.log("archive", object.name());
     }
 
     /// The draft without its purged files; `None` if its own text was purged.
@@ -81,9 +140,12 @@ impl Run<'_> {
         let files = [(&draft.path, &draft.text)].into_iter().chain(&draft.files);
         let purged = files.filter(|(_, blob)| self.tx.catalog.is_purged(&blob.digest()));
         let mut kept = draft.clone();
-        for (path, _) in purged.collect::<Vec<_>>() {
-            let message = "an admin purged these bytes, so no import brings them back";
-            self.warn(Code::Purged, &read.origin, &read.locate(path), message.into());
+        for (path, blob) in purged.collect::<Vec<_>>() {
+            let message = format!(
+                "an admin purged these bytes, so they stay out until the ban on {} is lifted",
+                blob.digest()
+            );
+            self.warn(Code::Purged, &read.origin, &read.locate(path), message);
             if *path == draft.path {
                 return None;
             }
@@ -95,10 +157,7 @@ impl Run<'_> {
 
     fn missing_object(&mut self, read: &PackagedPlugin, object: &Object) -> Change {
         let path = read.locate(&object.path);
-        let mut parts = ancestors(&object.path)
-            .map(|path| Unreadable::Path(path.into()))
-            .chain(object.server.clone().map(Unreadable::Server));
-        if parts.any(|part| read.unreadable.contains(&part)) {
+        if is_unreadable(read, object) {
             let Object { title, version, .. } = object;
             let message = format!(
                 "{title:?} can no longer be read, so it keeps its last good version, {version}"
@@ -114,4 +173,11 @@ impl Run<'_> {
         }
         Change::Unchanged
     }
+}
+
+fn is_unreadable(read: &PackagedPlugin, object: &Object) -> bool {
+    let mut parts = ancestors(&object.path)
+        .map(|path| Unreadable::Path(path.into()))
+        .chain(object.server.clone().map(Unreadable::Server));
+    parts.any(|part| read.unreadable.contains(&part))
 }

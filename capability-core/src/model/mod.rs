@@ -1,11 +1,13 @@
 //! The records of an organization. Their JSON is both what is stored and what reads return.
 
+mod cleanup;
 mod connection;
 mod grant;
 mod object;
 mod people;
 mod plugin;
 
+pub use cleanup::Cleanup;
 pub use connection::{Auth, Connection, ConnectionSettings, ToolPolicy, Transport};
 pub use grant::{Grant, Role, Subject, Target};
 pub use object::{Content, Object, Version};

@@ -18,6 +18,9 @@ pub struct Object {
     pub kind: Kind,
     /// Its entry file in the plugin.
     pub path: String,
+    /// Where the entry file was before each move, oldest first.
+    #[serde(default, rename = "formerPaths", skip_serializing_if = "is_default")]
+    pub(crate) former_paths: Box<[FormerPath]>,
     /// For an `mcp` object, the server's name.
     #[serde(default, skip_serializing_if = "is_default")]
     pub server: Option<String>,
@@ -40,7 +43,39 @@ pub struct Object {
     pub binding: Option<ConnectionId>,
 }
 
+/// A version's files are listed by their paths of that day, so it is read from its path of that day.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct FormerPath {
+    /// The last of a run of versions that were published there.
+    last_version: u32,
+    path: String,
+}
+
 impl Object {
+    /// The path that the links in its latest version start from. It differs from `path` if the
+    /// source has moved the object since that version.
+    pub fn entry_path(&self) -> &str {
+        self.path_of_version(self.version)
+    }
+
+    pub(crate) fn path_of_version(&self, number: u32) -> &str {
+        let former = self.former_paths.iter().find(|former| former.last_version >= number);
+        former.map_or(&self.path, |former| &former.path)
+    }
+
+    /// Notes that the versions up to the latest, if not noted yet, were published at a path.
+    pub(crate) fn record_former_path(&mut self, path: String) {
+        if self.former_paths.last().map_or(0, |former| former.last_version) < self.version {
+            let former = FormerPath { last_version: self.version, path };
+            self.former_paths = self.former_paths.iter().cloned().chain([former]).collect();
+        }
+    }
+
+    pub(crate) fn text_digest(&self) -> Option<Digest> {
+        self.content.as_ref().map(|content| content.digest)
+    }
+
     /// The name that agents execute.
     pub fn name(&self) -> Name {
         Name::Object(self.plugin.clone(), self.id.clone())

@@ -16,7 +16,7 @@ pub struct Marketplace {
     pub name: String,
     /// The key of the import that made it.
     pub source: Option<String>,
-    /// Grants on an archived marketplace admit nobody.
+    /// Its grants then admit nobody, and a plugin with no other marketplace is not served.
     pub archived: bool,
 }
 
@@ -73,7 +73,7 @@ pub struct Origin {
 pub struct Holds {
     /// It was archived, or brought back after an import archived it.
     pub archival: bool,
-    /// The object was edited or rolled back.
+    /// The object was edited, rolled back or purged.
     pub content: bool,
     /// The plugin was put into or taken out of a marketplace.
     pub marketplaces: bool,

@@ -130,7 +130,8 @@ impl<'a> Presentation<'a> {
         marketplace: Option<&str>,
         readiness: Readiness,
     ) -> Self {
-        let Object { kind, path, title, description, version, content, .. } = object;
+        let Object { kind, title, description, version, content, .. } = object;
+        let path = object.entry_path();
         let placement =
             Some(Placement { plugin: plugin.into(), marketplace: marketplace.map(Into::into) });
         Self {

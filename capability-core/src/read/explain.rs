@@ -28,7 +28,7 @@ pub struct Explanation {
 pub enum Refusal {
     /// The kill switch is thrown.
     SwitchedOff,
-    /// It, or its plugin, is archived.
+    /// It, its plugin, or each of the plugin's marketplaces is archived.
     Archived,
     /// No grant reaches them.
     NoGrant,
@@ -54,7 +54,7 @@ impl Reader<'_> {
             Target::Object(id) => {
                 catalog.object(id).and_then(|it| catalog.active_plugin_of(it)).is_none()
             }
-            Target::Plugin(id) => catalog.plugin(id).is_some_and(|it| it.archived),
+            Target::Plugin(id) => catalog.plugin(id).is_some_and(|it| !catalog.is_in_service(it)),
             Target::Marketplace(id) => catalog.marketplace(id).is_some_and(|it| it.archived),
             Target::Connection(_) => false,
         };

@@ -4,6 +4,7 @@ mod explain;
 mod names;
 mod page;
 mod remaining;
+mod takedown;
 
 use std::borrow::Borrow;
 use std::ops::Bound;
@@ -154,7 +155,9 @@ impl<'a> Reader<'a> {
             Target::Object(id) => {
                 self.catalog.object(id).and_then(|it| self.catalog.active_plugin_of(it)).is_some()
             }
-            Target::Plugin(id) => self.catalog.plugin(id).is_some_and(|it| !it.archived),
+            Target::Plugin(id) => {
+                self.catalog.plugin(id).is_some_and(|it| self.catalog.is_in_service(it))
+            }
             Target::Marketplace(_) | Target::Connection(_) => true,
         };
         (active || self.who.admin) && self.role(target).is_some()

@@ -14,3 +14,4 @@ mod properties;
 mod reimport;
 mod saved_forms;
 mod support;
+mod takedowns;

@@ -2,7 +2,7 @@
 
 use capability_import::Importer;
 use capability_rail::import::Package;
-use capability_rail::{Caller, Draft, Error, Paging, Role, Subject};
+use capability_rail::{Caller, Draft, Error, Paging, Purge, Role, Subject};
 use serde_json::json;
 
 use crate::support::*;
@@ -72,11 +72,11 @@ async fn what_an_admin_decided_stays_until_it_is_released() {
     let (archived, edited) = (org.object("p/archived").await, org.object("p/edited").await);
     let by_hand = Draft::new(edited.kind, &edited.path, &skill_with("edited", "", "by hand"));
     org.write(|tx| tx.archive(&archived.id).and(tx.publish(&edited.plugin, &by_hand))).await;
-    org.0.purge(&admin(), &org.object("p/purged").await.id, None).await.unwrap();
+    org.0.purge(&admin(), &Purge::new(&org.object("p/purged").await.id, None)).await.unwrap();
 
     let next = release("1.0.0", &[("archived", "2"), ("edited", "2"), ("purged", "1")]);
     let plan = org.import(&next).await;
-    assert!(!plan.has_changes());
+    assert_eq!(changes(&plan), ["unchanged edited", "unchanged purged", "updated archived"]);
     assert_eq!(
         notes(&plan.diagnostics),
         [

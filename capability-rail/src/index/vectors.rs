@@ -14,11 +14,12 @@ use crate::Library;
 /// Texts may be megabytes each.
 const TEXTS_PER_READ: usize = 64;
 
-/// Writes the vectors of a commit's texts, and erases those of its purged ones.
+/// Writes the vectors of a commit's texts, while the `guard` holds.
 pub(crate) async fn derive(
     store: &Arc<dyn Store>,
     org: &OrgId,
     prepared: &Prepared,
+    guard: &CellWrite,
 ) -> Result<(), StoreError> {
     let shelf = Shelf { store: store.clone(), org: org.clone() };
     let staged: BTreeMap<Digest, &Blob> =
@@ -33,9 +34,11 @@ pub(crate) async fn derive(
         let cell = |(object, blob): (Object, Option<Blob>)| {
             cell(&object, analyze(&object, blob.as_ref().map_or(&[], Blob::bytes)))
         };
-        shelf.write(off_thread(move || texts.into_iter().map(cell).collect()).await?).await?;
+        let mut cells: Vec<_> = off_thread(move || texts.into_iter().map(cell).collect()).await?;
+        cells.push(guard.clone());
+        shelf.write(cells).await?;
     }
-    shelf.write(prepared.erased_texts.iter().map(|it| CellWrite::delete(key(it))).collect()).await
+    Ok(())
 }
 
 impl Shelf {
@@ -113,9 +116,8 @@ fn analyze(object: &Object, text: &[u8]) -> TermVector {
     TermVector::new(&object.title, &object.description, FrontMatter::parse(&text).body())
 }
 
-/// Keys sort as the index reads them, and a new version takes the place of the old.
 fn key(object: &Object) -> String {
-    format!("terms/{}/{}", object.plugin, object.id)
+    crate::cell_keys::term_vector(&object.plugin, &object.id)
 }
 
 /// Ends a cell, and says what its vector was made from and by which analyzer.

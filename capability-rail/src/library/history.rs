@@ -2,13 +2,13 @@
 
 use capability_core::store::{Record, StoreError};
 use capability_core::{
-    Caller, Error, LoggedCommit, Object, ObjectId, OrgId, Page, Paging, Role, Version,
+    Caller, Error, LoggedCommit, Object, ObjectId, OrgId, Page, Paging, Role, Transaction, Version,
 };
 
 use super::Library;
 
 /// Stores count rows in 32 or 64 signed bits.
-const MAX_ROWS: usize = i32::MAX as usize;
+pub(super) const MAX_ROWS: usize = i32::MAX as usize;
 
 impl Library {
     /// Who changed what and when, newest first. For admins.
@@ -46,44 +46,18 @@ impl Library {
         object: &ObjectId,
         number: u32,
     ) -> Result<Object, Error> {
-        let mut writer = self.writer(caller).await?;
-        loop {
-            let mut tx = writer.begin().await?;
+        let key = Version::key(object, number);
+        let load =
+            |_: &Transaction| async { Ok(self.versions(caller.org(), &key, None, 1).await?) };
+        self.load_and_write(caller, load, |tx, found| {
             tx.read().object(object)?;
             tx.catalog().require(tx.principal(), &object.into(), Role::Manager)?;
-            let found = self.versions(caller.org(), &Version::key(object, number), None, 1).await?;
-            let earlier = found.first().ok_or_else(|| Error::not_found("version", number))?;
-            let object = tx.roll_back_to(earlier)?;
-            if writer.commit(tx).await? {
-                return Ok(object);
-            }
-        }
+            tx.roll_back_to(found.first().ok_or_else(|| Error::not_found("version", number))?)
+        })
+        .await
     }
 
-    /// Erases the text of one version, or of all, with its files and all that derives from it, and
-    /// from every other version that holds the same text. Imports do not bring it back. Returns the
-    /// versions erased. For admins.
-    pub async fn purge(
-        &self,
-        caller: &Caller,
-        object: &ObjectId,
-        number: Option<u32>,
-    ) -> Result<Vec<Version>, Error> {
-        self.view(caller).await?.principal().require_admin()?;
-        let mut writer = self.writer(caller).await?;
-        loop {
-            let mut tx = writer.begin().await?;
-            let history = self.versions(caller.org(), "", None, MAX_ROWS).await?;
-            let erased = tx.purge(object, number, &history)?;
-            if writer.commit(tx).await? {
-                // Catching up drops this process's snapshot of the text.
-                self.view(caller).await?;
-                return Ok(erased);
-            }
-        }
-    }
-
-    async fn versions(
+    pub(super) async fn versions(
         &self,
         org: &OrgId,
         prefix: &str,

@@ -1,14 +1,17 @@
 //! Previewing and applying what an importer read.
 
-use capability_core::import::{Package, Plan};
-use capability_core::{Caller, Digest, Error};
+use capability_core::import::{EarlierTexts, Package, Plan};
+use capability_core::{Caller, Digest, Error, OrgId, Transaction};
 
 use super::Library;
 
 impl Library {
     /// What [`import`](Self::import) would do. It writes nothing. For admins.
     pub async fn preview_import(&self, caller: &Caller, package: &Package) -> Result<Plan, Error> {
-        self.view(caller).await?.read().preview_import(package)
+        let view = self.view(caller).await?;
+        view.principal().require_admin()?;
+        let texts = self.earlier_texts(caller.org(), view.read().texts_to_compare(package)).await?;
+        view.read().preview_import(package, &texts)
     }
 
     /// Applies a package from `capability-import` in one commit, and makes no grant. For admins.
@@ -23,6 +26,27 @@ impl Library {
         package: &Package,
         expected: Option<Digest>,
     ) -> Result<Plan, Error> {
-        self.write(caller, |tx| tx.import(package, expected)).await
+        let load = |tx: &Transaction| {
+            self.earlier_texts(caller.org(), tx.read().texts_to_compare(package))
+        };
+        self.load_and_write(caller, load, |tx, texts| tx.import(package, &texts, expected)).await
+    }
+
+    async fn earlier_texts(
+        &self,
+        org: &OrgId,
+        digests: Vec<Digest>,
+    ) -> Result<EarlierTexts, Error> {
+        let mut texts = EarlierTexts::new();
+        for digests in digests.chunks(256) {
+            for (digest, bytes) in digests.iter().zip(self.store().blobs(org, digests).await?) {
+                texts.extend(
+                    bytes
+                        .and_then(|bytes| String::from_utf8(bytes).ok())
+                        .map(|text| (*digest, text)),
+                );
+            }
+        }
+        Ok(texts)
     }
 }

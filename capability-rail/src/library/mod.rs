@@ -4,11 +4,13 @@ mod backup;
 mod blobs;
 mod builder;
 mod cache;
+mod cleanup;
 mod history;
 mod import;
 mod members;
 mod names;
 mod publish;
+mod purge;
 mod snapshot;
 mod write;
 
@@ -17,12 +19,11 @@ use std::sync::Arc;
 use std::time::SystemTime;
 
 use capability_core::store::Store;
-use capability_core::{Caller, Error, Timestamp};
+use capability_core::{Caller, Error, Timestamp, Transaction};
 
 pub use self::builder::LibraryBuilder;
 use self::cache::Cache;
 pub(crate) use self::snapshot::Snapshot;
-use self::write::Writer;
 use crate::View;
 
 /// The organizations in a store. Cloning is cheap, and clones share their snapshots.
@@ -79,15 +80,17 @@ impl Library {
             snapshot = self.0.cache.current(self.store(), caller.org()).await?;
         }
         let principal = caller.resolve(&snapshot.catalog)?;
+        self.clean_cells_once(caller.org(), &snapshot).await;
         Ok(View::new(self.clone(), snapshot, principal))
     }
 
     async fn bind_at_first_sign_in(&self, caller: &Caller) -> Result<(), Error> {
         let operator = Caller::operator(caller.org());
-        let writer = Writer::queue(self, &operator).await;
-        writer
-            .run(|tx| caller.first_sign_in(tx.catalog()).map_or(Ok(()), |it| tx.put_member(it)))
-            .await
+        let bind = |tx: &mut Transaction, ()| match caller.first_sign_in(tx.catalog()) {
+            Some(member) => tx.put_member(member),
+            None => Ok(()),
+        };
+        self.commit_as(&operator, |_| std::future::ready(Ok(())), bind).await
     }
 
     /// Counts a snapshot against the memory budget again, after its index has grown.

@@ -1,7 +1,9 @@
 //! Publishing one file, without losing the files beside it.
 
 use capability_core::store::StoreError;
-use capability_core::{Caller, Digest, Draft, Error, FileList, Object, OrgId, PluginId};
+use capability_core::{
+    Caller, Digest, Draft, Error, FileList, Object, OrgId, PluginId, Transaction,
+};
 
 use super::Library;
 
@@ -19,29 +21,29 @@ impl Library {
         draft: &Draft,
         expected: Option<u32>,
     ) -> Result<Object, Error> {
-        let mut writer = self.writer(caller).await?;
-        loop {
-            let mut tx = writer.begin().await?;
-            let before = tx.catalog().clone();
-            let earlier = before
-                .objects_of(plugin)
-                .find(|it| it.kind == draft.kind() && it.path == draft.path());
-            let files = earlier.and_then(|it| it.content.as_ref()?.files);
-            let object = match files.filter(|_| draft.content().files.is_none()) {
-                Some(list) => {
-                    tx.publish(plugin, &self.with_files(caller.org(), draft, list).await?)?
+        let load = |tx: &Transaction| {
+            let mut siblings = tx.catalog().objects_of(plugin).filter(|object| !object.archived);
+            let earlier =
+                siblings.find(|object| object.kind == draft.kind() && object.path == draft.path());
+            let files = earlier.and_then(|object| object.content.as_ref()?.files);
+            async move {
+                match files.filter(|_| draft.content().files.is_none()) {
+                    Some(list) => Ok(self.with_files(caller.org(), draft, list).await?),
+                    None => Ok(draft.clone()),
                 }
-                None => tx.publish(plugin, draft)?,
-            };
-            let was = before.object(&object.id).map_or(0, |it| it.version);
+            }
+        };
+        self.load_and_write(caller, load, |tx, draft| {
+            let before = tx.catalog().clone();
+            let object = tx.publish(plugin, &draft)?;
+            let was = before.object(&object.id).map_or(0, |object| object.version);
             if let Some(expected) = expected.filter(|expected| *expected != was) {
                 let problem = format!("is at version {was}, not {expected}; read it again");
                 return Err(Error::conflict(object.title, problem));
             }
-            if writer.commit(tx).await? {
-                return Ok(object);
-            }
-        }
+            Ok(object)
+        })
+        .await
     }
 
     async fn with_files(

@@ -1,5 +1,7 @@
 //! An organization at one head, and how it moves to a later one.
 
+use std::sync::atomic::AtomicBool;
+
 use capability_core::store::{Changes, Head, Store, StoreError};
 use capability_core::{Catalog, FORMAT, OrgId};
 
@@ -17,6 +19,8 @@ pub(crate) struct Snapshot {
     pub(crate) head: Option<Head>,
     pub(crate) catalog: Catalog,
     pub(crate) index: Index,
+    /// Set once the cells that its commits ended are known to be deleted.
+    pub(super) cells_cleaned: AtomicBool,
     catalog_bytes: usize,
 }
 
@@ -60,6 +64,7 @@ impl Snapshot {
         Ok(Self {
             head: Some(changes.head),
             index,
+            cells_cleaned: AtomicBool::new(false),
             catalog_bytes: (1 + catalog.record_count()) * BYTES_PER_RECORD,
             catalog,
         })

@@ -1,14 +1,18 @@
 //! Committing a transaction, through lost races and lost acknowledgements.
 
+use std::collections::BTreeSet;
+use std::future::ready;
 use std::time::Duration;
 
-use capability_core::store::{Blob, CellWrite, Commit, StoreError};
-use capability_core::{Caller, CommitId, Digest, Error, OrgId, Prepared, Transaction};
-use tokio::sync::OwnedMutexGuard;
+use capability_core::store::{Blob, Commit, StoreError};
+use capability_core::{Caller, Catalog, CommitId, Digest, Error, OrgId, Prepared, Transaction};
 
 use super::Library;
+use crate::cell_keys::PURGE_EPOCH;
 
 const MAX_ATTEMPTS: u32 = 200;
+/// A blob can be deleted between its staging and the commit, but not this often.
+const MAX_LOST_BLOBS: u32 = 30;
 const REPEATS_WHILE_UNACKNOWLEDGED: u32 = 3;
 const BATCH_BYTES: usize = 8 << 20;
 const BATCH_ITEMS: usize = 1000;
@@ -27,60 +31,81 @@ impl Library {
     pub async fn write<T>(
         &self,
         caller: &Caller,
-        change: impl FnMut(&mut Transaction) -> Result<T, Error>,
+        mut change: impl FnMut(&mut Transaction) -> Result<T, Error>,
     ) -> Result<T, Error> {
-        self.writer(caller).await?.run(change).await
+        self.load_and_write(caller, |_| ready(Ok(())), |tx, ()| change(tx)).await
     }
 
-    pub(crate) async fn writer<'a>(&'a self, caller: &'a Caller) -> Result<Writer<'a>, Error> {
+    /// A write that first reads what a catalog does not hold, such as versions or texts. Both steps
+    /// run again when another writer commits first.
+    pub(crate) async fn load_and_write<L, T, F: Future<Output = Result<L, Error>>>(
+        &self,
+        caller: &Caller,
+        load: impl FnMut(&Transaction) -> F,
+        change: impl FnMut(&mut Transaction, L) -> Result<T, Error>,
+    ) -> Result<T, Error> {
         self.view(caller).await?.principal().require_write()?;
-        Ok(Writer::queue(self, caller).await)
+        self.commit_as(caller, load, change).await
+    }
+
+    pub(super) async fn commit_as<L, T, F: Future<Output = Result<L, Error>>>(
+        &self,
+        caller: &Caller,
+        mut load: impl FnMut(&Transaction) -> F,
+        mut change: impl FnMut(&mut Transaction, L) -> Result<T, Error>,
+    ) -> Result<T, Error> {
+        let _lock = self.0.cache.turn_to_write(caller.org()).await;
+        let mut writer = Writer {
+            library: self,
+            org: caller.org(),
+            loose_blobs: BTreeSet::new(),
+            lost_blobs: 0,
+        };
+        let attempts = async {
+            for attempt in 0..MAX_ATTEMPTS {
+                if attempt > 0 {
+                    let longest_micros = 1000 << attempt.min(6);
+                    tokio::time::sleep(Duration::from_micros(random()? % longest_micros)).await;
+                }
+                let mut tx = writer.begin(caller).await?;
+                let cleaned = self.clean_up(caller.org(), tx.catalog()).await;
+                let loaded = load(&tx).await?;
+                let outcome = change(&mut tx, loaded)?;
+                let Some(prepared) = tx.finish(CommitId::from_random(random()?), cleaned) else {
+                    return Ok(outcome);
+                };
+                if writer.commit(&prepared).await? {
+                    return Ok(outcome);
+                }
+            }
+            Err(Error::conflict("the organization", "keeps changing; try again"))
+        };
+        let outcome = attempts.await;
+        if let Err(error) = writer.delete_loose_blobs().await {
+            tracing::warn!(%error, "could not delete the files of a write that did not land");
+        }
+        outcome
     }
 }
 
 /// One write, for as many attempts as it takes.
-pub(crate) struct Writer<'a> {
+struct Writer<'a> {
     library: &'a Library,
-    caller: &'a Caller,
-    attempts: u32,
-    _turn: Option<OwnedMutexGuard<()>>,
+    org: &'a OrgId,
+    /// Staged by attempts that did not land.
+    loose_blobs: BTreeSet<Digest>,
+    lost_blobs: u32,
 }
 
-impl<'a> Writer<'a> {
-    pub(super) async fn queue(library: &'a Library, caller: &'a Caller) -> Self {
-        let turn = library.0.cache.turn_to_write(caller.org()).await;
-        Self { library, caller, attempts: 0, _turn: turn }
-    }
-
-    pub(super) async fn run<T>(
-        mut self,
-        mut change: impl FnMut(&mut Transaction) -> Result<T, Error>,
-    ) -> Result<T, Error> {
-        loop {
-            let mut tx = self.begin().await?;
-            let outcome = change(&mut tx)?;
-            if self.commit(tx).await? {
-                return Ok(outcome);
-            }
-        }
-    }
-
+impl Writer<'_> {
     /// A transaction on the latest state.
-    pub(crate) async fn begin(&mut self) -> Result<Transaction, Error> {
-        if self.attempts == MAX_ATTEMPTS {
-            return Err(Error::conflict("the organization", "keeps changing; try again"));
-        }
-        if self.attempts > 0 {
-            let longest_micros = 1000 << self.attempts.min(6);
-            tokio::time::sleep(Duration::from_micros(random()? % longest_micros)).await;
-        }
-        self.attempts += 1;
-        let (library, org) = (self.library, self.caller.org());
-        let snapshot = library.0.cache.current(library.store(), org).await?;
+    async fn begin(&self, caller: &Caller) -> Result<Transaction, Error> {
+        let library = self.library;
+        let snapshot = library.0.cache.current(library.store(), self.org).await?;
         let revision = snapshot.head.as_ref().map_or(0, |head| head.sequence);
         let seed = library.0.id_seed.map_or_else(random, Ok)?;
         let seed = Digest::of_parts([seed.to_le_bytes(), revision.to_le_bytes()]);
-        let who = self.caller.resolve(&snapshot.catalog)?;
+        let who = caller.resolve(&snapshot.catalog)?;
         Transaction::begin(
             snapshot.head.clone(),
             snapshot.catalog.clone(),
@@ -91,29 +116,47 @@ impl<'a> Writer<'a> {
     }
 
     /// False if another writer committed first.
-    pub(crate) async fn commit(&self, tx: Transaction) -> Result<bool, Error> {
-        let Some(prepared) = tx.finish(CommitId::from_random(random()?)) else { return Ok(true) };
+    async fn commit(&mut self, prepared: &Prepared) -> Result<bool, Error> {
+        let (library, org) = (self.library, self.org);
+        let no_purge_since = match prepared.published.is_empty() {
+            true => None,
+            false => Some(library.guard(org, PURGE_EPOCH).await?),
+        };
         self.stage(&prepared.blobs).await?;
         match self.commit_until_acknowledged(&prepared.commit).await {
             Ok(()) => {}
             Err(StoreError::Conflict) => return Ok(false),
-            // Another commit dropped the blob's last reference after it was staged.
-            Err(StoreError::MissingBlob(_)) if self.attempts < 10 => return Ok(false),
+            Err(StoreError::MissingBlob(_)) if self.lost_blobs < MAX_LOST_BLOBS => {
+                self.lost_blobs += 1;
+                return Ok(false);
+            }
             Err(error) => return Err(error.into()),
         }
         metrics::counter!("capability_commits_total").increment(1);
-        match self.tidy(&prepared).await {
-            // A purge must not claim more than it erased.
-            Err(error) if !prepared.erased_texts.is_empty() => return Err(error.into()),
-            Err(error) => {
-                tracing::warn!(%error, "committed, but the cells that follow were not written")
+        for blob in &prepared.blobs {
+            self.loose_blobs.remove(&blob.digest());
+        }
+
+        let follow_up = async {
+            if prepared.needs_cleanup {
+                library.clean_up(org, &self.catalog().await?).await;
             }
-            Ok(()) => {}
+            if let Some(guard) = &no_purge_since {
+                crate::index::derive(library.store(), org, prepared, guard).await?;
+            }
+            // Only a large write that died leaves much behind, and it is usually tried again.
+            if prepared.blobs.len() >= 100 {
+                library.store().collect_blobs(org, Library::now().minus(ABANDONED_AFTER)).await?;
+            }
+            Ok::<_, StoreError>(())
+        };
+        if let Err(error) = follow_up.await {
+            tracing::warn!(%error, "committed, but the work that follows is left for later");
         }
         Ok(true)
     }
 
-    async fn stage(&self, blobs: &[Blob]) -> Result<(), Error> {
+    async fn stage(&mut self, blobs: &[Blob]) -> Result<(), Error> {
         let limit = self.library.0.max_blob_bytes;
         if blobs.iter().any(|blob| blob.bytes().len() > limit) {
             return Err(Error::invalid(
@@ -121,6 +164,7 @@ impl<'a> Writer<'a> {
                 format!("it is larger than the limit of {limit} bytes"),
             ));
         }
+        self.loose_blobs.extend(blobs.iter().map(Blob::digest));
         let mut rest = blobs;
         while !rest.is_empty() {
             let mut bytes = 0;
@@ -129,7 +173,7 @@ impl<'a> Writer<'a> {
                 bytes <= BATCH_BYTES
             });
             let (batch, later) = rest.split_at(fitting.count().max(1));
-            self.library.store().stage_blobs(self.caller.org(), batch, Library::now()).await?;
+            self.library.store().stage_blobs(self.org, batch, Library::now()).await?;
             rest = later;
         }
         Ok(())
@@ -139,7 +183,7 @@ impl<'a> Writer<'a> {
     async fn commit_until_acknowledged(&self, commit: &Commit) -> Result<(), StoreError> {
         let mut repeats = 0;
         loop {
-            match self.library.store().commit(self.caller.org(), commit).await {
+            match self.library.store().commit(self.org, commit).await {
                 Err(StoreError::Unavailable(_)) if repeats < REPEATS_WHILE_UNACKNOWLEDGED => {
                     tokio::time::sleep(Duration::from_millis(50 << repeats)).await;
                     repeats += 1;
@@ -149,37 +193,21 @@ impl<'a> Writer<'a> {
         }
     }
 
-    /// What follows a commit and is not part of it.
-    async fn tidy(&self, prepared: &Prepared) -> Result<(), StoreError> {
-        let (store, org) = (self.library.store(), self.caller.org());
-        for prefix in &prepared.stale_cells {
-            self.library.delete_cells(org, prefix).await?;
+    /// An attempt that lost its race to a purge may have staged the very text that was purged.
+    async fn delete_loose_blobs(&self) -> Result<(), StoreError> {
+        if self.loose_blobs.is_empty() {
+            return Ok(());
         }
-        crate::semantic::erase(self.library, org, prepared).await?;
-        crate::index::derive(store, org, prepared).await?;
-        // Only a large write that died leaves much behind, and it is usually tried again.
-        if prepared.blobs.len() >= 100 || !prepared.erased_texts.is_empty() {
-            store.collect_blobs(org, Library::now().minus(ABANDONED_AFTER)).await?;
-        }
-        if !prepared.erased_texts.is_empty() {
+        self.library.delete_loose_blobs(self.org).await?;
+        let catalog = self.catalog().await?;
+        if self.loose_blobs.iter().any(|digest| catalog.is_purged(digest)) {
             self.library.compact_after_erasure().await;
         }
         Ok(())
     }
-}
 
-impl Library {
-    pub(crate) async fn delete_cells(&self, org: &OrgId, prefix: &str) -> Result<(), StoreError> {
-        loop {
-            let cells =
-                self.store().scan_cells(org, prefix, None, BATCH_ITEMS, Self::now()).await?;
-            if cells.is_empty() {
-                return Ok(());
-            }
-            let deletes: Vec<_> =
-                cells.into_iter().map(|cell| CellWrite::delete(cell.key)).collect();
-            self.store().write_cells(org, &deletes, Self::now()).await?;
-        }
+    async fn catalog(&self) -> Result<Catalog, StoreError> {
+        Ok(self.library.0.cache.current(self.library.store(), self.org).await?.catalog.clone())
     }
 }
 

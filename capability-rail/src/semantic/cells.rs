@@ -2,17 +2,10 @@
 
 use capability_core::search::{Embedding, Passage};
 use capability_core::store::{CellWrite, Expect, StoreError};
-use capability_core::{Digest, OrgId, Prepared};
+use capability_core::{Digest, OrgId};
 
 use crate::Library;
-
-/// Changes at each purge and goes with the organization. Vectors are written only while it stays as
-/// it was, so that work begun before cannot bring back what was erased.
-const EPOCH: &str = "embedding-epoch";
-
-fn prefix(passage: Digest) -> String {
-    format!("embedding/{}/", passage.hex())
-}
+use crate::cell_keys::{self, PURGE_EPOCH};
 
 /// One model's vectors in one organization.
 #[derive(Clone)]
@@ -29,9 +22,9 @@ impl Cells {
 
     pub(super) async fn epoch(&self) -> Result<Vec<u8>, StoreError> {
         let (store, now) = (self.library.store(), Library::now());
-        let stored = store.cells(&self.org, &[EPOCH.to_owned()], now).await?.pop().flatten();
+        let stored = store.cells(&self.org, &[PURGE_EPOCH.to_owned()], now).await?.pop().flatten();
         if stored.is_none() {
-            let first = CellWrite::put(EPOCH, []).expecting(Expect::Absent);
+            let first = CellWrite::put(PURGE_EPOCH, []).expecting(Expect::Absent);
             store.write_cells(&self.org, &[first], now).await?;
         }
         Ok(stored.unwrap_or_default())
@@ -53,7 +46,8 @@ impl Cells {
         epoch: &[u8],
         vectors: &[(Digest, Embedding)],
     ) -> Result<bool, StoreError> {
-        let mut writes = vec![CellWrite::put(EPOCH, epoch).expecting(Expect::Value(epoch.into()))];
+        let mut writes =
+            vec![CellWrite::put(PURGE_EPOCH, epoch).expecting(Expect::Value(epoch.into()))];
         let put = |(digest, vector): &(_, Embedding)| {
             CellWrite::put(self.key(*digest), vector.to_bytes())
         };
@@ -62,24 +56,6 @@ impl Cells {
     }
 
     fn key(&self, passage: Digest) -> String {
-        prefix(passage) + &self.model
+        cell_keys::embeddings(passage) + &self.model
     }
-}
-
-/// Erases every model's vectors of the texts that a commit purged.
-pub(crate) async fn erase(
-    library: &Library,
-    org: &OrgId,
-    prepared: &Prepared,
-) -> Result<(), StoreError> {
-    if prepared.erased_texts.is_empty() {
-        return Ok(());
-    }
-    let epoch = CellWrite::put(EPOCH, prepared.commit.entry.head.sequence.to_string());
-    library.store().write_cells(org, &[epoch], Library::now()).await?;
-    for object in &prepared.erased_texts {
-        let passage = Passage::new(&object.title, &object.description);
-        library.delete_cells(org, &prefix(passage.digest())).await?;
-    }
-    Ok(())
 }

@@ -15,7 +15,6 @@ use tokio::sync::oneshot;
 use tokio::time::timeout;
 
 use self::cells::Cells;
-pub(crate) use self::cells::erase;
 pub use self::embedder::{EmbedError, EmbedProgress, Embedder};
 use self::job::Job;
 use self::shelf::{Shelf, Shelves};

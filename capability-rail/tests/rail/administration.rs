@@ -1,7 +1,8 @@
 //! Versions, purges, paging and explanations.
 
 use capability_rail::{
-    Caller, Error, ExecuteRequest, Export, Library, Member, Paging, Refusal, Role, Subject, Target,
+    Caller, Error, ExecuteRequest, Export, Library, Member, Paging, Purge, Refusal, Role, Subject,
+    Target,
 };
 
 use crate::support::{ORG, Org, admin, member, skill, write};
@@ -64,8 +65,8 @@ async fn a_purge_erases_the_text_and_all_that_derives_from_it() {
     org.library().rollback(&admin(), &object.id, 2).await.unwrap();
     assert_eq!(org.titles(&admin(), "zanzibar").await, ["notes"]);
 
-    let erased = org.library().purge(&admin(), &object.id, Some(2)).await.unwrap();
-    assert_eq!(erased.iter().map(|it| it.number).collect::<Vec<_>>(), [2, 3]);
+    let erased = org.library().purge(&admin(), &Purge::new(&object.id, Some(2))).await.unwrap();
+    assert_eq!(erased.purged.iter().map(|it| it.version).collect::<Vec<_>>(), [2, 3]);
     assert_eq!(org.titles(&admin(), "zanzibar").await, [""; 0]);
     assert_eq!(
         org.execute(&admin(), ExecuteRequest::new(object.name())).await["status"],

@@ -5,7 +5,8 @@ use std::sync::{Arc, Mutex};
 
 use capability_rail::store::*;
 use capability_rail::{
-    Caller, Digest, FailureCode, Library, OrgId, Rail, Role, Subject, Timestamp, async_trait,
+    Caller, Connection, ConnectionSettings, Digest, FailureCode, Library, Member, OrgId, Purge,
+    Rail, Role, Subject, Timestamp, async_trait,
 };
 
 use crate::support::{ORG, admin, member, skill, write};
@@ -17,6 +18,8 @@ struct Watched {
     inner: MemoryStore,
     is_away: AtomicBool,
     loses_next_acknowledgement: AtomicBool,
+    /// Commits land, and nothing that follows them does.
+    refuses_cells: AtomicBool,
     /// How many records each catch-up carried.
     fetched: Mutex<Vec<usize>>,
 }
@@ -88,6 +91,9 @@ impl Store for Watched {
         self.inner.scan_cells(org, prefix, after, limit, now).await
     }
     async fn write_cells(&self, org: &OrgId, writes: &[CellWrite], now: Timestamp) -> Result<bool> {
+        if self.refuses_cells.load(SeqCst) {
+            return Err(StoreError::unavailable("the disk is full"));
+        }
         self.inner.write_cells(org, writes, now).await
     }
     async fn organizations(&self, after: Option<&OrgId>, limit: usize) -> Result<Vec<OrgId>> {
@@ -177,4 +183,69 @@ async fn snapshots_stay_within_the_budget_and_load_again() {
         assert_eq!(rail.search(admin, "first").await.unwrap().matches.len(), 1);
         assert!((1..=BUDGET).contains(&rail.library().snapshot_bytes()));
     }
+}
+
+async fn holds_cell(store: &MemoryStore, prefix: &str) -> bool {
+    !store.scan_cells(&ORG.into(), prefix, None, 1, Library::now()).await.unwrap().is_empty()
+}
+
+#[tokio::test]
+async fn a_purge_that_fails_after_its_commit_says_so_and_the_next_run_finishes() {
+    let (store, writer, rail) = replicas();
+    share(&writer, &admin(), "leak").await;
+    let id = writer.view(&admin()).await.unwrap().read().find_object("leak").unwrap().id;
+    store.refuses_cells.store(true, SeqCst);
+    let report = rail.library().purge(&admin(), &Purge::new(&id, None)).await.unwrap();
+    assert!(report.purged.len() == 1 && !report.finished);
+    assert!(holds_cell(&store.inner, "terms/").await);
+
+    assert!(writer.purge(&admin(), &Purge::new(&id, None)).await.unwrap().finished);
+    assert!(!holds_cell(&store.inner, "terms/").await);
+}
+
+#[tokio::test]
+async fn whoever_comes_next_deletes_a_removed_members_credential_and_no_later_one() {
+    let (store, other, rail) = replicas();
+    let connection = write(&other, |tx| {
+        tx.put_member(Member::new("ada"))?;
+        tx.add_connection("wiki", ConnectionSettings::new("https://wiki.example/mcp"))
+    });
+    let key = Connection::holder_prefix(&connection.await, Some(&"ada".into())) + "secret";
+    let (org, credential) = (ORG.into(), [CellWrite::put(&key, "sealed")]);
+    store.inner.write_cells(&org, &credential, Library::now()).await.unwrap();
+    store.refuses_cells.store(true, SeqCst);
+    write(rail.library(), |tx| tx.remove_member("ada")).await;
+    assert!(holds_cell(&store.inner, &key).await);
+
+    other.view(&member("ada")).await.unwrap();
+    assert!(!holds_cell(&store.inner, &key).await);
+
+    store.refuses_cells.store(false, SeqCst);
+    store.inner.write_cells(&org, &credential, Library::now()).await.unwrap();
+    write(rail.library(), |tx| tx.add_team("later")).await;
+    assert!(holds_cell(&store.inner, &key).await);
+    assert_eq!(other.view(&admin()).await.unwrap().catalog().cleanups().count(), 0);
+}
+
+#[tokio::test]
+async fn an_execution_that_races_a_purge_finds_no_capability() {
+    let (_, writer, rail) = replicas();
+    share(&writer, &admin(), "leak").await;
+    let view = rail.library().view(&admin()).await.unwrap();
+    let object = view.read().find_object("leak").unwrap();
+    writer.purge(&admin(), &Purge::new(&object.id, None)).await.unwrap();
+    let failure = rail.execute_in(&view, object.name().to_string().as_str()).await.unwrap_err();
+    assert_eq!(failure.code, FailureCode::UnknownCapability);
+}
+
+#[tokio::test]
+async fn an_organization_stays_in_format_1_until_it_stores_something_new() {
+    let (store, writer, _) = replicas();
+    let format = async || store.head(&ORG.into()).await.unwrap().unwrap().format;
+    share(&writer, &admin(), "leak").await;
+    assert_eq!(format().await, 1);
+    let id = writer.view(&admin()).await.unwrap().read().find_object("leak").unwrap().id;
+    writer.purge(&admin(), &Purge::new(&id, None)).await.unwrap();
+    write(&writer, |tx| tx.add_team("later")).await;
+    assert_eq!(format().await, 2);
 }

@@ -32,8 +32,9 @@ impl IndexBatch {
         objects.sort_by_cached_key(|it| (start(it.plugin.as_str()), place(it)));
         objects.dedup_by_key(|it| Arc::as_ptr(it));
         let by_plugin = objects.chunk_by(|a, b| a.plugin == b.plugin);
-        let active =
-            |of: &&[&Arc<Object>]| catalog.plugin(&of[0].plugin).is_some_and(|it| !it.archived);
+        let active = |of: &&[&Arc<Object>]| {
+            catalog.plugin(&of[0].plugin).is_some_and(|it| catalog.is_in_service(it))
+        };
         let objects: Vec<_> =
             by_plugin.filter(active).flatten().filter(|it| !it.archived).collect();
 

@@ -5,6 +5,7 @@ mod merge;
 mod select;
 mod shard;
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use imbl::ordmap::DiffItem;
@@ -12,7 +13,7 @@ use imbl::ordmap::DiffItem;
 pub use self::batch::IndexBatch;
 use self::select::Selections;
 pub use self::shard::IndexShard;
-use crate::{Catalog, Object, Plugin};
+use crate::{Catalog, Object, PluginId};
 
 /// The searchable objects of one [`Catalog`]. `capability-rail` keeps one for each organization.
 ///
@@ -45,13 +46,19 @@ impl CatalogIndex {
             gone.extend(old.map(Arc::as_ref));
             come.extend(new);
         }
+        let mut touched = BTreeSet::new();
         for change in self.catalog.plugins.diff(&catalog.plugins) {
-            let (old, new) = sides(change);
-            if let Some(old) =
-                old.filter(|old| new.is_none_or(|new| searched(old) != searched(new)))
-            {
-                gone.extend(self.catalog.objects_of(&old.id));
-                come.extend(catalog.objects_of(&old.id).flat_map(|it| catalog.objects.get(&it.id)));
+            touched.extend(sides(change).0.map(|plugin| &plugin.id));
+        }
+        for change in self.catalog.marketplaces.diff(&catalog.marketplaces) {
+            if let Some(marketplace) = sides(change).0 {
+                touched.extend(self.catalog.plugins_in(&marketplace.id));
+            }
+        }
+        for plugin in touched {
+            if searched(&self.catalog, plugin) != searched(catalog, plugin) {
+                gone.extend(self.catalog.objects_of(plugin));
+                come.extend(catalog.objects_of(plugin).flat_map(|it| catalog.objects.get(&it.id)));
             }
         }
         let mut shards = self.shards.clone();
@@ -85,8 +92,9 @@ fn sides<'a, 'b, K, V>(change: DiffItem<'a, 'b, K, V>) -> (Option<&'a V>, Option
 }
 
 /// What a plugin contributes to its objects' documents.
-fn searched(plugin: &Plugin) -> (&str, &[String], bool) {
-    (&plugin.name, &plugin.keywords, plugin.archived)
+fn searched<'a>(catalog: &'a Catalog, id: &PluginId) -> Option<(&'a str, &'a [String])> {
+    let plugin = catalog.plugin(id).filter(|plugin| catalog.is_in_service(plugin))?;
+    Some((&plugin.name, &plugin.keywords))
 }
 
 /// The order of objects in a shard, which keeps a plugin's together.

@@ -49,8 +49,12 @@ fn covers(all: Reader<'_>, granted: &Target, target: &Target) -> bool {
 }
 
 fn is_active(all: Reader<'_>, object: &Object) -> bool {
-    !object.archived
-        && all.plugins(&Paging::all()).items.iter().any(|it| it.id == object.plugin && !it.archived)
+    let marketplaces = all.marketplaces(&Paging::all()).items;
+    let plugins = all.plugins(&Paging::all()).items;
+    let plugin = plugins.iter().find(|it| it.id == object.plugin).unwrap();
+    let is_housed =
+        marketplaces.iter().any(|it| !it.archived && plugin.marketplaces.contains(&it.id));
+    !object.archived && !plugin.archived && (is_housed || plugin.marketplaces.is_empty())
 }
 
 proptest! {

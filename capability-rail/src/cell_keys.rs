@@ -1,0 +1,21 @@
+//! The keys of the cells that the library keeps.
+
+use capability_core::{Digest, ObjectId, PluginId};
+
+/// Changes at each purge and goes with the organization. Data derived from texts is written only
+/// while it stays as it was, so that work begun before a purge cannot bring back what it erased.
+pub(crate) const PURGE_EPOCH: &str = "embedding-epoch";
+/// The revision up to which cleanups have deleted their cells.
+pub(crate) const CELLS_CLEANED: &str = "cleanup/cells";
+/// The revision up to which cleanups are finished, on disk too.
+pub(crate) const DISK_CLEANED: &str = "cleanup/disk";
+
+/// Keys sort as the index reads them, and a new version takes the place of the old.
+pub(crate) fn term_vector(plugin: &PluginId, object: &ObjectId) -> String {
+    format!("terms/{plugin}/{object}")
+}
+
+/// What the keys of every model's embedding of a passage start with.
+pub(crate) fn embeddings(passage: Digest) -> String {
+    format!("embedding/{}/", passage.hex())
+}

@@ -18,10 +18,18 @@ impl Run<'_> {
     ) -> Vec<ObjectPlan> {
         let mut plans = Vec::new();
         for arrival in pairing.arrivals {
-            plans.extend(match arrival.resembles {
-                Some(original) => Some(self.hold_back(id, read, &arrival, original)),
-                None => self.object(id, read, &arrival, revived),
-            });
+            let Some(original) = arrival.resembles else {
+                plans.push(self.object(id, read, &arrival, revived));
+                continue;
+            };
+            let held = self.hold_back(id, &arrival);
+            let what = format!(
+                "this may be {:?} under another name, which an admin archived, edited or purged, so {} is not served",
+                original.title,
+                held.name()
+            );
+            self.held(&read.origin, &read.locate(&held.path), &what);
+            plans.push(ObjectPlan::new(&held, Change::Archived));
         }
         for object in pairing.departed {
             if is_purged(object) && !is_unreadable(read, object) {
@@ -40,19 +48,20 @@ impl Run<'_> {
         read: &PackagedPlugin,
         arrival: &Arrival<'_>,
         revived: bool,
-    ) -> Option<ObjectPlan> {
+    ) -> ObjectPlan {
         let Arrival { draft, stored, .. } = *arrival;
         let path = read.locate(&draft.path);
         let allowed = self.without_purged(read, draft);
         if allowed.is_none() && stored.is_none() {
-            return None;
+            // Otherwise one more newline at the source would evade the ban.
+            return ObjectPlan::new(&self.hold_back(plugin, arrival), Change::Archived);
         }
         let mut object = self.placed(plugin, arrival);
         let is_moved = stored.is_some_and(|stored| stored.path != object.path);
         let mut change = if is_moved { Change::Updated } else { Change::Unchanged };
         let Some(draft) = allowed else {
             self.tx.put(object.clone());
-            return Some(ObjectPlan::new(&object, change));
+            return ObjectPlan::new(&object, change);
         };
         if object.archived && object.holds.archival {
             self.held(&read.origin, &path, "an admin archived this, so it stays archived");
@@ -75,7 +84,7 @@ impl Run<'_> {
                 self.offer_connection(read, &draft);
             }
             let plan = ObjectPlan::new(&object, change.min(Change::Updated));
-            return Some(ObjectPlan { omitted_files, before, after: Some(draft), ..plan });
+            return ObjectPlan { omitted_files, before, after: Some(draft), ..plan };
         }
         if differs {
             let what =
@@ -83,7 +92,7 @@ impl Run<'_> {
             self.held(&read.origin, &path, what);
         }
         self.tx.put(object.clone());
-        Some(ObjectPlan { omitted_files, ..ObjectPlan::new(&object, change) })
+        ObjectPlan { omitted_files, ..ObjectPlan::new(&object, change) }
     }
 
     /// The object that a draft continues, at the draft's place; or a new one there.
@@ -107,25 +116,13 @@ impl Run<'_> {
     }
 
     /// Keeps a draft out, with an archived object in its place that an admin can release.
-    fn hold_back(
-        &mut self,
-        plugin: &PluginId,
-        read: &PackagedPlugin,
-        arrival: &Arrival<'_>,
-        original: &Object,
-    ) -> ObjectPlan {
+    fn hold_back(&mut self, plugin: &PluginId, arrival: &Arrival<'_>) -> Object {
         let mut object = self.placed(plugin, arrival);
         object.archived = true;
         object.holds = Holds { archival: true, content: true, ..object.holds };
         self.tx.log("hold", object.name());
-        let what = format!(
-            "this may be {:?} under another name, which an admin archived, edited or purged, so {} is not served",
-            original.title,
-            object.name()
-        );
-        self.held(&read.origin, &read.locate(&object.path), &what);
         self.tx.put(object.clone());
-        ObjectPlan::new(&object, Change::Archived)
+        object
     }
 
     /// From now on only its title or path says that a draft is this object again.
@@ -138,7 +135,9 @@ impl Run<'_> {
     /// The draft without its purged files; `None` if its own text was purged.
     fn without_purged(&mut self, read: &PackagedPlugin, draft: &Draft) -> Option<Draft> {
         let files = [(&draft.path, &draft.text)].into_iter().chain(&draft.files);
-        let purged = files.filter(|(_, blob)| self.tx.catalog.is_purged(&blob.digest()));
+        // A purge in format 1 also banned the files beside a text, empty ones too.
+        let purged = files.filter(|(_, blob)| !blob.bytes().is_empty());
+        let purged = purged.filter(|(_, blob)| self.tx.catalog.is_purged(&blob.digest()));
         let mut kept = draft.clone();
         for (path, blob) in purged.collect::<Vec<_>>() {
             let message = format!(

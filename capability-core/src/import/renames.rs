@@ -27,6 +27,8 @@ pub(super) struct Pairing<'a> {
     pub(super) arrivals: Vec<Arrival<'a>>,
     /// The objects that no draft continues.
     pub(super) departed: Vec<&'a Object>,
+    /// Purged objects that were paired for want of another candidate, and may be elsewhere.
+    guessed: Vec<&'a Object>,
 }
 
 /// What a draft and an object can have in common.
@@ -103,7 +105,7 @@ impl<'a> Pairing<'a> {
         // What left the source long ago must not take the place of what is here now.
         let (long_gone, departed) =
             objects.partition(|object: &&Object| object.archived && !object.holds.archival);
-        let mut pairing = Self { arrivals, departed };
+        let mut pairing = Self { arrivals, departed, guessed: Vec::new() };
 
         for clue in [Clue::PathAndTitle, Clue::Text, Clue::Title, Clue::Path, Clue::Description] {
             pairing.pair_by(clue);
@@ -168,6 +170,9 @@ impl<'a> Pairing<'a> {
             }
             let Some(arrival) = open.first_mut() else { return true };
             arrival.stored = Some(object);
+            if !catalog.is_purged(&arrival.draft.text.digest()) {
+                self.guessed.push(object);
+            }
             false
         });
     }
@@ -181,8 +186,10 @@ pub(super) fn find_moved_takedowns<'a>(
     departed: impl Iterator<Item = &'a Object>,
     texts: &EarlierTexts,
 ) {
-    let departed =
-        pairings.iter().flat_map(|pairing| pairing.departed.iter().copied()).chain(departed);
+    let departed = pairings
+        .iter()
+        .flat_map(|pairing| pairing.departed.iter().chain(&pairing.guessed).copied())
+        .chain(departed);
     let departed: Vec<_> = departed.filter(|object| is_overridden(catalog, object)).collect();
     let staying =
         pairings.iter().flat_map(|pairing| &pairing.arrivals).filter_map(|arrival| arrival.stored);

@@ -1,6 +1,6 @@
 //! The source of external MCP tools, built from flags and the environment.
 
-use std::sync::OnceLock;
+use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
 use anyhow::{Context as _, Result};
@@ -11,7 +11,7 @@ use url::Url;
 use crate::context::variable;
 
 /// A command starts one source at most, and `main` shuts it down however the command ends.
-static STARTED: OnceLock<McpSource> = OnceLock::new();
+static STARTED: Mutex<Option<McpSource>> = Mutex::new(None);
 
 #[derive(Debug, clap::Args)]
 #[group(skip)]
@@ -66,12 +66,15 @@ impl Connections {
                 page.into()
             });
         }
-        Ok(STARTED.get_or_init(|| source.build()).clone())
+        let mut started = STARTED.lock().unwrap_or_else(PoisonError::into_inner);
+        Ok(started.get_or_insert_with(|| source.build()).clone())
     }
 }
 
 pub(crate) async fn shut_down() {
-    if let Some(source) = STARTED.get() {
+    // Taken out, so that its store is closed and SQLite leaves no log beside its file.
+    let started = STARTED.lock().unwrap_or_else(PoisonError::into_inner).take();
+    if let Some(source) = started {
         source.shutdown().await;
     }
 }

@@ -1,7 +1,7 @@
 //! What `--db` names, and the store that opens it.
 
 use std::fmt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::str::FromStr;
 use std::sync::Arc;
 
@@ -9,6 +9,8 @@ use anyhow::{Context as _, Result};
 use capability_rail::store::Store;
 use capability_store_postgres::{PostgresOptions, PostgresStore};
 use capability_store_sqlite::SqliteStore;
+
+use crate::paths::{is_same_file, resolve};
 
 #[derive(Clone)]
 pub(crate) enum Database {
@@ -50,6 +52,17 @@ impl Database {
             Self::Postgres(url) => {
                 Arc::new(PostgresStore::connect(url).await.with_context(failed)?)
             }
+        })
+    }
+
+    /// Whether a path leads to the database's file or one of its side files.
+    pub(crate) fn is_stored_in(&self, file: &Path) -> bool {
+        let Self::Sqlite(path) = self else { return false };
+        let database = resolve(path).unwrap_or_else(|_| path.clone());
+        ["", "-wal", "-shm", "-journal"].into_iter().any(|suffix| {
+            let mut own = database.clone().into_os_string();
+            own.push(suffix);
+            is_same_file(file, own.as_ref())
         })
     }
 }

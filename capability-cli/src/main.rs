@@ -6,6 +6,7 @@ mod connections;
 mod context;
 mod database;
 mod output;
+mod paths;
 mod rest;
 mod semantic;
 mod sources;

@@ -185,6 +185,12 @@ impl Draft {
         self.facts.url.as_deref()
     }
 
+    /// Every blob that its version will refer to.
+    #[doc(hidden)]
+    pub fn blobs(&self) -> impl Iterator<Item = Blob> {
+        [&self.text].into_iter().chain(self.files.values()).cloned().chain(self.file_list_blob())
+    }
+
     pub(crate) fn file_list_blob(&self) -> Option<Blob> {
         let any = !self.files.is_empty() || !self.omitted.is_empty();
         any.then(|| Blob::new(crate::json::to_text(&self.file_list())))

@@ -44,7 +44,7 @@ pub use async_trait::async_trait;
 pub use audit::{Activity, Observer, Operation};
 pub use capability_core::*;
 pub use host_skills::HostSkills;
-pub use library::{Library, LibraryBuilder};
+pub use library::{Deletion, Library, LibraryBuilder};
 pub use rail::{Rail, RailBuilder};
 pub use semantic::{EmbedError, EmbedProgress, Embedder};
 pub use source::{Description, Effect, Offer, Source};

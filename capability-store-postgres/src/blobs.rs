@@ -25,7 +25,9 @@ pub(crate) async fn stage(
         let put = Query::new(
             "INSERT INTO {schema}.blobs (org, staged, digest, bytes)
              SELECT $1, $2, * FROM unnest($3, $4)
-             ON CONFLICT (org, digest) DO UPDATE SET staged = $2",
+             ON CONFLICT (org, digest) DO UPDATE SET staged = $2, bytes = CASE
+                 WHEN blobs.bytes = excluded.bytes THEN blobs.bytes ELSE excluded.bytes
+             END",
         )
         .text(org.as_str())
         .integer(now.as_millis())

@@ -7,9 +7,15 @@ use sqlx::Error;
 
 pub(crate) type Result<T> = std::result::Result<T, StoreError>;
 
+/// The SQLSTATE with which the tunnel reports its own failure. No server sends it.
+pub(crate) const UNREACHABLE: &str = "08CAP";
+
 /// Keeps the message alone: the server's details can quote a row, and so a secret.
 pub(crate) fn from_driver(error: Error) -> StoreError {
     StoreError::unavailable(match error {
+        Error::Database(refusal) if refusal.code().as_deref() == Some(UNREACHABLE) => {
+            format!("PostgreSQL cannot be reached: {}", refusal.message())
+        }
         Error::Database(refusal) => format!("PostgreSQL says: {}", refusal.message()),
         Error::Io(cause) => format!("PostgreSQL cannot be reached: {cause}"),
         Error::PoolTimedOut => "PostgreSQL is down, or every connection to it is busy".into(),

@@ -19,10 +19,16 @@ mod cells;
 mod database;
 mod error;
 mod options;
+mod pool;
 mod query;
 mod records;
 mod schema;
+mod settings;
 mod store;
+#[cfg(unix)]
+mod trust;
+#[cfg(unix)]
+mod tunnel;
 
 pub use options::PostgresOptions;
 pub use store::PostgresStore;

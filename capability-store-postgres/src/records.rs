@@ -93,6 +93,9 @@ pub(crate) async fn commit(db: &Database, org: &OrgId, commit: &Commit) -> Resul
     for writes in batches(&commit.writes, |write| write.json.as_ref().map_or(0, String::len)) {
         put(&mut tx, org, commit.entry.head.sequence, writes).await?;
     }
+    for entries in batches(&commit.history, |entry| entry.summary.len()) {
+        append(&mut tx, org, entries).await?;
+    }
     advance(&mut tx, org, &commit.entry).await?;
     tx.commit().await
 }
@@ -117,6 +120,19 @@ async fn put(
     .list(writes.iter().map(|write| write.json.as_ref().map(String::as_bytes)))
     .list(references.iter().map(Vec::as_slice));
     tx.execute(put).await.map(drop)
+}
+
+async fn append(tx: &mut Session<'_>, org: &OrgId, entries: &[LogEntry]) -> Result<()> {
+    let append =
+        Query::new("INSERT INTO {schema}.log SELECT $1, * FROM unnest($2, $3, $4, $5, $6, $7)")
+            .text(org.as_str())
+            .integers(entries.iter().map(|entry| entry.head.sequence.try_into().ok()))
+            .list(entries.iter().map(|entry| entry.head.commit.as_str().as_bytes()))
+            .integers(entries.iter().map(|entry| Some(entry.head.format.into())))
+            .integers(entries.iter().map(|entry| Some(entry.at.as_millis())))
+            .list(entries.iter().map(|entry| entry.actor.as_bytes()))
+            .list(entries.iter().map(|entry| entry.summary.as_bytes()));
+    tx.execute(append).await.map(drop)
 }
 
 async fn advance(tx: &mut Session<'_>, org: &OrgId, entry: &LogEntry) -> Result<()> {

@@ -1,21 +1,15 @@
 //! The store: connects, and hands each call to its module.
 
-use std::time::Duration;
-
 use async_trait::async_trait;
 use capability_core::store::{
     Blob, Cell, CellWrite, Changes, Commit, Head, KeyRange, LogEntry, Record, Store,
 };
 use capability_core::{Digest, OrgId, Timestamp};
-use sqlx::postgres::{PgConnectOptions, PgPoolOptions};
-use sqlx::{ConnectOptions, Connection, PgPool};
+use sqlx::PgPool;
 
 use crate::database::Database;
-use crate::error::{Result, from_driver, within};
-use crate::{PostgresOptions, blobs, cells, records, schema};
-
-/// A ping before every use would double the cost of reading a head.
-const PING_WHEN_IDLE_FOR: Duration = Duration::from_secs(1);
+use crate::error::Result;
+use crate::{PostgresOptions, blobs, cells, pool, records, schema};
 
 /// A [`Store`] in PostgreSQL. Clones share their pool.
 #[derive(Debug, Clone)]
@@ -24,8 +18,9 @@ pub struct PostgresStore {
 }
 
 impl PostgresStore {
-    /// Connects to a `postgres://` URL and brings the schema up to date. The URL takes libpq's
-    /// `sslmode` and `sslrootcert`; what it leaves out comes from the `PG*` variables, as in libpq.
+    /// Connects to a `postgres://` URL and brings the schema up to date. Each of libpq's
+    /// parameters has libpq's effect, or is refused by name. What the URL leaves out comes from the
+    /// `PG*` variables.
     ///
     /// # Errors
     ///
@@ -43,7 +38,7 @@ impl PostgresStore {
     ///
     /// As for [`connect`](Self::connect).
     pub async fn connect_with(url: &str, options: PostgresOptions) -> Result<Self> {
-        Self::from_pool_with(Self::pool(url, &options).await?, options).await
+        Self::from_pool_with(pool::open(url, &options).await?, options).await
     }
 
     /// Connects only if the store's tables are there, and otherwise creates nothing.
@@ -52,33 +47,12 @@ impl PostgresStore {
     ///
     /// As for [`connect`](Self::connect).
     pub async fn connect_existing(url: &str, options: PostgresOptions) -> Result<Option<Self>> {
-        let db = Database::new(Self::pool(url, &options).await?, options)?;
+        let db = Database::new(pool::open(url, &options).await?, options)?;
         if !schema::exists(&db).await? {
             return Ok(None);
         }
         schema::migrate(&db).await?;
         Ok(Some(Self { db }))
-    }
-
-    async fn pool(url: &str, options: &PostgresOptions) -> Result<PgPool> {
-        let server: PgConnectOptions = url.parse().map_err(from_driver)?;
-        // PgBouncer refuses the first setting, and the second would log what statements hold.
-        let server = server.extra_float_digits(None).disable_statement_logging();
-        // A pool retries a refused connection until it times out, and then hides the reason.
-        within(options.read_timeout, async { server.connect().await?.close().await }).await?;
-        let pool = PgPoolOptions::new()
-            .max_connections(options.connections)
-            .acquire_timeout(options.read_timeout)
-            .test_before_acquire(false)
-            .before_acquire(|connection, pooled| {
-                Box::pin(async move {
-                    if pooled.idle_for >= PING_WHEN_IDLE_FOR {
-                        connection.ping().await?;
-                    }
-                    Ok(true)
-                })
-            });
-        Ok(pool.connect_lazy_with(server))
     }
 
     /// Uses the host's pool, and brings the schema up to date.

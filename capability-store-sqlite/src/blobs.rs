@@ -4,8 +4,8 @@ use capability_core::store::{Blob, StoreError};
 use capability_core::{Digest, OrgId, Timestamp};
 use rusqlite::{CachedStatement, Connection, OptionalExtension, params};
 
-use crate::connections::Written;
 use crate::error::Result;
+use crate::writer::Written;
 
 pub(crate) fn stage(
     db: &Connection,
@@ -15,7 +15,7 @@ pub(crate) fn stage(
 ) -> Result<Written<()>> {
     let mut put = db.prepare_cached(
         "INSERT INTO capability_blobs (org, digest, staged, bytes) VALUES (?1, ?2, ?3, ?4)
-         ON CONFLICT (org, digest) DO UPDATE SET staged = ?3",
+         ON CONFLICT (org, digest) DO UPDATE SET staged = ?3, bytes = ?4",
     )?;
     for blob in blobs {
         let digest = blob.digest();
@@ -29,8 +29,9 @@ pub(crate) fn get(
     org: &OrgId,
     digests: &[Digest],
 ) -> Result<Vec<Option<Vec<u8>>>> {
-    let mut select =
-        db.prepare_cached("SELECT bytes FROM capability_blobs WHERE org = ?1 AND digest = ?2")?;
+    let mut select = db.prepare_cached(
+        "SELECT CAST(bytes AS BLOB) FROM capability_blobs WHERE org = ?1 AND digest = ?2",
+    )?;
     let get = |digest: &Digest| {
         let params = params![org.as_str(), digest.as_bytes()];
         Ok(select.query_row(params, |row| row.get(0)).optional()?)

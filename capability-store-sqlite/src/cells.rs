@@ -4,9 +4,9 @@ use capability_core::store::{Cell, CellWrite, Expect, KeyRange};
 use capability_core::{OrgId, Timestamp};
 use rusqlite::{Connection, OptionalExtension, params};
 
-use crate::connections::Written;
 use crate::error::Result;
 use crate::records::signed;
+use crate::writer::Written;
 
 pub(crate) fn get<'a>(
     db: &Connection,

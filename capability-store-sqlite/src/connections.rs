@@ -1,53 +1,34 @@
-//! One writer and a few readers, kept off the async runtime's threads.
+//! One writer and a few readers on one file, kept off the async runtime's threads.
 
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use capability_core::store::StoreError;
-use rusqlite::{Connection, TransactionBehavior};
+use rusqlite::{Connection, MAIN_DB};
 use tokio::sync::Semaphore;
 use tokio::task::spawn_blocking;
 
-use crate::error::Result;
+use crate::access::Access;
+use crate::error::{Result, read_only};
+use crate::files::{self, FileId, Files, WalClaim};
+use crate::writer::Writer;
 use crate::{SqliteOptions, schema};
-
-/// How long emptying the write-ahead log waits for readers, while it holds up writers.
-const SCRUB_PATIENCE: Duration = Duration::from_secs(2);
 
 #[derive(Debug)]
 pub(crate) struct Connections {
-    path: PathBuf,
+    /// First, so that it ends before the connections do.
+    claim: Option<WalClaim>,
+    files: Files,
+    id: FileId,
+    access: Access,
     busy_timeout: Duration,
     /// Never waits for a lock, so it may be used without a blocking thread.
     prompt: Mutex<Connection>,
     idle_readers: Mutex<Vec<Connection>>,
     reader_slots: Arc<Semaphore>,
-    writer: Arc<tokio::sync::Mutex<Writer>>,
-}
-
-#[derive(Debug)]
-struct Writer {
-    db: Connection,
-    /// The write-ahead log may still hold erased bytes.
-    must_scrub: bool,
-    /// Pages may still hold copies of erased rows, left when SQLite moved those rows earlier.
-    must_compact: bool,
-}
-
-/// What a write gives back, and whether it erased bytes that must leave the disk.
-pub(crate) struct Written<T> {
-    pub(crate) value: T,
-    pub(crate) erased: bool,
-}
-
-fn connect(path: &Path, busy_timeout: Duration) -> Result<Connection> {
-    let db = Connection::open(path)?;
-    db.busy_timeout(busy_timeout)?;
-    // Any write empties it, and the system has its own cache.
-    db.pragma_update(None, "cache_size", -256)?;
-    db.set_prepared_statement_cache_capacity(32);
-    Ok(db)
+    /// `None` if the file may only be read.
+    writer: Option<Arc<tokio::sync::Mutex<Writer>>>,
 }
 
 async fn blocking<T: Send + 'static>(
@@ -56,31 +37,75 @@ async fn blocking<T: Send + 'static>(
     spawn_blocking(work).await.map_err(StoreError::unavailable)?
 }
 
+fn open_writer(files: &Files, busy_timeout: Duration) -> Result<Option<Writer>> {
+    let open = || {
+        let db = Access::ReadWrite.connect(files, busy_timeout)?;
+        // Asked before the first read, which would create the side files.
+        if db.is_readonly(MAIN_DB)? {
+            return Ok(None);
+        }
+        files.set_aside_foreign_wal()?;
+        let mut writer = Writer::new(db, busy_timeout)?;
+        writer.migrate()?;
+        Result::Ok(Some(writer))
+    };
+    match open() {
+        // The file may be written, and its folder may not.
+        Err(fault) if fault.is_denied() => Ok(None),
+        outcome => outcome,
+    }
+}
+
 impl Connections {
+    /// Opens a file, or creates it.
     pub(crate) async fn open(path: PathBuf, options: SqliteOptions) -> Result<Arc<Self>> {
-        let SqliteOptions { busy_timeout, readers } = options;
         blocking(move || {
-            schema::check_path(&path)?;
-            let mut db = connect(&path, busy_timeout)?;
-            db.execute_batch(
-                "PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA secure_delete = ON;
-                 PRAGMA cache_size = -32768; PRAGMA journal_size_limit = 67108864",
-            )?;
-            schema::migrate(&mut db, busy_timeout)?;
-            Ok(Arc::new(Self {
-                prompt: Mutex::new(connect(&path, Duration::ZERO)?),
-                idle_readers: Mutex::default(),
-                reader_slots: Arc::new(Semaphore::new(readers.min(Semaphore::MAX_PERMITS))),
-                writer: Arc::new(Writer { db, must_scrub: false, must_compact: false }.into()),
-                path,
-                busy_timeout,
-            }))
+            files::check_path(&path)?;
+            files::create(&path)?;
+            Self::connect(&path, &options)
         })
         .await
     }
 
-    pub(crate) fn path(&self) -> &Path {
-        &self.path
+    /// Opens the file that has taken the place of an earlier one.
+    pub(crate) async fn reopen(path: PathBuf, options: SqliteOptions) -> Result<Arc<Self>> {
+        blocking(move || {
+            // An empty file is still being made or copied, and is not for this process to fill.
+            if !path.metadata().is_ok_and(|file| file.len() > 1) {
+                return Err(gone(&path).into());
+            }
+            Self::connect(&path, &options)
+        })
+        .await
+    }
+
+    fn connect(path: &Path, options: &SqliteOptions) -> Result<Arc<Self>> {
+        let SqliteOptions { busy_timeout, readers } = *options;
+        let files = Files::of(path);
+        let id = FileId::at(&files.database).ok_or_else(|| gone(path))?;
+        let writer = open_writer(&files, busy_timeout)?;
+        let access = if writer.is_some() { Access::ReadWrite } else { Access::read_only(&files) };
+        let prompt = access.connect_reader(&files, busy_timeout)?;
+        if !schema::is_up_to_date(&prompt)? {
+            return Err(read_only(path).into());
+        }
+        prompt.busy_timeout(Duration::ZERO)?;
+        Ok(Arc::new(Self {
+            claim: writer.as_ref().and_then(|_| files.claim_wal()),
+            prompt: Mutex::new(prompt),
+            idle_readers: Mutex::default(),
+            reader_slots: Arc::new(Semaphore::new(readers.min(Semaphore::MAX_PERMITS))),
+            writer: writer.map(|writer| Arc::new(writer.into())),
+            files,
+            id,
+            access,
+            busy_timeout,
+        }))
+    }
+
+    /// Whether these connections still show what is at the path. It costs one `stat`.
+    pub(crate) fn show(&self, path: &Path) -> bool {
+        FileId::at(path) == Some(self.id) && !self.access.is_outdated(&self.files)
     }
 
     /// Runs a read of one hot page on this thread, or gives `None` if it would have to wait.
@@ -93,81 +118,76 @@ impl Connections {
 
     /// Runs reads in one consistent view.
     pub(crate) async fn read<T: Send + 'static>(
-        self: &Arc<Self>,
+        self: Arc<Self>,
         read: impl FnOnce(&Connection) -> Result<T> + Send + 'static,
     ) -> Result<T> {
         let slots = self.reader_slots.clone();
         let slot = slots.acquire_owned().await.map_err(StoreError::unavailable)?;
-        let this = self.clone();
         blocking(move || {
-            let idle = this.idle_readers().pop();
-            let mut db = idle.map_or_else(|| connect(&this.path, this.busy_timeout), Ok)?;
-            let value = read(&*db.transaction()?)?;
-            this.idle_readers().push(db);
+            let idle = self.idle_readers().pop();
+            let mut db = idle.map_or_else(|| self.new_reader(), Ok)?;
+            let value = read(&*db.transaction()?);
+            if self.access.is_outdated(&self.files) {
+                return Err(changed(&self.files.database).into());
+            }
+            let value = value?;
+            self.idle_readers().push(db);
             drop(slot);
             Ok(value)
         })
         .await
     }
 
+    fn new_reader(&self) -> Result<Connection> {
+        if !self.show(&self.files.database) {
+            return Err(changed(&self.files.database).into());
+        }
+        self.access.connect_reader(&self.files, self.busy_timeout)
+    }
+
     fn idle_readers(&self) -> MutexGuard<'_, Vec<Connection>> {
         self.idle_readers.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// Runs writes in one transaction, which ends cleanly even if the caller stops waiting.
+    /// Runs work on the writer, which ends cleanly even if the caller stops waiting.
     pub(crate) async fn write<T: Send + 'static>(
-        &self,
-        write: impl FnOnce(&Connection) -> Result<Written<T>> + Send + 'static,
+        self: Arc<Self>,
+        work: impl FnOnce(&mut Writer) -> Result<T> + Send + 'static,
     ) -> Result<T> {
-        let mut writer = self.writer.clone().lock_owned().await;
-        let busy_timeout = self.busy_timeout;
+        let writer = self.writer.clone().ok_or_else(|| read_only(&self.files.database))?;
+        let mut writer = writer.lock_owned().await;
+        let database = self.files.database.clone();
+        let id = self.id;
         blocking(move || {
-            let tx = writer.db.transaction_with_behavior(TransactionBehavior::Immediate)?;
-            let Written { value, erased } = write(&tx)?;
-            tx.commit()?;
-            writer.must_compact |= erased;
-            writer.scrub(erased, busy_timeout)?;
-            Ok(value)
-        })
-        .await
-    }
-
-    /// Rewrites the file if anything was erased from it. A file with a host's tables is left alone,
-    /// because `VACUUM` may renumber their rows.
-    pub(crate) async fn compact(&self) -> Result<()> {
-        let mut writer = self.writer.clone().lock_owned().await;
-        let busy_timeout = self.busy_timeout;
-        blocking(move || {
-            let foreign = "SELECT 1 FROM sqlite_master
-                           WHERE type = 'table' AND name NOT GLOB 'capability_*' AND name NOT GLOB 'sqlite_*'";
-            if writer.must_compact && !writer.db.prepare(foreign)?.exists([])? {
-                writer.db.execute_batch("VACUUM")?;
-                writer.scrub(true, busy_timeout)?;
+            let value = work(&mut writer)?;
+            // A write to a file that was replaced meanwhile is lost.
+            if FileId::at(&database) == Some(id) {
+                Ok(value)
+            } else {
+                Err(changed(&database).into())
             }
-            writer.must_compact = false;
-            Ok(())
         })
         .await
     }
 }
 
-impl Writer {
-    fn scrub(&mut self, erased: bool, busy_timeout: Duration) -> Result<()> {
-        if erased || self.must_scrub {
-            let patience = if erased { SCRUB_PATIENCE } else { Duration::ZERO };
-            self.must_scrub = !matches!(checkpoint(&self.db, patience), Ok(true));
-            self.db.busy_timeout(busy_timeout)?;
-            if erased && self.must_scrub {
-                tracing::warn!("a long read keeps erased bytes on disk until a later write");
-            }
+impl Drop for Connections {
+    /// SQLite leaves the log of a replaced file behind, where it would damage the new one.
+    fn drop(&mut self) {
+        let is_replaced = FileId::at(&self.files.database).is_some_and(|id| id != self.id);
+        if is_replaced
+            && self.claim.as_ref().is_some_and(|claim| self.files.has_wal(claim))
+            && let Err(error) = self.files.set_aside_wal()
+        {
+            tracing::warn!(%error, "could not move the log of a replaced database");
         }
-        Ok(())
     }
 }
 
-/// Overwrites the file's old pages and empties the write-ahead log; says whether readers let it.
-fn checkpoint(db: &Connection, patience: Duration) -> Result<bool> {
-    db.busy_timeout(patience)?;
-    let busy: bool = db.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |row| row.get(0))?;
-    Ok(!busy)
+fn gone(path: &Path) -> StoreError {
+    StoreError::unavailable(format!("{} was removed; put a database there", path.display()))
+}
+
+fn changed(path: &Path) -> StoreError {
+    StoreError::unavailable(format!("{} was changed meanwhile; try again", path.display()))
 }

@@ -16,8 +16,23 @@ pub(crate) enum Fault {
 }
 
 impl Fault {
+    fn code(&self) -> Option<ErrorCode> {
+        match self {
+            Self::Sqlite(error) => error.sqlite_error_code(),
+            Self::Store(_) => None,
+        }
+    }
+
     pub(crate) fn is_busy(&self) -> bool {
-        matches!(self, Self::Sqlite(it) if it.sqlite_error_code() == Some(ErrorCode::DatabaseBusy))
+        self.code() == Some(ErrorCode::DatabaseBusy)
+    }
+
+    pub(crate) fn is_denied(&self) -> bool {
+        matches!(self.code(), Some(ErrorCode::CannotOpen | ErrorCode::ReadOnly))
+    }
+
+    pub(crate) fn is_damage(&self) -> bool {
+        matches!(self.code(), Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase))
     }
 
     pub(crate) fn at(self, path: &Path) -> StoreError {
@@ -34,8 +49,9 @@ impl Fault {
             Some(ErrorCode::DatabaseBusy) => {
                 StoreError::unavailable(format!("another process keeps {file} locked; try again"))
             }
-            Some(ErrorCode::CannotOpen | ErrorCode::ReadOnly) => StoreError::unavailable(format!(
-                "{file} cannot be opened for writing; check the permissions on it and its folder"
+            Some(ErrorCode::ReadOnly) => read_only(path),
+            Some(ErrorCode::CannotOpen) => StoreError::unavailable(format!(
+                "{file} cannot be opened; check the permissions on it and its folder"
             )),
             Some(_) => StoreError::unavailable(format!("{file}: {error}")),
         }
@@ -44,4 +60,12 @@ impl Fault {
 
 pub(crate) fn not_a_database(path: &Path) -> StoreError {
     StoreError::corrupt(format!("{} is not a SQLite database; name another file", path.display()))
+}
+
+pub(crate) fn read_only(path: &Path) -> StoreError {
+    StoreError::unavailable(format!(
+        "{} cannot be opened for writing; check the permissions on it, its -wal and -shm files and \
+         its folder",
+        path.display()
+    ))
 }

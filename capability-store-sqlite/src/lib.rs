@@ -14,14 +14,17 @@
 //! # Ok(()) }
 //! ```
 
+mod access;
 mod blobs;
 mod cells;
 mod connections;
 mod error;
+mod files;
 mod options;
 mod records;
 mod schema;
 mod store;
+mod writer;
 
 pub use options::SqliteOptions;
 pub use store::SqliteStore;

@@ -6,8 +6,8 @@ use rusqlite::types::Type;
 use rusqlite::{Connection, OptionalExtension, Row, params};
 
 use crate::blobs::References;
-use crate::connections::Written;
 use crate::error::Result;
+use crate::writer::Written;
 
 /// SQLite's integers are signed; a larger count or sequence means "no bound".
 pub(crate) fn signed(number: impl TryInto<i64>) -> i64 {
@@ -80,7 +80,7 @@ pub(crate) fn scan(
 }
 
 pub(crate) fn commit(db: &Connection, org: &OrgId, commit: &Commit) -> Result<Written<()>> {
-    let LogEntry { head: next, at, actor, summary, .. } = &commit.entry;
+    let next = &commit.entry.head;
     if is_logged(db, org, next)? {
         return Ok(Written { value: (), erased: false });
     }
@@ -101,8 +101,13 @@ pub(crate) fn commit(db: &Connection, org: &OrgId, commit: &Commit) -> Result<Wr
     let erased = references.delete_released_blobs()?;
     db.prepare_cached("INSERT OR REPLACE INTO capability_heads VALUES (?1, ?2, ?3, ?4)")?
         .execute(params![name, sequence, id, next.format])?;
-    db.prepare_cached("INSERT INTO capability_log VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7)")?
-        .execute(params![name, sequence, id, next.format, at.as_millis(), actor, summary])?;
+    let mut append =
+        db.prepare_cached("INSERT INTO capability_log VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7)")?;
+    for LogEntry { head, at, actor, summary, .. } in commit.entries() {
+        let sequence = signed(head.sequence);
+        let id = head.commit.as_str();
+        append.execute(params![name, sequence, id, head.format, at.as_millis(), actor, summary])?;
+    }
     Ok(Written { value: (), erased })
 }
 

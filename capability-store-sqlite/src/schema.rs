@@ -1,30 +1,15 @@
 //! Checks the file and brings its schema up to date.
 
-use std::path::Path;
 use std::time::{Duration, Instant};
 
 use capability_core::store::StoreError;
 use rusqlite::{Connection, TransactionBehavior};
 
-use crate::error::{Fault, Result, not_a_database};
+use crate::error::{Fault, Result};
 
 /// Entry `n` takes the schema from version `n` to the next. A released entry never changes.
 const MIGRATIONS: &[&str] = &[include_str!("../migrations/1.sql")];
 const VERSION: u32 = MIGRATIONS.len() as u32;
-
-/// Names the mistakes that SQLite reports only as "unable to open database file", or not at all.
-pub(crate) fn check_path(path: &Path) -> Result<()> {
-    let problem = match (path.metadata(), path.parent()) {
-        (Ok(file), _) if file.is_dir() => format!("{} is a folder; name a file", path.display()),
-        // SQLite takes a file of one byte for an empty database, and would overwrite it.
-        (Ok(file), _) if file.len() == 1 => return Err(not_a_database(path).into()),
-        (Err(_), Some(folder)) if !folder.is_dir() => {
-            format!("the folder {} does not exist; create it first", folder.display())
-        }
-        _ => return Ok(()),
-    };
-    Err(StoreError::unavailable(problem).into())
-}
 
 /// Writes nothing to a file that it refuses.
 pub(crate) fn migrate(db: &mut Connection, patience: Duration) -> Result<()> {
@@ -46,8 +31,16 @@ pub(crate) fn migrate(db: &mut Connection, patience: Duration) -> Result<()> {
     Ok(())
 }
 
+pub(crate) fn is_up_to_date(db: &Connection) -> Result<bool> {
+    Ok(version(db)? == VERSION)
+}
+
+pub(crate) fn has_table(db: &Connection, name: &str) -> Result<bool> {
+    Ok(db.prepare("SELECT 1 FROM sqlite_master WHERE name = ?1")?.exists([name])?)
+}
+
 fn version(db: &Connection) -> Result<u32> {
-    if !db.prepare("SELECT 1 FROM sqlite_master WHERE name = 'capability_schema'")?.exists([])? {
+    if !has_table(db, "capability_schema")? {
         return Ok(0);
     }
     match db.query_row("SELECT version FROM capability_schema", [], |row| row.get(0))? {

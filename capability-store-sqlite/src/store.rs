@@ -1,7 +1,7 @@
 //! The store: hands each call to a connection.
 
-use std::path::Path;
-use std::sync::Arc;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, PoisonError, RwLock};
 
 use async_trait::async_trait;
 use capability_core::store::{
@@ -10,23 +10,33 @@ use capability_core::store::{
 use capability_core::{Digest, OrgId, Timestamp};
 use rusqlite::Connection;
 
-use crate::connections::{Connections, Written};
+use crate::connections::Connections;
+use crate::writer::{self, Written};
 use crate::{SqliteOptions, blobs, cells, error, records};
 
 type Result<T> = std::result::Result<T, StoreError>;
 
 /// A [`Store`] in a SQLite file. Clones share their connections.
+///
+/// It follows the path: once another file takes this one's place, every call uses the new one.
 #[derive(Debug, Clone)]
-pub struct SqliteStore {
-    connections: Arc<Connections>,
+pub struct SqliteStore(Arc<Shared>);
+
+#[derive(Debug)]
+struct Shared {
+    path: PathBuf,
+    options: SqliteOptions,
+    connections: RwLock<Arc<Connections>>,
+    reopening: tokio::sync::Mutex<()>,
 }
 
 impl SqliteStore {
-    /// Opens a file, or creates it, and brings its schema up to date.
+    /// Opens a file, or creates it for its owner alone, and brings its schema up to date. A file
+    /// that may only be read is opened for reading, and writes to it fail.
     ///
     /// # Errors
     ///
-    /// [`StoreError::Unavailable`] if its folder is missing or it cannot be written,
+    /// [`StoreError::Unavailable`] if its folder is missing or it cannot be opened,
     /// [`StoreError::Corrupt`] if it is not a SQLite database, and [`StoreError::NewerFormat`] if a
     /// later release has migrated it. The file is then left as it was.
     pub async fn open(path: impl AsRef<Path>) -> Result<Self> {
@@ -42,26 +52,49 @@ impl SqliteStore {
         // Readers connect later, when the working folder may have changed. It also keeps SQLite
         // from giving `:memory:` or `file:` a meaning, as each connection would get its own data.
         let path = std::path::absolute(path).map_err(StoreError::unavailable)?;
-        let opened = Connections::open(path.clone(), options).await;
-        Ok(Self { connections: opened.map_err(|fault| fault.at(&path))? })
+        let opened = Connections::open(path.clone(), options.clone()).await;
+        let connections = RwLock::new(opened.map_err(|fault| fault.at(&path))?);
+        Ok(Self(Arc::new(Shared { path, options, connections, reopening: Default::default() })))
+    }
+
+    /// The connections to the file that is at the path now.
+    async fn connections(&self) -> Result<Arc<Connections>> {
+        let Shared { path, options, connections, reopening } = &*self.0;
+        let current = || {
+            let open = connections.read().unwrap_or_else(PoisonError::into_inner).clone();
+            open.show(path).then_some(open)
+        };
+        if let Some(open) = current() {
+            return Ok(open);
+        }
+        let _alone = reopening.lock().await;
+        if let Some(open) = current() {
+            return Ok(open);
+        }
+        let open = self.located(Connections::reopen(path.clone(), options.clone()).await)?;
+        *connections.write().unwrap_or_else(PoisonError::into_inner) = open.clone();
+        Ok(open)
+    }
+
+    fn located<T>(&self, outcome: error::Result<T>) -> Result<T> {
+        outcome.map_err(|fault| fault.at(&self.0.path))
     }
 
     async fn read<T: Send + 'static>(
         &self,
         read: impl FnOnce(&Connection) -> error::Result<T> + Send + 'static,
     ) -> Result<T> {
-        self.connections.read(read).await.map_err(|fault| fault.at(self.connections.path()))
-    }
-
-    async fn compact(&self) -> Result<()> {
-        self.connections.compact().await.map_err(|fault| fault.at(self.connections.path()))
+        self.located(self.connections().await?.read(read).await)
     }
 
     async fn write<T: Send + 'static>(
         &self,
-        write: impl FnOnce(&Connection) -> error::Result<Written<T>> + Send + 'static,
+        org: &OrgId,
+        write: impl FnOnce(&Connection, &OrgId) -> error::Result<Written<T>> + Send + 'static,
     ) -> Result<T> {
-        self.connections.write(write).await.map_err(|fault| fault.at(self.connections.path()))
+        let org = org.clone();
+        let connections = self.connections().await?;
+        self.located(connections.write(move |writer| writer.write(&org, write)).await)
     }
 }
 
@@ -70,7 +103,7 @@ impl Store for SqliteStore {
     async fn head(&self, org: &OrgId) -> Result<Option<Head>> {
         // A loop of requests would otherwise never give way to other tasks.
         tokio::task::consume_budget().await;
-        if let Some(head) = self.connections.read_now(|db| records::head(db, org)) {
+        if let Some(head) = self.connections().await?.read_now(|db| records::head(db, org)) {
             return Ok(head);
         }
         let org = org.clone();
@@ -101,8 +134,8 @@ impl Store for SqliteStore {
     }
 
     async fn commit(&self, org: &OrgId, commit: &Commit) -> Result<()> {
-        let (org, commit) = (org.clone(), commit.clone());
-        self.write(move |db| records::commit(db, &org, &commit)).await
+        let commit = commit.clone();
+        self.write(org, move |db, org| records::commit(db, org, &commit)).await
     }
 
     async fn log(&self, org: &OrgId, before: Option<u64>, limit: usize) -> Result<Vec<LogEntry>> {
@@ -111,8 +144,8 @@ impl Store for SqliteStore {
     }
 
     async fn stage_blobs(&self, org: &OrgId, blobs: &[Blob], now: Timestamp) -> Result<()> {
-        let (org, staged) = (org.clone(), blobs.to_vec());
-        self.write(move |db| blobs::stage(db, &org, &staged, now)).await
+        let staged = blobs.to_vec();
+        self.write(org, move |db, org| blobs::stage(db, org, &staged, now)).await
     }
 
     async fn blobs(&self, org: &OrgId, digests: &[Digest]) -> Result<Vec<Option<Vec<u8>>>> {
@@ -121,9 +154,7 @@ impl Store for SqliteStore {
     }
 
     async fn collect_blobs(&self, org: &OrgId, staged_before: Timestamp) -> Result<u64> {
-        let org = org.clone();
-        let collected = self.write(move |db| blobs::collect(db, &org, staged_before)).await?;
-        self.compact().await.map(|()| collected)
+        self.write(org, move |db, org| blobs::collect(db, org, staged_before)).await
     }
 
     async fn cells(
@@ -149,8 +180,8 @@ impl Store for SqliteStore {
     }
 
     async fn write_cells(&self, org: &OrgId, writes: &[CellWrite], now: Timestamp) -> Result<bool> {
-        let (org, writes) = (org.clone(), writes.to_vec());
-        self.write(move |db| cells::write(db, &org, &writes, now)).await
+        let writes = writes.to_vec();
+        self.write(org, move |db, org| cells::write(db, org, &writes, now)).await
     }
 
     async fn organizations(&self, after: Option<&OrgId>, limit: usize) -> Result<Vec<OrgId>> {
@@ -159,8 +190,15 @@ impl Store for SqliteStore {
     }
 
     async fn erase(&self, org: &OrgId) -> Result<()> {
+        self.write(org, records::erase).await
+    }
+
+    async fn compact(&self) -> Result<()> {
+        self.located(self.connections().await?.write(writer::Writer::compact).await)
+    }
+
+    async fn awaits_compaction(&self, org: &OrgId) -> Result<bool> {
         let org = org.clone();
-        self.write(move |db| records::erase(db, &org)).await?;
-        self.compact().await
+        self.read(move |db| writer::awaits_compaction(db, &org)).await
     }
 }

@@ -1,13 +1,18 @@
 //! `export` and `restore`.
 
+use std::collections::BTreeSet;
+use std::fs::File;
 use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context as _, Result};
-use capability_rail::Export;
+use anyhow::{Context as _, Result, ensure};
+use capability_rail::{Export, Transaction};
 use serde_json::json;
 
 use crate::Context;
+use crate::paths::{is_same_file, resolve};
+
+const STANDARD_OUTPUT: &str = "/dev/stdout";
 
 #[derive(Debug, clap::Args)]
 pub(crate) struct ExportArgs {
@@ -23,22 +28,36 @@ pub(crate) struct RestoreArgs {
 }
 
 pub(crate) async fn export(args: ExportArgs, context: &Context) -> Result<()> {
-    let export = context.view().await?.library().export(&context.caller()).await?;
-    let Some(file) = args.file.filter(|file| file != "-") else {
+    let view = context.view().await?;
+    let file = args.file.filter(|file| file != "-");
+    let target = file.as_deref().unwrap_or(Path::new(STANDARD_OUTPUT));
+    ensure!(
+        !context.db.is_stored_in(target),
+        "{} is part of the database itself; name another file",
+        target.display()
+    );
+    let export = view.library().export(&context.caller()).await?;
+    let Some(file) = file.filter(|file| !is_same_file(file, Path::new(STANDARD_OUTPUT))) else {
         return Ok(write(&export, io::stdout().lock())?);
     };
-    replace(&file, &export).with_context(|| format!("cannot write {}", file.display()))?;
+    save(&file, &export).with_context(|| format!("cannot write {}", file.display()))?;
     let text = format!("Exported organization {} to {}.", context.org, file.display());
     context.show(&json!({"exported": context.org, "file": file.to_string_lossy()}), text)
 }
 
-/// An earlier backup stays whole until the new one is.
-fn replace(file: &Path, export: &Export) -> io::Result<()> {
-    let mut next =
-        tempfile::NamedTempFile::new_in(std::path::absolute(file)?.parent().unwrap_or(file))?;
+/// An earlier backup stays whole until the new one is. A link, pipe or device stays what it is.
+fn save(file: &Path, export: &Export) -> io::Result<()> {
+    if file.metadata().is_ok_and(|found| !found.is_file()) {
+        return write(export, File::options().write(true).open(file)?);
+    }
+    let file = resolve(file)?;
+    let folder = file.parent().unwrap_or(&file);
+    let mut next = tempfile::NamedTempFile::new_in(folder)?;
     write(export, &mut next)?;
     next.as_file().sync_all()?;
-    next.persist(file)?;
+    next.persist(&file)?;
+    // The new name is durable once its folder is. Not every system lets a folder be opened.
+    _ = File::open(folder).and_then(|folder| folder.sync_all());
     Ok(())
 }
 
@@ -53,13 +72,23 @@ pub(crate) async fn restore(RestoreArgs { file }: RestoreArgs, context: &Context
     let text =
         if file == *"-" { io::read_to_string(io::stdin()) } else { std::fs::read_to_string(&file) };
     let text = text.with_context(|| format!("cannot read {}", file.display()))?;
-    let export: Export = serde_json::from_str(text.trim_start_matches('\u{feff}'))
-        .with_context(|| format!("{} is not a whole export", file.display()))?;
+    let export: Export =
+        serde_json::from_str(text.trim_start_matches('\u{feff}')).with_context(|| {
+            format!("{} is not a whole export that this release reads", file.display())
+        })?;
     drop(text);
-    context.add(|tx| tx.restore(&export)).await?;
-    let text = format!(
+    let restore = |tx: &mut Transaction| {
+        tx.restore(&export)?;
+        tx.read().recorded_imports()
+    };
+    let imports = context.add(restore).await?;
+    let sources: BTreeSet<_> = imports.into_iter().map(|import| import.source).collect();
+    let mut text = format!(
         "Restored organization {}. Tokens and upstream credentials must be made again.",
         context.org
     );
-    context.show(&json!({"restored": context.org}), text)
+    for source in &sources {
+        text += &format!("\n`sync` will read {source}");
+    }
+    context.show(&json!({"restored": context.org, "sources": sources}), text)
 }

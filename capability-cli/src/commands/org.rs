@@ -74,14 +74,32 @@ pub(crate) async fn run(command: Command, context: &Context) -> Result<()> {
                     "the organization in use is {org:?}; to delete {name:?}, pass --org {name}"
                 );
             }
-            let library = context.library().await?;
+            // No view is opened, since the records may be damaged.
+            let library = context.database().await?;
+            if let Err(missing) = library.require_organization(&context.org_id()).await {
+                ensure!(library.store().awaits_compaction(&context.org_id()).await?, missing);
+            } else {
+                confirm(&format!("Erase organization {org} and everything in it?"), yes)?;
+            }
+            let deletion = library.delete_organization(&context.caller()).await;
+            let deletion = deletion.map_err(|error| context.explained(error))?;
+            let done = if deletion.already_deleted {
+                format!("Organization {org} was already deleted.")
+            } else {
+                format!("Deleted organization {org}.")
+            };
+            let left = match (deletion.compacted, deletion.already_deleted) {
+                (false, _) => {
+                    " The database could not be rewritten, so fragments of it may still be on \
+                     disk. Make room, and run this command again."
+                }
+                (true, true) => " Its last fragments are now off the disk.",
+                (true, false) => "",
+            };
             let twins = library.twin_organizations(&context.org_id()).await?;
-            confirm(&format!("Erase organization {org} and everything in it?"), yes)?;
-            let deleted = library.delete_organization(&context.caller()).await;
-            deleted.map_err(|error| context.explained(error))?;
-            let text =
-                format!("Deleted organization {org}.{}", twins_left("organization", org, &twins));
-            context.show(&json!({"deleted": org, "twins": twins}), text)
+            let text = format!("{done}{left}{}", twins_left("organization", org, &twins));
+            let json = json!({"deleted": org, "compacted": deletion.compacted, "twins": twins});
+            context.show(&json, text)
         }
     }
 }

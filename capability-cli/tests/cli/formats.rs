@@ -8,6 +8,7 @@ use capability_store_postgres::PostgresStore;
 use capability_store_sqlite::SqliteStore;
 use serde_json::Value;
 
+use crate::backups::history;
 use crate::support::*;
 
 const SECRET_KEY: &str = "a-key-for-these-fixtures-and-nothing-else";
@@ -56,6 +57,11 @@ async fn opens_whole(it: &Installation, store: &dyn Store, expected: &str) {
     let dimensions: Vec<_> =
         vectors.iter().map(|it| Embedding::from_bytes(&it.value).unwrap().dimensions()).collect();
     assert_eq!(dimensions, [384; 11]);
+    let copy = Installation::sqlite();
+    copy.write("backup.json", &it.text("export"));
+    copy.run("restore backup.json");
+    assert_eq!(history(&copy)[1..], history(it));
+
     it.run("rollback office/policy 2");
     assert_eq!(it.json(&["execute", &it.name_of("office/policy")])["content"], "Business class.\n");
 }
@@ -75,4 +81,22 @@ async fn format_1_on_postgres() {
     run_sql(&it.db, include_str!("../formats/1.postgres.sql")).await;
     let store = PostgresStore::connect(&it.db).await.unwrap();
     opens_whole(&it, &store, include_str!("../formats/1.postgres.json")).await;
+}
+
+/// The release of format 1 wrote this export of `1.sqlite`.
+#[tokio::test]
+async fn an_export_in_format_1_restores() {
+    let _postgres = POSTGRES.read().await;
+    let expected: Value = serde_json::from_str(include_str!("../formats/1.sqlite.json")).unwrap();
+    let original: Value = serde_json::from_str(include_str!("../formats/1.export.json")).unwrap();
+    for it in Installation::both().await {
+        it.write("backup.json", include_str!("../formats/1.export.json"));
+        it.run("restore backup.json");
+        let again: Value = serde_json::from_str(&it.text("export")).unwrap();
+        assert!(holds(&again["records"], &original["records"]));
+        assert_eq!(again["blobs"], original["blobs"]);
+        for line in ["member list", "grants", "plugin list", "history office/policy"] {
+            assert!(holds(&it.run(line), &expected["answers"][line]), "{line}");
+        }
+    }
 }

@@ -3,9 +3,11 @@
 #![allow(clippy::unwrap_used, clippy::expect_used, reason = "helpers of tests may panic")]
 
 mod administration;
+mod backups;
 mod connections;
 mod crashes;
 mod creation;
+mod database_file;
 mod directory;
 mod formats;
 mod importing;

@@ -35,6 +35,8 @@ pub struct Transaction {
     writes: BTreeMap<(&'static str, String), RecordWrite>,
     blobs: BTreeMap<Digest, Blob>,
     events: Vec<Event>,
+    /// The log that a restore brings.
+    pub(crate) history: Option<Vec<LogEntry>>,
     published: Vec<Object>,
     /// Prefixes of the cells to delete once it is committed.
     stale_cells: Vec<String>,
@@ -83,6 +85,7 @@ impl Transaction {
             writes: BTreeMap::new(),
             blobs: BTreeMap::new(),
             events: Vec::new(),
+            history: None,
             published: Vec::new(),
             cleanup: Cleanup::default(),
             stale_cells: Vec::new(),
@@ -126,7 +129,7 @@ impl Transaction {
 
     /// Whether it has changed anything so far.
     pub fn has_changes(&self) -> bool {
-        !self.writes.is_empty() || !self.stale_cells.is_empty()
+        !self.writes.is_empty() || !self.stale_cells.is_empty() || self.history.is_some()
     }
 
     /// Ends the transaction; `None` if it changed nothing. The commit also drops the records of the
@@ -141,17 +144,22 @@ impl Transaction {
         {
             self.delete("cleanup", &revision.to_string());
         }
+        let restored = self.history.as_ref().map_or(0, Vec::len) as u64;
+        let revision = self.revision() + restored + 1;
         let needs_cleanup = !self.stale_cells.is_empty() || self.cleanup.is_erasure();
         if needs_cleanup {
             let cells = std::mem::take(&mut self.stale_cells);
-            self.put(Cleanup { revision: self.revision() + 1, cells, ..self.cleanup.clone() });
+            self.put(Cleanup { revision, cells, ..self.cleanup.clone() });
         }
-        let head = Head::new(self.revision() + 1, id, self.format);
+        let head = Head::new(revision, id, self.format);
         let actor = log::actor(&self.who);
         let entry = LogEntry::new(head, self.now, actor, log::summary(self.events));
         Some(Prepared {
             blobs: self.blobs.into_values().collect(),
-            commit: Commit::new(self.parent, entry, self.writes.into_values().collect()),
+            commit: Commit {
+                history: self.history.unwrap_or_default(),
+                ..Commit::new(self.parent, entry, self.writes.into_values().collect())
+            },
             published: self.published,
             needs_cleanup,
         })

@@ -63,7 +63,7 @@ pub trait Store: Send + Sync + 'static {
     ///
     /// Repeating a commit that is already in the log succeeds and changes nothing, so a writer whose
     /// acknowledgement was lost can ask again. A blob that loses its last reference in the commit is
-    /// deleted with it.
+    /// deleted with it. The log gains all of the commit's [entries](Commit::entries).
     ///
     /// # Errors
     ///
@@ -79,7 +79,8 @@ pub trait Store: Send + Sync + 'static {
         limit: usize,
     ) -> Result<Vec<LogEntry>, StoreError>;
 
-    /// Stores blobs ahead of the commit that refers to them. Staging one again renews its time.
+    /// Stores blobs ahead of the commit that refers to them. Staging one again renews its time, and
+    /// replaces its bytes if they were damaged.
     async fn stage_blobs(
         &self,
         org: &OrgId,
@@ -140,5 +141,11 @@ pub trait Store: Send + Sync + 'static {
     /// erasure asks for it.
     async fn compact(&self) -> Result<(), StoreError> {
         Ok(())
+    }
+
+    /// Whether data deleted from an organization waits for [`compact`](Self::compact). The answer
+    /// outlives the organization and the process, so that whoever comes next can finish the work.
+    async fn awaits_compaction(&self, _org: &OrgId) -> Result<bool, StoreError> {
+        Ok(false)
     }
 }

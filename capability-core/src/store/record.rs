@@ -91,8 +91,10 @@ impl LogEntry {
 pub struct Commit {
     /// The head that the writes were validated against; `None` creates the organization.
     pub parent: Option<Head>,
-    /// The log entry, whose sequence is the parent's plus one.
+    /// The log entry, whose sequence is the parent's plus one, or follows the history.
     pub entry: LogEntry,
+    /// The log that a restored organization brings, from sequence 1. Empty if there is a parent.
+    pub history: Vec<LogEntry>,
     /// At most one write for each kind and key.
     pub writes: Vec<RecordWrite>,
 }
@@ -100,7 +102,12 @@ pub struct Commit {
 impl Commit {
     /// A commit from its parts.
     pub fn new(parent: Option<Head>, entry: LogEntry, writes: Vec<RecordWrite>) -> Self {
-        Self { parent, entry, writes }
+        Self { parent, entry, history: Vec::new(), writes }
+    }
+
+    /// What the commit adds to the log, oldest first: its history, then its own entry.
+    pub fn entries(&self) -> impl Iterator<Item = &LogEntry> {
+        self.history.iter().chain([&self.entry])
     }
 
     /// Whether the commit was validated against this head, and so may be applied to it.

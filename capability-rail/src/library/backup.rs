@@ -1,11 +1,26 @@
 //! Whole organizations: listing, exporting, restoring and erasing them.
 
-use capability_core::store::StoreError;
-use capability_core::{Caller, Error, Export, OrgId, Page, Paging};
+use capability_core::store::{Head, LogEntry, StoreError};
+use capability_core::{Caller, Catalog, Error, Export, OrgId, Page, Paging};
+use serde::Serialize;
 
 use super::Library;
+use super::snapshot::check_format;
 
 const BLOBS_PER_READ: usize = 256;
+const ENTRIES_PER_READ: usize = 1000;
+
+/// What [`Library::delete_organization`] did. The organization is gone in every case.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct Deletion {
+    /// An earlier call had deleted it, and left only the compaction.
+    pub already_deleted: bool,
+    /// False while fragments of it may be on disk, because compaction failed or is deferred.
+    /// Deleting it again, or [`Library::compact`], removes them.
+    pub compacted: bool,
+}
 
 impl Library {
     /// The organizations in the store. It takes no caller, so it is for the host alone.
@@ -15,44 +30,83 @@ impl Library {
         Ok(paging.take(self.store().organizations(after.as_ref(), limit).await?, OrgId::to_string))
     }
 
-    /// The caller's organization at one commit, with ids, versions and grants, and without tokens
-    /// or credentials. For admins.
+    /// The caller's organization at one commit, with ids, versions, grants and history, and without
+    /// tokens or credentials. For admins.
+    ///
+    /// # Errors
+    ///
+    /// [`StoreError::Corrupt`] if [`restore`](Self::restore) would refuse the result.
     pub async fn export(&self, caller: &Caller) -> Result<Export, Error> {
         self.view(caller).await?.principal().require_admin()?;
         let org = caller.org();
         let changes = self.store().changes(org, None, &Export::kinds()).await?;
         let changes = changes.ok_or_else(|| Error::not_found("organization", org))?;
-        super::snapshot::check_format(&changes.head)?;
-        let (mut export, needed) = Export::of_records(changes.records)?;
+        check_format(&changes.head)?;
+        let log = self.log_up_to(org, &changes.head).await?;
+        let (mut export, needed) = Export::of_records(changes.records, log)?;
         for digests in needed.chunks(BLOBS_PER_READ) {
-            for (digest, bytes) in digests.iter().zip(self.store().blobs(org, digests).await?) {
+            for (digest, bytes) in digests.iter().zip(self.blobs(org, digests).await?) {
                 export.add_blob(&bytes.ok_or_else(|| {
                     StoreError::unavailable(format!("{digest} was purged meanwhile; export again"))
                 })?);
             }
         }
-        Ok(export)
+        let checking = tokio::task::spawn_blocking(move || export.check().map(|()| export));
+        Ok(checking.await.map_err(StoreError::unavailable)??)
+    }
+
+    /// Oldest first.
+    async fn log_up_to(&self, org: &OrgId, head: &Head) -> Result<Vec<LogEntry>, StoreError> {
+        let mut log: Vec<LogEntry> = Vec::new();
+        loop {
+            let before = log.last().map_or(head.sequence + 1, |entry| entry.head.sequence);
+            let entries = self.store().log(org, Some(before), ENTRIES_PER_READ).await?;
+            if entries.is_empty() {
+                break;
+            }
+            log.extend(entries);
+        }
+        if log.first().is_none_or(|entry| entry.head.commit != head.commit) {
+            return Err(StoreError::unavailable("the organization was deleted meanwhile"));
+        }
+        log.reverse();
+        Ok(log)
     }
 
     /// Creates the caller's organization from an export, in one commit. For admins.
     ///
     /// # Errors
     ///
-    /// [`Error::Conflict`] if the organization exists.
+    /// [`Error::Conflict`] if the organization exists, and [`Error::Invalid`] if the export holds
+    /// anything that no write could have stored.
     pub async fn restore(&self, caller: &Caller, export: &Export) -> Result<(), Error> {
         self.write(caller, |tx| tx.restore(export)).await
     }
 
-    /// Erases the caller's organization: records, history, files and credentials. For admins.
-    pub async fn delete_organization(&self, caller: &Caller) -> Result<(), Error> {
-        let view = self.view(caller).await?;
-        view.principal().require_admin()?;
-        view.principal().require_write()?;
-        if view.revision() == 0 {
-            return Err(Error::not_found("organization", caller.org()));
+    /// Erases the caller's organization: records, history, files and credentials. For admins. The
+    /// operator can erase one whose records are damaged.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::NotFound`] if it is not there, and no earlier deletion is left to finish.
+    pub async fn delete_organization(&self, caller: &Caller) -> Result<Deletion, Error> {
+        // Only a caller who must be looked up needs the records to be readable.
+        let who = match caller.resolve(&Catalog::default()) {
+            Ok(who) => who,
+            Err(_) => self.view(caller).await?.principal().clone(),
+        };
+        who.require_admin()?;
+        who.require_write()?;
+        let org = caller.org();
+        let head = self.store().head(org).await?;
+        if let Some(head) = &head {
+            check_format(head)?;
+            self.store().erase(org).await?;
+            self.0.cache.forget(org);
+        } else if !self.store().awaits_compaction(org).await? {
+            return Err(Error::not_found("organization", org));
         }
-        self.store().erase(caller.org()).await?;
-        self.0.cache.forget(caller.org());
-        Ok(())
+        let compacted = self.compact_after_erasure().await;
+        Ok(Deletion { already_deleted: head.is_none(), compacted })
     }
 }

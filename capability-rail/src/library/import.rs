@@ -1,9 +1,12 @@
 //! Previewing and applying what an importer read.
 
 use capability_core::import::{EarlierTexts, Package, Plan};
-use capability_core::{Caller, Digest, Error, OrgId, Transaction};
+use capability_core::store::{Blob, StoreError};
+use capability_core::{Caller, Digest, Draft, Error, OrgId, Transaction};
 
 use super::Library;
+
+const BLOBS_PER_READ: usize = 256;
 
 impl Library {
     /// What [`import`](Self::import) would do. It writes nothing. For admins.
@@ -14,7 +17,8 @@ impl Library {
         view.read().preview_import(package, &texts)
     }
 
-    /// Applies a package from `capability-import` in one commit, and makes no grant. For admins.
+    /// Applies a package from `capability-import` in one commit, and makes no grant. It also
+    /// repairs the stored copies of its texts and files, if they are damaged. For admins.
     ///
     /// # Errors
     ///
@@ -26,6 +30,15 @@ impl Library {
         package: &Package,
         expected: Option<Digest>,
     ) -> Result<Plan, Error> {
+        let view = self.view(caller).await?;
+        view.principal().require_admin()?;
+        view.principal().require_write()?;
+        if view.revision() > 0 {
+            let drafts = package.plugins.iter().flat_map(|plugin| &plugin.drafts);
+            let blobs: Vec<_> = drafts.flat_map(Draft::blobs).collect();
+            self.repair(caller.org(), &blobs).await?;
+        }
+        drop(view);
         let load = |tx: &Transaction| {
             self.earlier_texts(caller.org(), tx.read().texts_to_compare(package))
         };
@@ -38,7 +51,7 @@ impl Library {
         digests: Vec<Digest>,
     ) -> Result<EarlierTexts, Error> {
         let mut texts = EarlierTexts::new();
-        for digests in digests.chunks(256) {
+        for digests in digests.chunks(BLOBS_PER_READ) {
             for (digest, bytes) in digests.iter().zip(self.store().blobs(org, digests).await?) {
                 texts.extend(
                     bytes
@@ -48,5 +61,19 @@ impl Library {
             }
         }
         Ok(texts)
+    }
+
+    /// Stages again the blobs that are stored with other bytes. An absent one may have been purged.
+    pub(super) async fn repair(&self, org: &OrgId, blobs: &[Blob]) -> Result<(), StoreError> {
+        for blobs in blobs.chunks(BLOBS_PER_READ) {
+            let digests: Vec<_> = blobs.iter().map(Blob::digest).collect();
+            for (blob, stored) in blobs.iter().zip(self.store().blobs(org, &digests).await?) {
+                if stored.is_some_and(|stored| stored != blob.bytes()) {
+                    self.store().stage_blobs(org, std::slice::from_ref(blob), Self::now()).await?;
+                    tracing::warn!(digest = %blob.digest(), "repaired a damaged text or file");
+                }
+            }
+        }
+        Ok(())
     }
 }

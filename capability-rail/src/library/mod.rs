@@ -21,6 +21,7 @@ use std::time::SystemTime;
 use capability_core::store::Store;
 use capability_core::{Caller, Error, Timestamp, Transaction};
 
+pub use self::backup::Deletion;
 pub use self::builder::LibraryBuilder;
 use self::cache::Cache;
 pub(crate) use self::snapshot::Snapshot;

@@ -33,17 +33,20 @@ impl Library {
                 }
             }
         };
-        self.load_and_write(caller, load, |tx, draft| {
-            let before = tx.catalog().clone();
-            let object = tx.publish(plugin, &draft)?;
-            let was = before.object(&object.id).map_or(0, |object| object.version);
-            if let Some(expected) = expected.filter(|expected| *expected != was) {
-                let problem = format!("is at version {was}, not {expected}; read it again");
-                return Err(Error::conflict(object.title, problem));
-            }
-            Ok(object)
-        })
-        .await
+        let object = self
+            .load_and_write(caller, load, |tx, draft| {
+                let before = tx.catalog().clone();
+                let object = tx.publish(plugin, &draft)?;
+                let was = before.object(&object.id).map_or(0, |object| object.version);
+                if let Some(expected) = expected.filter(|expected| *expected != was) {
+                    let problem = format!("is at version {was}, not {expected}; read it again");
+                    return Err(Error::conflict(object.title, problem));
+                }
+                Ok(object)
+            })
+            .await?;
+        self.repair(caller.org(), &draft.blobs().collect::<Vec<_>>()).await?;
+        Ok(object)
     }
 
     async fn with_files(

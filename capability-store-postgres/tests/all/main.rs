@@ -4,6 +4,7 @@
 
 mod connecting;
 mod sharing;
+mod tls;
 
 use std::hash::{BuildHasher, RandomState};
 

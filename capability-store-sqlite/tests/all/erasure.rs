@@ -1,4 +1,4 @@
-//! What is erased leaves the disk at the collection that ends a purge, while the store is still open.
+//! What is erased leaves the disk at the compaction that ends a purge, while the store is still open.
 
 use std::collections::BTreeSet;
 use std::path::Path;
@@ -43,12 +43,19 @@ async fn a_blob_that_lost_its_last_reference() {
     for batch in batches() {
         write(&store, batch.iter().map(|n| RecordWrite::delete("v", n.to_string())).collect())
             .await;
-        store.collect_blobs(&acme(), Timestamp::default()).await.unwrap();
+        store.compact().await.unwrap();
         kept.retain(|n| !batch.contains(n));
         assert_eq!(&secrets_on_disk(folder.path()) - &kept, BTreeSet::new());
     }
     assert!(!secrets_on_disk(folder.path()).is_empty());
     store.erase(&acme()).await.unwrap();
+
+    // Another process finds the work, and finishes it.
+    let next = SqliteStore::open(&path).await.unwrap();
+    assert!(next.awaits_compaction(&acme()).await.unwrap());
+    let size = path.metadata().unwrap().len();
+    next.compact().await.unwrap();
+    assert!(path.metadata().unwrap().len() < size / 2, "only compaction rewrites the file");
     assert_eq!(secrets_on_disk(folder.path()), BTreeSet::new());
 }
 
@@ -64,7 +71,7 @@ async fn a_deleted_cell() {
     for batch in batches() {
         let deletions: Vec<_> = batch.iter().map(|n| CellWrite::delete(n.to_string())).collect();
         store.write_cells(&org, &deletions, now).await.unwrap();
-        store.collect_blobs(&acme(), Timestamp::default()).await.unwrap();
+        store.compact().await.unwrap();
         kept.retain(|n| !batch.contains(n));
         assert_eq!(&secrets_on_disk(folder.path()) - &kept, BTreeSet::new());
     }

@@ -3,7 +3,7 @@
 use futures::future::{join, join_all};
 
 use super::support::*;
-use crate::store::{Head, RecordWrite, Store, StoreError};
+use crate::store::{Commit, Head, LogEntry, RecordWrite, Store, StoreError};
 use crate::{CommitId, Digest, OrgId};
 
 pub(super) async fn check(store: &dyn Store) {
@@ -15,6 +15,7 @@ pub(super) async fn check(store: &dyn Store) {
         a_reader_never_sees_half_a_commit,
         any_text_comes_back_in_byte_order,
         a_large_commit_comes_back_whole,
+        a_first_commit_brings_its_history,
     );
 }
 
@@ -133,4 +134,25 @@ async fn a_large_commit_comes_back_whole(store: &dyn Store, org: &OrgId) {
     let wanted: Vec<_> = (0..12_000).map(|n| note(&format!("{n:05}"), 1, Some(json(n)))).collect();
     let changes = store.changes(org, None, &["note"]).await.unwrap().unwrap();
     assert!(sorted(changes.records) == wanted, "a large commit came back changed");
+}
+
+async fn a_first_commit_brings_its_history(store: &dyn Store, org: &OrgId) {
+    let mut history: Vec<LogEntry> = Vec::new();
+    for writer in 0..6000 {
+        history.push(commit_on(history.last().map(|entry| &entry.head), writer, vec![]).entry);
+    }
+    let last = commit_on(history.last().map(|entry| &entry.head), 0, vec![put("a", "1")]);
+    let commit = Commit { parent: None, history, ..last };
+
+    let writes = vec![put("a", "1").referring_to([Digest::of("never staged")])];
+    store.commit(org, &Commit { writes, ..commit.clone() }).await.unwrap_err();
+    assert_eq!(store.log(org, None, 1).await.unwrap(), [], "a failed commit leaves no history");
+
+    for _ in 0..2 {
+        store.commit(org, &commit).await.unwrap();
+        let log = store.log(org, None, usize::MAX).await.unwrap();
+        assert!(log.iter().rev().eq(commit.entries()), "the log lacks the commit's history");
+    }
+    assert_eq!(notes(store, org).await, [note("a", 6001, Some("1"))]);
+    assert_eq!(write(store, org, vec![]).await.sequence, 6002);
 }

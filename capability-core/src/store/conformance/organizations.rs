@@ -32,9 +32,13 @@ pub(super) async fn check(store: &dyn Store) {
         assert_eq!(store.blobs(org, &[blob.digest()]).await.unwrap(), [Some(blob.bytes().into())]);
         store.erase(org).await.unwrap();
         assert_empty(store, org, &blob).await;
+        // The next round shows that compaction leaves the others whole too.
+        store.compact().await.unwrap();
+        assert!(!store.awaits_compaction(org).await.unwrap());
     }
     store.erase(&orgs[0]).await.unwrap();
     assert_eq!(list(None, 1).await, []);
+    assert!(!store.awaits_compaction(&"never there".into()).await.unwrap());
 }
 
 async fn assert_empty(store: &dyn Store, org: &OrgId, blob: &Blob) {

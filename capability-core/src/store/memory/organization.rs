@@ -109,7 +109,7 @@ impl Organization {
                 }
             }
         }
-        self.log.insert(head.sequence, commit.entry.clone());
+        self.log.extend(commit.entries().map(|entry| (entry.head.sequence, entry.clone())));
         Ok(())
     }
 

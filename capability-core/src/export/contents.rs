@@ -1,0 +1,168 @@
+//! Decoding an export, and checking its versions, blobs and history against each other.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+
+use super::fields::decode_whole;
+use super::rules::{self, Checked, ensure};
+use super::{Export, ExportedRecord};
+use crate::catalog::Row;
+use crate::store::Blob;
+use crate::{Catalog, Digest, Event, FileList, ObjectId, Timestamp, Version};
+
+/// What an export holds, once every check has passed.
+#[derive(Default)]
+pub(super) struct Contents {
+    pub(super) rows: Vec<Row>,
+    pub(super) versions: BTreeMap<(ObjectId, u32), Version>,
+    catalog: Catalog,
+    sizes: BTreeMap<Digest, u64>,
+    file_lists: BTreeMap<Digest, FileList>,
+}
+
+impl Contents {
+    /// Hands over the blobs one by one, so that a mere check need not hold them. The error says what
+    /// is wrong, and where.
+    pub(super) fn of(export: &Export, take: impl FnMut(Blob)) -> Result<Self, String> {
+        let mut contents = Self::default();
+        contents.read_records(&export.records)?;
+        contents.read_blobs(&export.blobs, take)?;
+        let first_purge = contents.read_history(export)?;
+
+        let mut unique = BTreeSet::new();
+        for row in &contents.rows {
+            let checked = rules::check_row(row, &contents.catalog, &mut unique);
+            checked.and_then(|()| contents.check_versions_of(row)).map_err(|problem| {
+                format!("the {} record {:?}: {problem}", row.kind(), row.key())
+            })?;
+        }
+        for ((object, number), version) in &contents.versions {
+            let checked = contents.check_version(version, first_purge);
+            checked.map_err(|problem| format!("version {number} of {object}: {problem}"))?;
+        }
+        Ok(contents)
+    }
+
+    fn read_records(&mut self, records: &[ExportedRecord]) -> Checked {
+        let kinds = Export::kinds();
+        let mut keys = BTreeSet::new();
+        for (ExportedRecord { kind, value }, number) in records.iter().zip(1..) {
+            let located = |problem| format!("record {number}, of kind {kind:?}: {problem}");
+            ensure(kinds.contains(&kind.as_str()), "no export holds that kind").map_err(located)?;
+            let is_new = if kind == Version::KIND {
+                let version: Version = decode_whole(value.get(), |json| serde_json::from_str(json))
+                    .map_err(located)?;
+                self.versions.insert((version.object.clone(), version.number), version).is_none()
+            } else {
+                let row =
+                    decode_whole(value.get(), |json| Row::decode(kind, json)).map_err(located)?;
+                let is_new = keys.insert((row.kind(), row.key()));
+                self.catalog.insert(row.clone());
+                self.rows.push(row);
+                is_new
+            };
+            ensure(is_new, "it is there twice").map_err(located)?;
+        }
+        Ok(())
+    }
+
+    fn read_blobs(
+        &mut self,
+        blobs: &BTreeMap<Digest, String>,
+        mut take: impl FnMut(Blob),
+    ) -> Checked {
+        let contents = || self.versions.values().filter_map(|version| version.content.as_ref());
+        let texts: BTreeSet<_> = contents().map(|content| content.digest).collect();
+        let lists: BTreeSet<_> = contents().filter_map(|content| content.files).collect();
+        let used: BTreeSet<_> = self.versions.values().flat_map(Version::blobs).collect();
+        if let Some(lost) = used.iter().find(|digest| !blobs.contains_key(digest)) {
+            return Err(format!("the blob {lost} is missing"));
+        }
+        for (digest, encoded) in blobs {
+            let located = |problem| format!("the blob {digest}: {problem}");
+            let blob =
+                Blob::new(STANDARD.decode(encoded).map_err(|cause| located(cause.to_string()))?);
+            ensure(blob.digest() == *digest, "its bytes were changed").map_err(located)?;
+            ensure(used.contains(digest), "no version holds it").map_err(located)?;
+            let text =
+                || str::from_utf8(blob.bytes()).map_err(|_| located("it is not text".into()));
+            if texts.contains(digest) {
+                text()?;
+            }
+            if lists.contains(digest) {
+                let list = decode_whole(text()?, |json| serde_json::from_str(json));
+                self.file_lists.insert(*digest, list.map_err(located)?);
+            }
+            self.sizes.insert(*digest, blob.bytes().len() as u64);
+            take(blob);
+        }
+        Ok(())
+    }
+
+    /// Returns the earliest time at which anything may have been purged.
+    fn read_history(&self, export: &Export) -> Result<Option<Timestamp>, String> {
+        let mut first_purge = None;
+        let mut is_whole = !export.history.is_empty();
+        for (commit, revision) in export.history.iter().zip(1..) {
+            let located = |problem| format!("revision {revision} of the history: {problem}");
+            ensure(commit.revision == revision, "it is missing or out of order")
+                .map_err(located)?;
+            ensure(!commit.actor.is_empty(), "it has no actor").map_err(located)?;
+            let events: Vec<Event> =
+                decode_whole(commit.events.get(), |json| serde_json::from_str(json))
+                    .map_err(located)?;
+            let did = |action| events.iter().any(|event| event.action == action);
+            is_whole &= !did("restore");
+            if did("purge") {
+                first_purge.get_or_insert(commit.at);
+            }
+        }
+        let erased =
+            self.versions.values().filter(|version| !is_whole && version.content.is_none());
+        Ok(erased.map(|version| version.at).chain(first_purge).min())
+    }
+
+    fn check_versions_of(&self, row: &Row) -> Checked {
+        let Row::Object(object) = row else { return Ok(()) };
+        let all = self.versions.range((object.id.clone(), 0)..=(object.id.clone(), u32::MAX));
+        let numbers = all.clone().map(|((_, number), _)| *number);
+        ensure(numbers.eq(1..=object.version), "its versions do not run from 1 to its latest")?;
+        let latest = all.last().and_then(|(_, version)| version.content.as_ref());
+        ensure(latest == object.content.as_ref(), "its content is not that of its latest version")
+    }
+
+    fn check_version(&self, version: &Version, first_purge: Option<Timestamp>) -> Checked {
+        let object = self.catalog.object(&version.object).ok_or("its object is missing")?;
+        rules::check_path(object.path_of_version(version.number))?;
+        let Some(content) = &version.content else {
+            return ensure(version.file_digests.is_empty(), "it was purged, and has files");
+        };
+        rules::check_summary(&version.title, &version.description)?;
+        // Format 1 let an editor publish purged bytes again by hand.
+        if first_purge.is_none_or(|purge| version.at < purge) {
+            let mut held = version.file_digests.iter().chain([&content.digest]);
+            ensure(!held.any(|digest| self.catalog.is_purged(digest)), "it holds purged bytes")?;
+        }
+        let no_files = FileList::default();
+        let list =
+            content.files.and_then(|digest| self.file_lists.get(&digest)).unwrap_or(&no_files);
+        let mut paths = BTreeSet::new();
+        for path in list.stored.iter().map(|file| &file.path).chain(&list.omitted) {
+            rules::check_path(path)?;
+            ensure(paths.insert(path), "it lists a file twice")?;
+        }
+        for file in &list.stored {
+            ensure(
+                self.sizes.get(&file.digest) == Some(&file.size),
+                "a file is missing, or has another size",
+            )?;
+        }
+        let listed: BTreeSet<_> = list.stored.iter().map(|file| &file.digest).collect();
+        ensure(
+            listed == version.file_digests.iter().collect(),
+            "its files are not those that it lists",
+        )
+    }
+}

@@ -14,6 +14,6 @@ def anyio_backend() -> str:
 def sample(tmp_path: Path) -> Installation:
     """The sample marketplace, granted to ada and not to bob."""
     capability = Installation(tmp_path)
-    capability.run("import", MARKETPLACE, "--marketplace", "sample", "--with-files")
+    capability.run("import", MARKETPLACE, "--marketplace", "sample")
     capability.grant_to_ada("sample")
     return capability

@@ -31,7 +31,7 @@ async def test_a_granted_skill_verifies_and_a_hidden_one_is_unknown(tmp_path: Pa
         file.parent.mkdir(parents=True, exist_ok=True)
         file.write_bytes(content)
     capability = Installation(tmp_path)
-    capability.run("import", tmp_path / "letters", "--with-files")
+    capability.run("import", tmp_path / "letters")
     capability.grant_to_ada("letters")
 
     with capability.serve() as url:

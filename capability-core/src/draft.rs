@@ -30,6 +30,7 @@ pub struct Draft {
     pub(crate) text: Blob,
     pub(crate) files: BTreeMap<String, Blob>,
     pub(crate) omitted: BTreeSet<String>,
+    linked: BTreeSet<String>,
     facts: Content,
 }
 
@@ -57,6 +58,7 @@ impl Draft {
             text: blob,
             files: BTreeMap::new(),
             omitted: BTreeSet::new(),
+            linked: BTreeSet::new(),
             facts,
         };
         match kind {
@@ -131,6 +133,21 @@ impl Draft {
     pub fn omitting(mut self, path: impl Into<String>) -> Self {
         self.omitted.insert(path.into());
         self
+    }
+
+    /// Names a file of another object that the text links to. It is served from that object, to
+    /// those who may see both.
+    #[must_use]
+    pub fn linking(mut self, path: impl Into<String>) -> Self {
+        let path = path.into();
+        self.linked.insert(path.clone());
+        self.omitting(path)
+    }
+
+    /// The files that belong with it and that no object stores.
+    pub(crate) fn left_out(&self) -> Vec<String> {
+        let unlinked = self.omitted.difference(&self.linked);
+        unlinked.filter(|path| !self.files.contains_key(*path)).cloned().collect()
     }
 
     /// Its kind.

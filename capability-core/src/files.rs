@@ -11,7 +11,7 @@ use crate::store::StoreError;
 pub struct FileList {
     /// Files whose bytes are stored.
     pub stored: Vec<StoredFile>,
-    /// Files that the import left out.
+    /// Files that are not stored here: the import left them out, or another object holds them.
     pub omitted: Vec<String>,
 }
 

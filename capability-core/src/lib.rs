@@ -41,6 +41,8 @@ mod kind;
 mod likeness;
 mod model;
 mod name;
+#[doc(hidden)]
+pub mod network;
 mod parsed;
 mod payload;
 mod read;
@@ -77,7 +79,9 @@ pub use model::{
     Version,
 };
 pub use name::{InvalidName, Name};
-pub use payload::{FilePayload, Invocation, Payload, Presentation, Requirement};
+pub use payload::{
+    FilePayload, Invocation, Owners, Ownership, Payload, Presentation, Requirement, markdown_links,
+};
 pub use read::{Explanation, Page, Paging, Reader, Refusal, RemainingAccess};
 pub use time::{InvalidTimestamp, Timestamp};
 pub use wire::{

@@ -52,6 +52,10 @@ pub enum ImportError {
         /// The rule that it breaks.
         problem: &'static str,
     },
+    /// The source is a folder, and [`Importer::allow_folders`](crate::Importer::allow_folders) is
+    /// not set. Nothing on disk was looked at.
+    #[error("the source is not a repository, and this host does not import its own folders")]
+    FolderForbidden,
     /// An upload is not kept, so it cannot be read again.
     #[error("{key:?} was an upload, or was recorded by a newer release; import it again")]
     #[non_exhaustive]

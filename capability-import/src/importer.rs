@@ -1,13 +1,14 @@
 //! The options of an import, and the ways to start one.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use capability_core::Draft;
-use capability_core::import::{Diagnostic, Package, RecordedImport};
-use serde::{Deserialize, Serialize};
+use capability_core::import::{Diagnostic, Package, RecordedImport, Scope};
 
+use crate::options::Options;
 use crate::read::paths::{join, resolve};
-use crate::source::{Location, Opened};
+use crate::source::Opened;
 use crate::{FileTree, ImportError, Limits, read};
 
 /// Reads a source into a [`Package`]. It writes nothing and runs nothing from the source.
@@ -19,20 +20,14 @@ pub struct Importer {
     pub(crate) limits: Limits,
     #[cfg(feature = "git")]
     pub(crate) git: crate::GitFetch,
+    pub(crate) allows_folders: bool,
+    pub(crate) earlier: Arc<[RecordedImport]>,
+    /// What the caller chose, as opposed to what holds from an earlier import.
+    with_files: Option<bool>,
+    strict: Option<bool>,
     path: String,
     plugins: BTreeSet<String>,
     marketplace: Option<String>,
-}
-
-/// What is recorded for `sync`, beside the scope and the marketplace. It never holds a token.
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase", default)]
-pub(crate) struct Options {
-    pub(crate) location: Option<Location>,
-    #[serde(rename = "ref")]
-    pub(crate) reference: Option<String>,
-    pub(crate) with_files: bool,
-    pub(crate) strict: bool,
 }
 
 impl Importer {
@@ -63,18 +58,31 @@ impl Importer {
         Self { marketplace: Some(name.into()), ..self }
     }
 
-    /// Stores the files beside a skill and those that a text links to, and does not only name them.
+    /// Whether to store the files beside a skill and those that a text links to, as is the default.
+    /// If not, they are only named.
     #[must_use]
-    pub fn with_files(mut self, with_files: bool) -> Self {
-        self.options.with_files = with_files;
-        self
+    pub fn with_files(self, with_files: bool) -> Self {
+        Self { with_files: Some(with_files), ..self }
     }
 
     /// Skips a skill that deviates from Agent Skills in any way.
     #[must_use]
-    pub fn strict(mut self, strict: bool) -> Self {
-        self.options.strict = strict;
-        self
+    pub fn strict(self, strict: bool) -> Self {
+        Self { strict: Some(strict), ..self }
+    }
+
+    /// Takes an organization's recorded imports. Where one of them read the same source, its options
+    /// hold unless they are given here.
+    #[must_use]
+    pub fn continuing(self, earlier: Vec<RecordedImport>) -> Self {
+        Self { earlier: earlier.into(), ..self }
+    }
+
+    /// Lets [`read`](Self::read) and [`replay`](Self::replay) open any folder of this machine. Do not
+    /// set it where a tenant names the source, or can restore an export that does.
+    #[must_use]
+    pub fn allow_folders(self) -> Self {
+        Self { allows_folders: true, ..self }
     }
 
     /// Replaces the limits.
@@ -90,13 +98,14 @@ impl Importer {
         Self { git, ..self }
     }
 
-    /// Reads a folder or, with the `git` feature, a git URL, a GitHub page URL or `owner/repo`.
+    /// Reads a git URL, a GitHub page URL or `owner/repo` with the `git` feature, or a folder if
+    /// those are [allowed](Self::allow_folders).
     ///
     /// # Errors
     ///
     /// If the source as a whole cannot be read, or holds nothing.
     pub fn read(&self, source: &str) -> Result<Package, ImportError> {
-        let opened = self.open(source)?;
+        let opened = self.open(source, &self.scope("")?)?;
         self.package(&opened, &*opened.tree, None)
     }
 
@@ -121,12 +130,20 @@ impl Importer {
     ///
     /// As for [`read`](Self::read), and for an upload.
     pub fn replay(&self, earlier: &RecordedImport) -> Result<Package, ImportError> {
-        let options = Options::deserialize(&earlier.options).unwrap_or_default();
+        let options = Options::of(earlier);
         let location = options.location.clone();
         let location =
             location.ok_or_else(|| ImportError::NotReplayable { key: earlier.source.clone() })?;
         let (path, plugins) = (earlier.scope.path.clone(), earlier.scope.plugins.clone());
-        let importer = Self { options, path, plugins, marketplace: None, ..self.clone() };
+        let importer = Self {
+            options,
+            path,
+            plugins,
+            marketplace: None,
+            with_files: None,
+            strict: None,
+            ..self.clone()
+        };
         let opened = Opened { key: earlier.source.clone(), ..importer.reopen(&location)? };
         importer.package(&opened, &*opened.tree, Some(earlier))
     }
@@ -140,7 +157,34 @@ impl Importer {
         &self,
         tree: &dyn FileTree,
     ) -> Result<(Vec<Draft>, Vec<Diagnostic>), ImportError> {
-        read::skills(self, tree)
+        read::skills(&self.settled(Options::default()), tree)
+    }
+
+    /// For a repository that a marketplace names, and the caller did not.
+    pub(crate) fn for_entries(&self) -> Self {
+        Self {
+            #[cfg(feature = "git")]
+            git: self.git.for_entries(),
+            ..self.clone()
+        }
+    }
+
+    /// With the options that were given in place of those that hold.
+    fn settled(&self, mut options: Options) -> Self {
+        options.with_files = self.with_files.unwrap_or(options.with_files);
+        options.strict = self.strict.unwrap_or(options.strict);
+        let limits = options.settle(self.limits);
+        Self { options, limits, ..self.clone() }
+    }
+
+    fn scope(&self, folder: &str) -> Result<Scope, ImportError> {
+        let problem = "it must be a folder inside the source, such as plugins/office";
+        let path = resolve("", &self.path)
+            .ok_or(ImportError::InvalidOption { option: "path", problem })?;
+        let mut scope = Scope::default();
+        scope.path = join(folder, &path);
+        scope.plugins = self.plugins.clone();
+        Ok(scope)
     }
 
     fn package(
@@ -149,22 +193,23 @@ impl Importer {
         tree: &dyn FileTree,
         replays: Option<&RecordedImport>,
     ) -> Result<Package, ImportError> {
-        let problem = "it must be a folder inside the source, such as plugins/office";
-        let path = resolve("", &self.path)
-            .ok_or(ImportError::InvalidOption { option: "path", problem })?;
+        let scope = self.scope(&opened.folder)?;
+        let held = match replays {
+            Some(record) => Options::of(record),
+            None => Options::held(&self.earlier, &opened.key, &scope),
+        };
         let (location, reference) = (opened.location.clone(), opened.reference.clone());
-        let options = Options { location, reference, ..self.options.clone() };
+        let importer = self.settled(Options { location, reference, ..held });
 
         let mut package = Package::default();
         package.source = opened.key.clone();
         package.name = opened.name.clone();
         package.repository = opened.repository.clone();
         package.marketplace = self.marketplace.clone();
-        package.scope.path = join(&opened.folder, &path);
-        package.scope.plugins = self.plugins.clone();
-        package.options = serde_json::to_value(&options).unwrap_or_default();
+        package.scope = scope;
+        package.options = serde_json::to_value(&importer.options).unwrap_or_default();
         package.replays = replays.cloned();
-        read::fill(&Self { options, ..self.clone() }, tree, &mut package)?;
+        read::fill(&importer, tree, &mut package)?;
         for plugin in package.plugins.iter_mut().filter(|it| it.origin.repository.is_none()) {
             plugin.origin.repository = opened.repository.clone();
             plugin.origin.commit = opened.commit.clone();

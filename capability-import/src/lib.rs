@@ -12,7 +12,7 @@
 //! let package = Importer::default().read_tree("upload:writing", "writing", &upload)?;
 //!
 //! assert_eq!(package.plugins[0].drafts[0].title(), "proofread");
-//! assert_eq!(package.diagnostics[0].code.to_string(), "assets_omitted");
+//! assert_eq!(package.plugins[0].drafts[0].file_list().stored[0].path, "proofread/words.md");
 //! # Ok::<(), capability_import::ImportError>(())
 //! ```
 
@@ -21,6 +21,7 @@ mod error;
 mod git;
 mod importer;
 mod limits;
+mod options;
 mod package;
 mod read;
 mod source;

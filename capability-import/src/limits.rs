@@ -1,6 +1,6 @@
 //! How much an import reads.
 
-/// How much an import reads. Past a limit, the file, skill or source is refused by name.
+/// How much an import reads. Past a limit, the file or source is left out by name.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Limits {

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use capability_core::import::ExternalPlugin;
+use capability_core::import::{ExternalPlugin, Scope};
 use serde::{Deserialize, Serialize};
 
 use crate::{FileTree, Folder, ImportError, Importer};
@@ -36,11 +36,12 @@ impl Opened {
 }
 
 impl Importer {
-    pub(crate) fn open(&self, source: &str) -> Result<Opened, ImportError> {
+    pub(crate) fn open(&self, source: &str, scope: &Scope) -> Result<Opened, ImportError> {
         // `plugins/typo` is a missing folder, not a repository, where `plugins` is here.
         let first = Path::new(source).components().next();
-        let is_local = first.is_some_and(|first| Path::new(&first).exists());
-        if !is_local && let Some(fetched) = self.fetch(source, self.options.reference.as_deref()) {
+        let is_local = self.allows_folders && first.is_some_and(|first| Path::new(&first).exists());
+        let reference = self.options.reference.clone().or(self.held_reference(source, scope));
+        if !is_local && let Some(fetched) = self.fetch(source, reference.as_deref()) {
             return fetched;
         }
         self.open_folder(source)
@@ -56,6 +57,9 @@ impl Importer {
     }
 
     fn open_folder(&self, path: &str) -> Result<Opened, ImportError> {
+        if !self.allows_folders {
+            return Err(ImportError::FolderForbidden);
+        }
         // What was meant as a URL may hold a token.
         let shown =
             path.rsplit_once('@').filter(|_| path.contains("://")).map_or(path, |(_, rest)| rest);
@@ -78,22 +82,20 @@ impl Importer {
     }
 
     pub(crate) fn fetch_external(&self, external: &ExternalPlugin) -> Result<Opened, ImportError> {
-        let is_file = |url: &str| {
-            url.trim()
-                .trim_start_matches("git+")
-                .parse::<url::Url>()
-                .is_ok_and(|it| it.scheme() == "file")
-        };
-        let is_local = match &self.options.location {
-            Some(Location::Folder(_)) => true,
-            Some(Location::Git(url)) => is_file(url),
-            None => false,
-        };
-        if is_file(&external.repository) && !is_local {
-            let problem = "a marketplace from elsewhere may not name a repository on this machine";
-            return Err(ImportError::InvalidOption { option: "source", problem });
-        }
-        self.fetch(&external.repository, external.reference.as_deref()).unwrap_or(Err(NOT_GIT))
+        let importer = self.for_entries();
+        importer.fetch(&external.repository, external.reference.as_deref()).unwrap_or(Err(NOT_GIT))
+    }
+
+    /// The revision that an earlier import chose, where the source's text names none.
+    #[cfg(feature = "git")]
+    fn held_reference(&self, source: &str, scope: &Scope) -> Option<String> {
+        let source = source.parse::<crate::GitSource>().ok().filter(|git| !git.names_revision())?;
+        crate::options::Options::held(&self.earlier, source.key(), scope).reference
+    }
+
+    #[cfg(not(feature = "git"))]
+    fn held_reference(&self, _: &str, _: &Scope) -> Option<String> {
+        None
     }
 
     /// `None` if the text names no repository.
@@ -112,11 +114,7 @@ impl Importer {
                 commit: Some(tree.commit().to_owned()),
                 location: Some(Location::Git(url.clone())),
                 repository: Some(url.clone()),
-                ..Opened::new(
-                    url.trim_end_matches(".git").trim_end_matches('/'),
-                    source.name(),
-                    tree,
-                )
+                ..Opened::new(source.key(), source.name(), tree)
             }),
         })
     }

@@ -7,8 +7,8 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use capability_core::search::{Collection, Document};
 use capability_core::{
-    Content, Draft, ExecuteRequest, Execution, Failure, FrontMatter, Invocation, Name,
-    Presentation, Principal, SearchType,
+    Content, Draft, ExecuteRequest, Execution, Failure, FileList, FrontMatter, Invocation, Name,
+    Owners, Ownership, Presentation, Principal, SearchType,
 };
 
 use crate::{Description, Effect, Offer, Source, View};
@@ -68,6 +68,31 @@ impl HostSkills {
     fn visible(&self, view: &View, name: &str) -> Option<&(Draft, Content)> {
         self.skills.get(name).filter(|(draft, _)| (self.filter)(view.principal(), draft.title()))
     }
+
+    /// A skill's files for one caller, and the other skills that hold some of them.
+    fn files_of<'a>(&'a self, view: &View, draft: &'a Draft) -> (FileList, Vec<&'a Draft>) {
+        let files = draft.file_list();
+        let mut owners = Owners::around(draft.kind(), draft.path());
+        for (other, _) in self.skills.values() {
+            owners.add(other.kind(), other.path(), other);
+        }
+        let mut lenders = BTreeMap::<&str, (&Draft, FileList)>::new();
+        for owner in files.paths().flat_map(|path| owners.of(path)) {
+            if !lenders.contains_key(owner.path()) && (self.filter)(view.principal(), owner.title())
+            {
+                let list = owner.file_list().with_entry(owner.path(), owner.text().as_bytes());
+                lenders.insert(owner.path(), (*owner, list));
+            }
+        }
+        let served = files.as_served(|path| match owners.of(path) {
+            [] => Ownership::Own,
+            others => {
+                let lender = others.iter().find_map(|owner| lenders.get(owner.path()));
+                lender.map_or(Ownership::Hidden, |(_, list)| Ownership::Other(list))
+            }
+        });
+        (served, lenders.into_values().map(|(owner, _)| owner).collect())
+    }
 }
 
 #[async_trait]
@@ -98,10 +123,13 @@ impl Source for HostSkills {
         let (draft, content) =
             self.visible(view, &request.name).ok_or_else(Failure::unknown_capability)?;
         let invocation = Invocation::of(request)?;
-        let (shown, files) = (Presentation::of_host_skill(draft, content), draft.file_list());
+        let shown = Presentation::of_host_skill(draft, content);
+        let (files, lenders) = self.files_of(view, draft);
         if let Some(link) = invocation.file {
             let file = shown.locate(&files, link)?;
-            let bytes = file.digest.and_then(|digest| draft.bytes(&digest));
+            let mut holders = [draft].into_iter().chain(lenders);
+            let bytes =
+                file.digest.and_then(|digest| holders.find_map(|skill| skill.bytes(&digest)));
             return Ok(Execution::File(
                 bytes.into_iter().fold(file, |file, bytes| file.fill(bytes.to_vec())),
             ));

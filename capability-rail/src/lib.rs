@@ -34,6 +34,7 @@ mod cell_keys;
 mod host_skills;
 mod index;
 mod library;
+mod linked_files;
 mod marketplace;
 mod rail;
 mod semantic;

@@ -9,7 +9,7 @@ use capability_core::{
     Match, Name, Object, PluginSummary, Presentation, Readiness, Requirement, SearchType, Status,
 };
 
-use crate::{Description, Effect, Offer, Source, View, failure_from};
+use crate::{Description, Effect, Offer, Source, View, failure_from, linked_files};
 
 const PLUGINS_IN_OVERVIEW: usize = 100;
 
@@ -51,18 +51,12 @@ impl Source for Marketplace {
         let readiness = self.readiness_of(view, object).await;
         let shown = present(view, object, readiness).ok_or_else(Failure::unknown_capability)?;
 
-        let content = object.content.iter();
-        let digests: Vec<_> =
-            content.flat_map(|it| [Some(it.digest), it.files]).flatten().collect();
-        let mut blobs = blobs(view, &digests).await?.into_iter();
-        let text = blobs.next().unwrap_or_default();
-        let files =
-            blobs.next().map(|it| FileList::from_blob(&it)).transpose().map_err(failure_from)?;
-        let files = files.unwrap_or_default();
+        let (text, files) = text_and_files(view, object).await?;
+        let files = linked_files::served(view, object, files).await?;
 
         if let Some(link) = invocation.file {
             let file = shown.locate(&files, link)?;
-            let bytes = self::blobs(view, file.digest.as_slice()).await?.pop();
+            let bytes = blobs(view, file.digest.as_slice()).await?.pop();
             return Ok(Execution::File(
                 bytes.into_iter().fold(file, |file, bytes| file.fill(bytes)),
             ));
@@ -165,6 +159,19 @@ fn present<'a>(
         marketplace.map(|it| it.name.as_str()),
         readiness,
     ))
+}
+
+/// The entry file of an object's latest version, and the list of its files.
+pub(crate) async fn text_and_files(
+    view: &View,
+    object: &Object,
+) -> Result<(Vec<u8>, FileList), Failure> {
+    let Some(content) = &object.content else { return Ok(Default::default()) };
+    let digests: Vec<_> = [content.digest].into_iter().chain(content.files).collect();
+    let mut blobs = blobs(view, &digests).await?.into_iter();
+    let text = blobs.next().unwrap_or_default();
+    let files = blobs.next().map(|list| FileList::from_blob(&list)).transpose();
+    Ok((text, files.map_err(failure_from)?.unwrap_or_default()))
 }
 
 async fn blobs(view: &View, digests: &[Digest]) -> Result<Vec<Vec<u8>>, Failure> {

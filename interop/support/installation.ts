@@ -37,7 +37,7 @@ export class Installation {
 
   /** Runs a command, and returns the JSON that it prints. */
   async run<T = unknown>(...args: string[]): Promise<T> {
-    const { stdout } = await promisify(execFile)(BINARY, [...args, "--json"], { env: this.env });
+    const { stdout } = await promisify(execFile)(BINARY, [...args, "--json"], { env: this.env, maxBuffer: 64 << 20 });
     return JSON.parse(stdout) as T;
   }
 
@@ -47,7 +47,7 @@ export class Installation {
 
   /** Imports the sample marketplace for ada's team. Bob is a member who is granted nothing. */
   async withSample(): Promise<this> {
-    await this.run("import", MARKETPLACE, "--marketplace", "sample", "--with-files");
+    await this.run("import", MARKETPLACE, "--marketplace", "sample");
     await this.run("member", "add", "ada", "--email", "ada@example.com");
     await this.run("member", "add", "bob", "--email", "bob@example.com");
     await this.run("team", "add", "writers", "ada");

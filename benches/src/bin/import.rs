@@ -63,7 +63,8 @@ async fn main() -> Result<()> {
 
 async fn import(folder: &Path) -> Result<()> {
     let (plan, seconds) = timed(async {
-        let package = Importer::default().read(&folder.join("skills").to_string_lossy())?;
+        let package =
+            Importer::default().allow_folders().read(&folder.join("skills").to_string_lossy())?;
         let library = Library::new(SqliteStore::open(folder.join("import.db")).await?);
         anyhow::Ok(library.import(&admin(), &package, None).await?)
     })

@@ -13,7 +13,7 @@ pub(crate) struct Args {
     /// The MCP endpoint as members reach it, with its path, such as /mcp
     #[arg(long)]
     url: String,
-    /// The folder to write
+    /// The folder to write. Only the unedited files of an earlier package are replaced
     #[arg(long, value_name = "DIR")]
     out: PathBuf,
     /// Add Claude Code's manifests

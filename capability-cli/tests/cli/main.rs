@@ -9,6 +9,7 @@ mod crashes;
 mod creation;
 mod database_file;
 mod directory;
+mod files;
 mod formats;
 mod importing;
 mod refusals;

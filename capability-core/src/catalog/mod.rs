@@ -81,6 +81,11 @@ impl Catalog {
         self.plugins.get(id).map(Arc::as_ref)
     }
 
+    /// Every plugin, archived or not, in id order.
+    pub fn plugins(&self) -> impl Iterator<Item = &Plugin> {
+        self.plugins.values().map(Arc::as_ref)
+    }
+
     /// An object, archived or not.
     pub fn object(&self, id: &ObjectId) -> Option<&Object> {
         self.objects.get(id).map(Arc::as_ref)

@@ -72,6 +72,12 @@ pub enum Code {
     UnsupportedComponent,
     /// Files beside an object are named and not stored.
     AssetsOmitted,
+    /// Git ignores a file or folder.
+    GitIgnored,
+    /// A file holds secrets, such as `.env` or a private key.
+    SecretFile,
+    /// A file is a Git LFS pointer.
+    LfsPointer,
     /// A path leaves the plugin, or is a link.
     PathEscapes,
     /// A path that a manifest names is not there.
@@ -123,6 +129,9 @@ impl fmt::Display for Code {
             Self::OauthIgnored => "oauth_ignored",
             Self::UnsupportedComponent => "unsupported_component",
             Self::AssetsOmitted => "assets_omitted",
+            Self::GitIgnored => "git_ignored",
+            Self::SecretFile => "secret_file",
+            Self::LfsPointer => "lfs_pointer",
             Self::PathEscapes => "path_escapes",
             Self::MissingPath => "missing_path",
             Self::LimitExceeded => "limit_exceeded",

@@ -48,6 +48,10 @@ impl<'a> Matching<'a> {
             }
         }
 
+        if package.is_void() {
+            pairs.retain(|(_, stored)| stored.is_some());
+        }
+
         let external: BTreeSet<&str> = package.external.iter().map(|it| &*it.name).collect();
         let mut missing = Vec::new();
         for (name, namesakes) in stored {

@@ -75,7 +75,7 @@ impl Run<'_> {
             }
         }
 
-        let omitted_files = draft.file_list().omitted;
+        let omitted_files = draft.left_out();
         let differs = !object.matches(&draft);
         if differs && !object.holds.content {
             let before = object.content.clone();

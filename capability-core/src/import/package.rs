@@ -90,6 +90,14 @@ impl Package {
         std::iter::successors(Some(name), next).take(MAX_RENAMES).last().unwrap_or(name)
     }
 
+    /// Whether nothing in it can be imported: it has no plugin, or all their parts are unreadable.
+    /// Such a package adds no plugin.
+    pub fn is_void(&self) -> bool {
+        let has_faults = self.plugins.iter().any(|plugin| !plugin.unreadable.is_empty());
+        self.plugins.is_empty()
+            || (has_faults && self.plugins.iter().all(|plugin| plugin.drafts.is_empty()))
+    }
+
     pub(super) fn is_external(&self, origin: &Origin) -> bool {
         let plain = |url: &Option<String>| {
             url.as_ref().map(|it| it.trim_end_matches(".git").trim_end_matches('/').to_owned())

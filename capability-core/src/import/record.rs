@@ -34,12 +34,15 @@ impl Scope {
         self.path.is_empty() || ancestors(path).any(|folder| folder == self.path)
     }
 
-    fn includes(&self, other: &Self) -> bool {
+    /// Whether it holds all of another.
+    pub fn includes(&self, other: &Self) -> bool {
         let named = !other.plugins.is_empty() && other.plugins.is_subset(&self.plugins);
         self.holds(&other.path) && (self.plugins.is_empty() || named)
     }
 
-    fn narrowness(&self) -> (bool, usize) {
+    /// Orders scopes that hold one plugin: the greater one decides.
+    #[doc(hidden)]
+    pub fn narrowness(&self) -> (bool, usize) {
         (!self.plugins.is_empty(), self.path.len())
     }
 }
@@ -128,8 +131,7 @@ impl<'a> Records<'a> {
         let Package { source, scope, options, .. } = self.package;
         let alike = |it: &RecordedImport| it.options == *options && it.marketplace == marketplace;
         let replay = self.package.replays.is_some();
-        let is_known =
-            replay || self.package.plugins.is_empty() || self.covering().is_some_and(alike);
+        let is_known = replay || self.package.is_void() || self.covering().is_some_and(alike);
         if is_known && !changed_anything {
             return None;
         }

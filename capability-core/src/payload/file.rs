@@ -2,6 +2,7 @@
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
+use percent_encoding::percent_decode_str;
 use serde::Serialize;
 
 use super::Presentation;
@@ -42,8 +43,9 @@ impl Presentation<'_> {
         };
         let beside =
             resolve(self.path, link).ok_or_else(|| refuse("That path is outside the plugin."))?;
-        // Texts also link from the plugin's root.
-        for path in [beside.as_str(), link] {
+        // Texts also link from the plugin's root, and as URLs are written.
+        let decoded = percent_decode_str(beside.split('#').next().unwrap_or_default());
+        for path in [beside.as_str(), link, &decoded.decode_utf8_lossy()] {
             let digest = files.stored.iter().find(|file| file.path == path).map(|file| file.digest);
             if digest.is_some() || files.omitted.iter().any(|omitted| omitted == path) {
                 return Ok(FilePayload {
@@ -52,7 +54,7 @@ impl Presentation<'_> {
                     encoding: None,
                     digest,
                     status: Status::ContentNotSynced,
-                    hint: "This file was not imported. Ask an admin to import the plugin with its files.",
+                    hint: "This file was not imported. An admin finds the reason in the import's report.",
                     version: self.version,
                 });
             }

@@ -2,12 +2,16 @@
 
 mod file;
 mod invocation;
+mod links;
+mod owners;
 
 use serde::Serialize;
 use serde_json::{Map, Value};
 
 pub use self::file::FilePayload;
 pub use self::invocation::Invocation;
+pub use self::links::markdown_links;
+pub use self::owners::{Owners, Ownership};
 use crate::files::relative_to;
 use crate::{
     Action, Content, Digest, Draft, Failure, FileList, Kind, Match, Object, Placement, Readiness,
@@ -252,6 +256,11 @@ impl<'a> Presentation<'a> {
             _ => payload.content = Some(text.to_owned()),
         }
         payload.hint = hint(&payload, text);
+        if payload.content.is_some()
+            && let Some(note) = links::note_on_missing(self.path, text, files)
+        {
+            payload.hint = format!("{} {note}", payload.hint);
+        }
         Ok(payload)
     }
 }

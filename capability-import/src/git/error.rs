@@ -2,6 +2,8 @@
 
 use std::time::Duration;
 
+use capability_core::network::Denied;
+
 /// Why a repository could not be fetched. No message holds a credential.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
@@ -18,6 +20,18 @@ pub enum GitError {
     /// The token would have crossed the network in the clear.
     #[error("a token is not sent over plain HTTP; use the repository's https:// URL")]
     PlainHttp,
+    /// The URL is not HTTPS, and the host has not allowed that.
+    #[error("only https:// is allowed for this repository, unless its host is allowed by name")]
+    NotHttps,
+    /// The server has a loopback or private address, and the host has not allowed those.
+    #[error("the server has a private address, and those are not allowed")]
+    PrivateAddress,
+    /// The server has a link-local, multicast, reserved or metadata address.
+    #[error("the server has a link-local or reserved address, which is not allowed")]
+    ReservedAddress,
+    /// The server redirects to an origin that was not checked, or too often.
+    #[error("the server redirects to another origin or in a loop; name the repository's final URL")]
+    Redirected,
     /// No branch, tag or commit has that name.
     #[error("the repository has no branch, tag or commit {0:?}")]
     UnknownRef(String),
@@ -33,6 +47,17 @@ pub enum GitError {
     /// The server could not be reached, or what it sent was cut short or damaged.
     #[error("the fetch failed: {0}")]
     Transfer(String),
+}
+
+#[doc(hidden)]
+impl From<Denied> for GitError {
+    fn from(denied: Denied) -> Self {
+        match denied {
+            Denied::NotHttp | Denied::PlainHttp => Self::NotHttps,
+            Denied::PrivateAddress => Self::PrivateAddress,
+            Denied::ReservedAddress => Self::ReservedAddress,
+        }
+    }
 }
 
 impl GitError {

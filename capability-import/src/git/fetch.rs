@@ -7,11 +7,17 @@ use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::{Duration, Instant};
 use std::{fmt, fs, thread};
 
+use capability_core::network::Rules;
+
+use super::route::Route;
 use super::{GitError, GitSource, GitTree, transfer};
 
 const POLL: Duration = Duration::from_millis(50);
 
 /// Fetches one commit of a repository. It blocks, so call it from `spawn_blocking` on a runtime.
+///
+/// By default it goes where a connection may: HTTPS on public addresses, judged by the address that
+/// is dialled, with redirects only within one origin and no proxy.
 ///
 /// HTTP, HTTPS and `git://` need no other program. An SSH URL runs the machine's `ssh`, and a
 /// `file://` URL its `git-upload-pack`.
@@ -31,6 +37,8 @@ pub struct GitFetch {
     progress: Arc<dyn Fn(u64) + Send + Sync>,
     max_bytes: u64,
     timeout: Duration,
+    rules: Rules,
+    allows_any_source: bool,
 }
 
 impl Default for GitFetch {
@@ -40,6 +48,8 @@ impl Default for GitFetch {
             progress: Arc::new(|_| ()),
             max_bytes: 1 << 30,
             timeout: Duration::from_secs(600),
+            rules: Rules::default(),
+            allows_any_source: false,
         }
     }
 }
@@ -52,6 +62,30 @@ impl GitFetch {
         let user = if token.contains(':') { "" } else { "x-access-token:" };
         self.credentials.push((host.to_lowercase(), format!("{user}{}", token.trim())));
         self
+    }
+
+    /// Also allows loopback and private addresses, over HTTPS or plain HTTP.
+    #[must_use]
+    pub fn allow_private(self) -> Self {
+        Self { rules: self.rules.allow_private(), ..self }
+    }
+
+    /// Also allows one host, written as in a URL, at any address, and over SSH and `git://` too.
+    #[must_use]
+    pub fn allow_host(self, host: &str) -> Self {
+        Self { rules: self.rules.allow_host(host), ..self }
+    }
+
+    /// Lets the source be any URL, `file://` included, for a caller who runs this machine. The
+    /// repositories that a marketplace's entries name are still held to the other rules.
+    #[must_use]
+    pub fn allow_any_source(self) -> Self {
+        Self { allows_any_source: true, ..self }
+    }
+
+    /// For a repository that a source names, and the caller did not.
+    pub(crate) fn for_entries(&self) -> Self {
+        Self { allows_any_source: false, ..self.clone() }
     }
 
     /// Reports the bytes received so far, several times a second.
@@ -76,7 +110,7 @@ impl GitFetch {
     ///
     /// # Errors
     ///
-    /// If the server refuses or fails, the revision is not there, or a limit is passed.
+    /// If the address is not allowed, the server refuses or fails, the revision is not there, or a limit is passed.
     pub fn fetch(&self, source: &GitSource) -> Result<GitTree, GitError> {
         let folder = Arc::new(tempfile::tempdir().map_err(GitError::transfer)?);
         let stop = Arc::new(AtomicBool::new(false));
@@ -87,10 +121,19 @@ impl GitFetch {
         // On a thread of its own, so that a stalled server cannot hold the caller past the deadline.
         let (sender, receiver) = mpsc::channel();
         let job = (folder.clone(), source.clone(), stop.clone());
+        let rules = (!self.allows_any_source).then(|| self.rules.clone());
         let work = move || {
             let (folder, source, stop) = job;
-            let done =
-                transfer::run(folder.path(), options, &source, credentials.as_deref(), &stop);
+            let done = Route::to(&source, rules.as_ref()).and_then(|route| {
+                transfer::run(
+                    folder.path(),
+                    options,
+                    &source,
+                    &route,
+                    credentials.as_deref(),
+                    &stop,
+                )
+            });
             drop(folder);
             sender.send(done).ok();
         };

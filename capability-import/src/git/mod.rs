@@ -4,6 +4,7 @@
 mod error;
 mod fetch;
 mod revision;
+mod route;
 mod source;
 mod transfer;
 mod tree;

@@ -38,9 +38,19 @@ impl GitSource {
         &self.url
     }
 
+    /// What imports from it are recorded under.
+    pub(crate) fn key(&self) -> &str {
+        self.url.trim_end_matches(".git").trim_end_matches('/')
+    }
+
+    /// Whether it says which revision to read.
+    pub(crate) fn names_revision(&self) -> bool {
+        self.reference.is_some() || self.page.is_some()
+    }
+
     /// The repository's name, without `.git`.
     pub fn name(&self) -> &str {
-        let path = self.url.trim_end_matches(".git").trim_end_matches('/');
+        let path = self.key();
         path.rsplit(['/', ':']).next().unwrap_or(path)
     }
 

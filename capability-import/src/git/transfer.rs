@@ -2,6 +2,7 @@
 
 use std::path::Path;
 use std::sync::atomic::AtomicBool;
+use std::sync::{Arc, Mutex};
 
 use base64::Engine;
 use gix::progress::Discard;
@@ -11,6 +12,7 @@ use gix::remote::{Direction, ref_map};
 use gix::{ObjectId, Remote, Repository};
 
 use super::revision::{Refs, Revision, Wanted, resolve};
+use super::route::Route;
 use super::{GitError, GitSource};
 
 const FETCHED: &str = "refs/fetched";
@@ -27,6 +29,7 @@ pub(super) fn run(
     folder: &Path,
     options: gix::open::Options,
     source: &GitSource,
+    route: &Route,
     credentials: Option<&str>,
     stop: &AtomicBool,
 ) -> Result<(ObjectId, Revision), GitError> {
@@ -34,7 +37,7 @@ pub(super) fn run(
     let repository =
         gix::ThreadSafeRepository::init_opts(folder, kind, Default::default(), options);
     let repository = repository.map_err(GitError::transfer)?.to_thread_local();
-    let mut server = Server { repository: &repository, source, authorization: None };
+    let mut server = Server { repository: &repository, source, route, authorization: None };
 
     // Public repositories never see the token, so a stale one does not break them.
     let refs = match (server.refs(), credentials) {
@@ -84,6 +87,7 @@ fn authorization(source: &GitSource, credentials: &str) -> Result<String, GitErr
 struct Server<'a> {
     repository: &'a Repository,
     source: &'a GitSource,
+    route: &'a Route,
     authorization: Option<String>,
 }
 
@@ -110,14 +114,23 @@ impl Server<'_> {
     }
 
     fn remote(&self, specs: &[&str]) -> gix::Result<Remote<'_>> {
-        let remote = self.repository.remote_at(self.source.url())?.with_fetch_tags(Tags::None);
+        let remote =
+            self.repository.remote_at(self.route.url.as_str())?.with_fetch_tags(Tags::None);
         remote.with_refspecs(specs.iter().copied(), Direction::Fetch)
     }
 
     /// gix follows no redirect of a request that has extra headers, so the token stays with the host.
     fn connect<'a, 'r>(&self, remote: &'a Remote<'r>) -> gix::Result<Connection<'a, 'r>> {
         let extra_headers = self.authorization.iter().cloned().collect();
-        let options = http::Options { extra_headers, ..Default::default() };
+        let mut options = http::Options { extra_headers, ..Default::default() };
+        if let Some(pinned) = self.route.pinned.clone() {
+            let backend = http::reqwest::Options {
+                configure_client: Some(Box::new(move |client| Ok(pinned.configure(client)))),
+                configure_request: None,
+            };
+            options.backend = Some(Arc::new(Mutex::new(backend)));
+            options.follow_redirects = http::options::FollowRedirects::None;
+        }
         let connection = remote.connect(Direction::Fetch)?.with_credentials(|_| Ok(None));
         Ok(connection.with_transport_options(Box::new(options)))
     }

@@ -134,6 +134,10 @@ impl FileTree for GitTree {
         let id = listed.get(path).map_or_else(|| self.find(path, false), |id| Ok(*id))?;
         Ok(repository.find_blob(id).map_err(io::Error::other)?.take_data())
     }
+
+    fn is_committed(&self) -> bool {
+        true
+    }
 }
 
 impl fmt::Debug for GitTree {

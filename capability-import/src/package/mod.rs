@@ -6,7 +6,7 @@ use std::{fs, io};
 use serde_json::{Value, json};
 use url::{Host, Url};
 
-use crate::Upload;
+use crate::{FileTree, Upload};
 
 const NAME: &str = "capability-connect";
 const DESCRIPTION: &str = "Search and use your organization's skills, tools and APIs";
@@ -26,6 +26,7 @@ const SCHEMAS: &str = "https://agent-plugins.org/schemas/1.0.0";
 pub struct ConnectPackage {
     url: Url,
     claude: bool,
+    version: String,
 }
 
 /// Why a URL cannot go into a package. No message repeats it, since it may hold a secret.
@@ -62,7 +63,9 @@ impl ConnectPackage {
                 Err(PackageError::NotBare)
             }
             "http" if !is_loopback => Err(PackageError::PlainHttp),
-            "http" | "https" => Ok(Self { url, claude: false }),
+            "http" | "https" => {
+                Ok(Self { url, claude: false, version: env!("CARGO_PKG_VERSION").into() })
+            }
             _ => Err(PackageError::InvalidUrl),
         }
     }
@@ -83,8 +86,7 @@ impl ConnectPackage {
             files.insert(path, format!("{value:#}\n"));
         };
         let servers = |kind| json!({"capability": {"type": kind, "url": self.url.as_str()}});
-        let plugin =
-            json!({"name": NAME, "version": env!("CARGO_PKG_VERSION"), "description": DESCRIPTION});
+        let plugin = json!({"name": NAME, "version": self.version, "description": DESCRIPTION});
         if self.claude {
             let entry = json!({"name": NAME, "source": "./", "description": DESCRIPTION});
             let marketplace =
@@ -101,17 +103,55 @@ impl ConnectPackage {
         files
     }
 
-    /// Writes the package into a folder, which is made if need be. Files of the same names are
-    /// replaced, and others are left alone.
+    /// Writes the package into a folder, which is made if need be. It replaces only the files of
+    /// an earlier package, and only if nobody has edited them.
     ///
     /// # Errors
     ///
-    /// If a file cannot be written.
+    /// [`io::ErrorKind::AlreadyExists`], with nothing written, if any other file is in the way. Or
+    /// if a file cannot be written.
     pub fn write_to(&self, folder: impl AsRef<Path>) -> io::Result<()> {
-        self.files().files().try_for_each(|(path, bytes)| {
-            let path = folder.as_ref().join(path);
+        let (folder, files) = (folder.as_ref(), self.files());
+        let mut known = Self::found_in(folder);
+        known.push(files.clone());
+        let mut in_the_way = Vec::new();
+        for (path, _) in files.files() {
+            let is_ours = |bytes: Vec<u8>| {
+                known.iter().any(|package| package.read(path).is_ok_and(|made| made == bytes))
+            };
+            match fs::symlink_metadata(folder.join(path)) {
+                Err(cause) if cause.kind() == io::ErrorKind::NotFound => {}
+                Err(cause) => return Err(cause),
+                Ok(found) if found.is_file() && is_ours(fs::read(folder.join(path))?) => {}
+                Ok(_) => in_the_way.push(path),
+            }
+        }
+        if !in_the_way.is_empty() {
+            let message = format!(
+                "it would overwrite {}, so nothing was written; choose an empty folder",
+                in_the_way.join(", ")
+            );
+            return Err(io::Error::new(io::ErrorKind::AlreadyExists, message));
+        }
+        files.files().try_for_each(|(path, bytes)| {
+            let path = folder.join(path);
             path.parent().map_or(Ok(()), fs::create_dir_all)?;
             fs::write(path, bytes)
         })
+    }
+
+    /// What earlier runs wrote, going by the URLs and versions in a folder's manifests.
+    fn found_in(folder: &Path) -> Vec<Upload> {
+        let field = |file: &str, pointer: &str| {
+            let file = Some(folder.join(file)).filter(|file| file.is_file())?;
+            let json: Value = serde_json::from_slice(&fs::read(file).ok()?).ok()?;
+            Some(json.pointer(pointer)?.as_str()?.to_owned())
+        };
+        let manifests = [("mcp.json", "plugin.json"), (".mcp.json", ".claude-plugin/plugin.json")];
+        let found = manifests.into_iter().filter_map(|(servers, plugin)| {
+            let package = Self::new(&field(servers, "/mcpServers/capability/url")?).ok()?;
+            Some(Self { version: field(plugin, "/version")?, ..package.with_claude() }.files())
+        });
+        found.collect()
     }
 }

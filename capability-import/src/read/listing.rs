@@ -1,9 +1,10 @@
 //! The names of a tree's files, sorted so that a folder's files are one range.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
-use super::paths::{inside, resolve};
-use crate::{EntryKind, FileTree, ImportError, Limits};
+use super::ignored::IgnoreRules;
+use super::paths::{SKILL_FILE, file_name, folders_above, inside, resolve, shown};
+use crate::{Entry, EntryKind, FileTree, ImportError, Limits};
 
 const MAX_PATH_BYTES: usize = 4096;
 
@@ -12,6 +13,10 @@ pub(super) struct Listing {
     entries: BTreeMap<String, EntryKind>,
     /// Paths that no plugin can hold, such as `../x` in an archive.
     pub(super) unusable: Vec<String>,
+    /// The files that git ignores. They are not among the entries.
+    ignored: BTreeSet<String>,
+    /// The outermost files and folders that git ignores.
+    pub(super) ignored_tops: BTreeSet<String>,
 }
 
 impl Listing {
@@ -20,25 +25,43 @@ impl Listing {
         under: &str,
         limits: &Limits,
     ) -> Result<Self, ImportError> {
-        let listed = tree.list(under, limits.source_files);
-        let listed = listed
-            .map_err(|cause| ImportError::Unreadable { path: super::paths::shown(under), cause })?;
+        let unreadable = |cause| ImportError::Unreadable { path: shown(under), cause };
+        let listed = tree.list(under, limits.source_files).map_err(unreadable)?;
         if listed.iter().filter(|it| it.kind != EntryKind::Folder).count() > limits.source_files {
             return Err(ImportError::LimitExceeded {
                 limit: format!("{} files", limits.source_files),
             });
         }
         let mut listing = Self::default();
-        for entry in listed {
+        let (plain, unusable): (Vec<_>, Vec<_>) = listed.into_iter().partition(|entry| {
             let is_plain = resolve("", &entry.path).is_some_and(|plain| plain == entry.path);
-            if is_plain && (1..=MAX_PATH_BYTES).contains(&entry.path.len()) {
-                listing.entries.insert(entry.path, entry.kind);
+            is_plain && (1..=MAX_PATH_BYTES).contains(&entry.path.len())
+        });
+        let rules =
+            IgnoreRules::read(tree, under, &plain, limits.entry_bytes).map_err(unreadable)?;
+        let has_rules = !rules.is_empty();
+        for entry in plain {
+            let top = has_rules.then(|| outermost_ignored(&rules, under, &entry)).flatten();
+            if let Some(top) = top {
+                listing.ignored_tops.insert(top.to_owned());
+                listing.ignored.extend((entry.kind != EntryKind::Folder).then_some(entry.path));
             } else {
-                listing.unusable.push(entry.path);
+                listing.entries.insert(entry.path, entry.kind);
             }
         }
+        listing.unusable = unusable.into_iter().map(|entry| entry.path).collect();
         listing.unusable.sort();
         Ok(listing)
+    }
+
+    /// Whether a file is there, and git ignores it.
+    pub(super) fn is_ignored(&self, path: &str) -> bool {
+        self.ignored.contains(path)
+    }
+
+    /// Whether git ignores any skill.
+    pub(super) fn hides_skill(&self) -> bool {
+        self.ignored.iter().any(|path| file_name(path) == SKILL_FILE)
     }
 
     /// The size of the regular file at a path.
@@ -88,4 +111,12 @@ impl Listing {
         let from_prefix = self.entries.range(prefix.clone()..).map(|(path, kind)| (&**path, *kind));
         from_prefix.take_while(move |(path, _)| path.starts_with(&prefix))
     }
+}
+
+/// The folder that was asked for is read even if git ignores it.
+fn outermost_ignored<'a>(rules: &IgnoreRules, under: &str, entry: &'a Entry) -> Option<&'a str> {
+    let folders = folders_above(&entry.path).take_while(|folder| folder.len() > under.len());
+    let is_ignored = || rules.ignores(&entry.path, entry.kind == EntryKind::Folder);
+    let folder = folders.filter(|folder| rules.ignores(folder, true)).last();
+    folder.or_else(|| is_ignored().then_some(entry.path.as_str()))
 }

@@ -2,7 +2,9 @@
 
 mod agent_plugin;
 mod beside;
+mod citations;
 mod claude;
+mod ignored;
 mod listing;
 mod manifests;
 mod marketplace;
@@ -12,9 +14,10 @@ mod reading;
 mod servers;
 mod skill;
 mod walk;
+mod withheld;
 
-use capability_core::Draft;
 use capability_core::import::{Diagnostic, Package, Severity};
+use capability_core::{Draft, Kind};
 
 use self::listing::Listing;
 use self::paths::{SKILL_FILE, file_name, parent};
@@ -42,25 +45,28 @@ pub(crate) fn skills(
     let listing = Listing::new(tree, "", &importer.limits)?;
     let mut reading = Reading::new(importer, tree, &listing);
     let mut drafts = Vec::new();
-    for path in listing.in_children("", SKILL_FILE) {
-        let folder = plugin::Building {
-            root: String::new(),
-            packaged: Default::default(),
-            texts: Default::default(),
-            entries: [path.to_owned()].into(),
-            servers: Default::default(),
-        };
-        let text = reading.skill_text(path, Some(file_name(parent(path))), Rules::Lenient);
-        match text.and_then(|text| {
-            reading.attach(&folder, path, Draft::new(capability_core::Kind::Skill, path, &text))
-        }) {
-            Ok(draft) => drafts.push(draft),
+    let paths = listing.in_children("", SKILL_FILE);
+    let folder = plugin::Building {
+        root: String::new(),
+        packaged: Default::default(),
+        texts: Default::default(),
+        entries: paths.iter().map(|path| (*path).to_owned()).collect(),
+        servers: Default::default(),
+    };
+    for path in paths {
+        match reading.skill_text(path, Some(file_name(parent(path))), Rules::Lenient) {
+            Ok(text) => {
+                drafts.push(reading.attach(&folder, path, Draft::new(Kind::Skill, path, &text)));
+            }
             Err(fault) => reading.note(Severity::Skipped, path, fault),
         }
     }
     reading.check_budget()?;
     for path in listing.links("") {
         reading.note_link(path);
+    }
+    for path in &listing.ignored_tops {
+        reading.note_ignored(path);
     }
     Ok((drafts, reading.diagnostics))
 }

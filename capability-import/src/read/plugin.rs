@@ -95,7 +95,7 @@ impl Reading<'_> {
             let own = FrontMatter::parse(&text).name().unwrap_or_default();
             draft = draft.titled(&plugin.packaged.origin.name).titled(own);
         }
-        self.attach(plugin, path, draft)
+        Ok(self.attach(plugin, path, draft))
     }
 
     fn agent_components(

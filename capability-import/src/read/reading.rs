@@ -6,6 +6,7 @@ use capability_core::import::{Code, Diagnostic, Severity};
 use serde_json::{Map, Value};
 
 use super::listing::Listing;
+use super::withheld;
 use crate::limits::size;
 use crate::{FileTree, ImportError, Importer};
 
@@ -73,6 +74,8 @@ pub(super) struct Reading<'a> {
     pub(super) picked: BTreeSet<String>,
     tree: &'a dyn FileTree,
     pub(super) spent: u64,
+    /// The bytes of the files beside texts. They give way at the limit, so they are counted apart.
+    pub(super) stored: u64,
 }
 
 impl<'a> Reading<'a> {
@@ -90,6 +93,7 @@ impl<'a> Reading<'a> {
             roots: BTreeSet::new(),
             picked: BTreeSet::new(),
             spent: 0,
+            stored: 0,
         }
     }
 
@@ -134,6 +138,22 @@ impl<'a> Reading<'a> {
             .map_err(|cause| Fault::new(code, format!("it cannot be read: {cause}")))
     }
 
+    pub(super) fn room_for_files(&self) -> u64 {
+        self.importer.limits.source_bytes.saturating_sub(self.spent).saturating_sub(self.stored)
+    }
+
+    /// The bytes of a file beside a text, unless they are withheld.
+    pub(super) fn file(&mut self, path: &str) -> Result<Vec<u8>, Fault> {
+        let unreadable =
+            |cause| Fault::new(Code::MissingPath, format!("it cannot be read: {cause}"));
+        let bytes = self.tree.read(path).map_err(unreadable)?;
+        if let Some(fault) = withheld::by_content(path, &bytes) {
+            return Err(fault);
+        }
+        self.stored += bytes.len() as u64;
+        Ok(bytes)
+    }
+
     pub(super) fn text(&mut self, path: &str, code: Code) -> Result<String, Fault> {
         let limit = self.importer.limits.entry_bytes;
         if let Some(found) = self.listing.size(path).filter(|found| *found > limit) {
@@ -143,7 +163,11 @@ impl<'a> Reading<'a> {
             );
             return Err(Fault::new(Code::LimitExceeded, message));
         }
-        let text = String::from_utf8(self.bytes(path, code)?).map_err(|cause| {
+        let bytes = self.bytes(path, code)?;
+        if let Some(fault) = withheld::lfs_pointer(&bytes) {
+            return Err(fault);
+        }
+        let text = String::from_utf8(bytes).map_err(|cause| {
             let valid = &cause.as_bytes()[..cause.utf8_error().valid_up_to()];
             valid.split(|byte| *byte == b'\n').count()
         });

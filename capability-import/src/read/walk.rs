@@ -7,7 +7,7 @@ use capability_core::import::{Code, ExternalPlugin, Package, Severity};
 use super::listing::Listing;
 use super::manifests::Candidate;
 use super::paths::{SKILL_FILE, file_name, folders_above, inside, is_ignored, join, parent, shown};
-use super::reading::{Document, Fault, Reading};
+use super::reading::{Document, Fault, Reading, some_of};
 use super::{claude, marketplace};
 use crate::ImportError;
 
@@ -57,6 +57,7 @@ impl<'a> Walk<'a> {
         }
         self.leftovers();
         self.namesakes();
+        self.reject_if_all_ignored();
         // A name that is in use again is no longer a former one.
         self.package.renames.retain(|former, _| !self.names.contains(former));
 
@@ -115,6 +116,10 @@ impl<'a> Walk<'a> {
                     everything().find(|path| file_name(path).eq_ignore_ascii_case(SKILL_FILE));
                 let clue =
                     near.map(|it| format!(" ({it} is a link, a test or in other letter case)"));
+                let ignored = Vec::from_iter(&listing.ignored_tops);
+                let ignored =
+                    (!ignored.is_empty()).then(|| format!(" (git ignores {})", some_of(&ignored)));
+                let clue = clue.or(ignored);
                 let path = join(&self.package.name, &self.root);
                 return Err(ImportError::Empty { path, clue: clue.unwrap_or_default() });
             }
@@ -188,7 +193,8 @@ impl<'a> Walk<'a> {
             });
         }
         let mut package = Package::default();
-        let reading = Reading::new(importer, &*fetched.tree, &listing);
+        let mut reading = Reading::new(importer, &*fetched.tree, &listing);
+        reading.stored = self.reading.stored;
         let mut walk = Walk::new(reading, root.clone(), &mut package);
         let manifest = join(&root, "plugin.json");
         let is_agent_plugin =
@@ -203,6 +209,7 @@ impl<'a> Walk<'a> {
         })?;
         walk.leftovers();
         self.reading.spend(walk.reading.spent);
+        self.reading.stored = walk.reading.stored;
         self.reading.diagnostics.extend(walk.reading.diagnostics);
         if package.plugins.is_empty() {
             self.package.rejected.insert(external.name.clone());
@@ -231,20 +238,22 @@ impl<'a> Walk<'a> {
         }
     }
 
-    /// Reports links and unclaimed skills: all of them, or those in the chosen plugins' folders.
+    /// Reports links, unclaimed skills and what git ignores: all, or those in the chosen plugins.
     fn leftovers(&mut self) {
         let listing = self.reading.listing;
         let skills =
             listing.files(&self.root).filter(|it| file_name(it).eq_ignore_ascii_case(SKILL_FILE));
         let links = listing.links(&self.root).filter(|it| !is_ignored(inside(&self.root, it)));
-        for path in skills.chain(links) {
+        for path in skills.chain(links).chain(listing.ignored_tops.iter().map(String::as_str)) {
             let owner = folders_above(path).find_map(|folder| self.folders.get(folder));
             if self.reading.claimed.contains(path)
                 || (owner.is_none() && !self.package.scope.plugins.is_empty())
             {
                 continue;
             }
-            if listing.is_link(path) {
+            if listing.ignored_tops.contains(path) {
+                self.reading.note_ignored(path);
+            } else if listing.is_link(path) {
                 self.package.unreadable.insert(path.to_owned());
                 self.reading.note_link(path);
             } else {
@@ -272,6 +281,17 @@ impl<'a> Walk<'a> {
         }
     }
 
+    /// Where git ignores every skill, there is nothing to import, not an empty plugin. A replay goes
+    /// on, since it must archive them.
+    fn reject_if_all_ignored(&mut self) {
+        let is_empty = self.package.plugins.iter().all(|plugin| plugin.drafts.is_empty());
+        if is_empty && self.reading.listing.hides_skill() && self.package.replays.is_none() {
+            let names = self.package.plugins.drain(..).map(|plugin| plugin.origin.name);
+            self.package.rejected.extend(names);
+            self.reading.diagnostics.retain(|diagnostic| diagnostic.code != Code::EmptyPlugin);
+        }
+    }
+
     fn namesakes(&mut self) {
         let mut first = BTreeMap::new();
         for origin in self.package.plugins.iter().map(|plugin| &plugin.origin) {
@@ -287,6 +307,10 @@ impl<'a> Walk<'a> {
 }
 
 impl Reading<'_> {
+    pub(super) fn note_ignored(&mut self, path: &str) {
+        self.skip(Code::GitIgnored, path, "git ignores it, so it is left out");
+    }
+
     pub(super) fn note_link(&mut self, path: &str) {
         self.skip(Code::PathEscapes, path, "it is a link or submodule, which is not followed");
     }

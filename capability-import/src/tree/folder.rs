@@ -72,4 +72,8 @@ impl FileTree for Folder {
     fn read(&self, path: &str) -> io::Result<Vec<u8>> {
         fs::read(self.root.join(path))
     }
+
+    fn on_disk(&self) -> Option<&Path> {
+        Some(&self.root)
+    }
 }

@@ -4,6 +4,7 @@ mod folder;
 mod memory;
 
 use std::io;
+use std::path::Path;
 
 pub use folder::Folder;
 #[cfg(feature = "git")]
@@ -22,6 +23,16 @@ pub trait FileTree {
 
     /// The bytes of a file that [`list`](Self::list) returned.
     fn read(&self, path: &str) -> io::Result<Vec<u8>>;
+
+    /// Whether git tracks every file, so that no `.gitignore` applies.
+    fn is_committed(&self) -> bool {
+        false
+    }
+
+    /// Its folder on disk, if it has one. The ignore rules of the repository around it apply.
+    fn on_disk(&self) -> Option<&Path> {
+        None
+    }
 }
 
 /// One thing in a [`FileTree`].

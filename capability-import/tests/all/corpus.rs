@@ -13,7 +13,11 @@ async fn real_repositories_give_the_expected_counts() {
         serde_json::from_slice(&std::fs::read(corpus.join("expected.json")).unwrap()).unwrap();
     for (name, expected) in expected["repositories"].as_object().unwrap() {
         let read = |strict| {
-            Importer::default().strict(strict).read(corpus.join(name).to_str().unwrap()).unwrap()
+            Importer::default()
+                .allow_folders()
+                .strict(strict)
+                .read(corpus.join(name).to_str().unwrap())
+                .unwrap()
         };
         let (package, strict, org) = (read(false), read(true), Org::new());
         let plan = org.import(&package).await;

@@ -28,7 +28,9 @@ fn a_skill_has_limits_on_its_files_and_a_source_on_all() {
     for package in
         [within(|it| it.skill_files = 2), within(|it| it.skill_bytes = 400)].map(Result::unwrap)
     {
-        assert_eq!(titles(&package), ["p/b"]);
+        assert_eq!(titles(&package), ["p/a", "p/b"]);
+        let files = package.plugins[0].drafts[0].file_list();
+        assert_eq!((&*files.stored[0].path, files.omitted), ("a/2", vec!["a/1".into()]));
         assert_eq!(notes(&package.diagnostics), ["skipped limit_exceeded a/SKILL.md"]);
     }
     for refusal in [within(|it| it.source_files = 3), within(|it| it.source_bytes = 400)] {

@@ -77,7 +77,7 @@ proptest! {
             org.write(|tx| tx.add_team("first")).await;
             org.0.import(&admin(), &package, Some(Digest::of("another plan"))).await.unwrap_err();
             let is_too_large = org.0.import(&admin(), &package, None).await.is_err();
-            assert_eq!(org.revision().await, if is_too_large || package.plugins.is_empty() { 1 } else { 2 });
+            assert_eq!(org.revision().await, if is_too_large || package.is_void() { 1 } else { 2 });
         });
     }
 }

@@ -2,6 +2,8 @@
 
 use std::error::Error;
 
+use capability_rail::network::Denied;
+
 /// Why an outbound request was refused or failed. No message holds the URL, which members may not
 /// be meant to know.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
@@ -67,6 +69,18 @@ impl NetworkError {
         } else {
             Self::Interrupted(cause)
         })
+    }
+}
+
+#[doc(hidden)]
+impl From<Denied> for NetworkError {
+    fn from(denied: Denied) -> Self {
+        match denied {
+            Denied::NotHttp => Self::InvalidUrl,
+            Denied::PlainHttp => Self::PlainHttp,
+            Denied::PrivateAddress => Self::PrivateAddress,
+            Denied::ReservedAddress => Self::ReservedAddress,
+        }
     }
 }
 

@@ -1,14 +1,13 @@
 //! Where outbound requests may go, and the HTTP clients that hold them to it.
 
-mod address;
 mod error;
 mod redirects;
-mod rules;
 
 use std::net::SocketAddr;
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
+use capability_rail::network::{Rules, Scheme};
 use reqwest::dns::{Addrs, Name, Resolve, Resolving};
 use reqwest::redirect::Policy;
 use reqwest::{Client, Method, RequestBuilder, Response};
@@ -16,7 +15,6 @@ use url::Url;
 
 pub use error::NetworkError;
 use redirects::Redirects;
-use rules::{Rules, Scheme};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 
@@ -51,14 +49,13 @@ impl Network {
     /// and clouds' metadata services stay closed.
     #[must_use]
     pub fn allow_private(self) -> Self {
-        Self { rules: Rules { private: true, ..self.rules }, clients: Arc::default() }
+        Self { rules: self.rules.allow_private(), clients: Arc::default() }
     }
 
     /// Also allows one host, written as in a URL, at any address, over HTTPS or plain HTTP.
     #[must_use]
-    pub fn allow_host(mut self, host: &str) -> Self {
-        self.rules.hosts.push(url::Host::parse(host).map_or(host.into(), |host| host.to_string()));
-        Self { rules: self.rules, clients: Arc::default() }
+    pub fn allow_host(self, host: &str) -> Self {
+        Self { rules: self.rules.allow_host(host), clients: Arc::default() }
     }
 
     /// Checks what can be known of a URL without resolving its name or contacting it.
@@ -67,7 +64,8 @@ impl Network {
     ///
     /// If the URL is malformed, or no request to it could be allowed.
     pub fn check(&self, url: &str) -> Result<(), NetworkError> {
-        self.rules.check(&url.parse().map_err(|_| NetworkError::InvalidUrl)?).map(drop)
+        self.rules.check(&url.parse().map_err(|_| NetworkError::InvalidUrl)?)?;
+        Ok(())
     }
 
     /// The client for one method and URL. It must not be used for a URL that has not been through
@@ -135,7 +133,7 @@ impl Resolve for Resolver {
             let admit = |address: &SocketAddr| rules.admit(scheme, host, address.ip());
             let allowed: Vec<_> = found.iter().copied().filter(|at| admit(at).is_ok()).collect();
             if allowed.is_empty() {
-                found.iter().try_for_each(admit)?;
+                found.iter().try_for_each(admit).map_err(NetworkError::from)?;
             }
             Ok(Box::new(allowed.into_iter()) as Addrs)
         })

@@ -9,7 +9,7 @@ use anyhow::Result;
 use capability_rail::import::{Package, Plan};
 use capability_rail::{Digest, Library, Rail};
 
-pub(crate) use self::reader::Reader;
+pub(crate) use self::reader::{Files, Reader};
 use self::report::Report;
 pub(crate) use self::report::describe;
 use crate::Context;
@@ -23,7 +23,7 @@ pub(crate) struct Args {
     /// A private repository takes a token from CAPABILITY_GIT_TOKEN, or on github.com from
     /// GITHUB_TOKEN. It goes to that host alone and is never stored.
     source: String,
-    /// A branch, tag or commit
+    /// A branch, tag or commit; HEAD for the default branch [default: as last imported]
     #[arg(long = "ref", value_name = "R")]
     reference: Option<String>,
     /// Read only this folder of the source
@@ -35,12 +35,14 @@ pub(crate) struct Args {
     /// The marketplace to join [default: the source's own name]
     #[arg(long, value_name = "NAME")]
     marketplace: Option<String>,
-    /// Store the files beside skills too, for agents to read
-    #[arg(long)]
-    with_files: bool,
+    #[command(flatten)]
+    files: Files,
     /// Skip a skill that deviates from Agent Skills in any way
     #[arg(long)]
     strict: bool,
+    /// Stop being strict with a source that was imported with --strict
+    #[arg(long, conflicts_with = "strict", hide_short_help = true)]
+    no_strict: bool,
     /// Refuse if the source or its plugins changed since the preview that had this digest
     #[arg(long, value_name = "DIGEST")]
     expect: Option<Digest>,
@@ -67,15 +69,18 @@ struct Showing {
 }
 
 pub(crate) async fn run(args: Args, context: &Context) -> Result<()> {
-    let mut importer = args.reader.importer_for(&args.source);
-    importer = importer.with_files(args.with_files).strict(args.strict);
+    let importer = args.reader.importer_for(&args.source);
+    let mut importer = args.files.continuing(importer, context).await?;
+    if args.strict || args.no_strict {
+        importer = importer.strict(args.strict);
+    }
     importer = args.reference.into_iter().fold(importer, |it, name| it.reference(name));
     importer = args.path.into_iter().fold(importer, |it, path| it.path(path));
     importer = args.plugins.into_iter().fold(importer, |it, name| it.plugin(name));
     importer = args.marketplace.into_iter().fold(importer, |it, name| it.marketplace(name));
     let package = args.reader.read(move || importer.read(&args.source)).await?;
 
-    let is_void = package.plugins.is_empty();
+    let is_void = package.is_void();
     let plan = match is_void {
         true => {
             context.library_for_preview().await?.preview_import(&context.caller(), &package).await?
@@ -83,7 +88,7 @@ pub(crate) async fn run(args: Args, context: &Context) -> Result<()> {
         false => apply(&package, args.expect, &args.showing, context).await?,
     };
     let showing = Showing { preview: args.showing.preview || is_void, ..args.showing };
-    let report = Report::new(&plan, &showing, context).await?;
+    let report = Report::new(&plan, &package, &showing, context).await?;
     context.show(&plan, if is_void { report.to_string() } else { report.with_next_step() })?;
     if is_void {
         note("error: nothing could be imported; the diagnostics say why");
@@ -100,7 +105,7 @@ pub(crate) async fn run(args: Args, context: &Context) -> Result<()> {
 pub(crate) async fn before_serving(package: &Package, context: &Context) -> Result<()> {
     let showing = Showing::default();
     let plan = apply(package, None, &showing, context).await?;
-    note(Report::new(&plan, &showing, context).await?);
+    note(Report::new(&plan, package, &showing, context).await?);
     Ok(())
 }
 

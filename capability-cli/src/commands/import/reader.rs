@@ -5,9 +5,11 @@ use std::time::Duration;
 
 use anyhow::Result;
 use capability_import::{GitFetch, GitSource, ImportError, Importer, Limits};
+use capability_rail::Caller;
 use capability_rail::import::Package;
 use indicatif::ProgressBar;
 
+use crate::Context;
 use crate::context::variable;
 use crate::output::progress;
 
@@ -31,6 +33,39 @@ pub(crate) struct Reader {
     /// The most that is fetched [default: 1 GiB] and read [default: 2 GiB] of the source
     #[arg(long, value_name = "BYTES", hide_short_help = true)]
     max_source_bytes: Option<u64>,
+    /// Let a marketplace's entries name loopback and private addresses, over plain HTTP too
+    #[arg(long, hide_short_help = true)]
+    allow_private: bool,
+    /// Let a marketplace's entries name this host, at any address and over SSH too; may be repeated
+    #[arg(long, value_name = "HOST", hide_short_help = true)]
+    allow_upstream: Vec<String>,
+}
+
+/// Whether the files beside skills are stored.
+#[derive(Debug, clap::Args)]
+#[group(skip)]
+pub(crate) struct Files {
+    /// Only name the files beside skills, and drop any that are stored
+    #[arg(long, requires = "source", conflicts_with = "with_files")]
+    without_files: bool,
+    /// Store the files of a source that was imported without them
+    #[arg(long, requires = "source")]
+    with_files: bool,
+}
+
+impl Files {
+    /// An importer with the recorded options of the source, but for what these flags say.
+    pub(crate) async fn continuing(
+        &self,
+        importer: Importer,
+        context: &Context,
+    ) -> Result<Importer> {
+        let library = context.library_for_preview().await?;
+        let view = library.view(&Caller::operator(context.org.as_str())).await?;
+        let importer = importer.continuing(view.read().recorded_imports()?);
+        let is_given = self.with_files || self.without_files;
+        Ok(if is_given { importer.with_files(self.with_files) } else { importer })
+    }
 }
 
 impl Reader {
@@ -50,14 +85,19 @@ impl Reader {
         limits.source_bytes = self.max_source_bytes.unwrap_or(limits.source_bytes);
 
         let mut git = GitFetch::default()
+            .allow_any_source()
             .progress(|bytes| BAR.set_message(format!("Fetched {}", indicatif::HumanBytes(bytes))));
         git = self.max_source_bytes.into_iter().fold(git, GitFetch::max_bytes);
+        git = self.allow_upstream.iter().fold(git, |git, host| git.allow_host(host));
+        if self.allow_private {
+            git = git.allow_private();
+        }
         let token = variable("CAPABILITY_GIT_TOKEN").filter(|_| host == token_host);
         let token = token.or(variable("GITHUB_TOKEN").filter(|_| host == Some("github.com")));
         if let Some((host, token)) = host.zip(token) {
             git = git.token(host, &token);
         }
-        Importer::default().limits(limits).git(git)
+        Importer::default().allow_folders().limits(limits).git(git)
     }
 
     pub(crate) async fn read(

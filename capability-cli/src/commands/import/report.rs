@@ -4,7 +4,9 @@ use std::collections::BTreeMap;
 use std::fmt::{self, Formatter};
 
 use anyhow::Result;
-use capability_rail::import::{Change, Code, Diagnostic, ObjectPlan, Plan, PluginPlan, Severity};
+use capability_rail::import::{
+    Change, Code, Diagnostic, ObjectPlan, Package, Plan, PluginPlan, Severity,
+};
 
 use super::{Showing, diff};
 use crate::Context;
@@ -17,6 +19,7 @@ const WARNINGS_LISTED: usize = 5;
 
 pub(super) struct Report<'a> {
     plan: &'a Plan,
+    package: &'a Package,
     showing: &'a Showing,
     diff: String,
 }
@@ -24,11 +27,12 @@ pub(super) struct Report<'a> {
 impl<'a> Report<'a> {
     pub(super) async fn new(
         plan: &'a Plan,
+        package: &'a Package,
         showing: &'a Showing,
         context: &Context,
     ) -> Result<Self> {
         let diff = if showing.diff { diff::of(plan, context).await? } else { String::new() };
-        Ok(Self { plan, showing, diff })
+        Ok(Self { plan, package, showing, diff })
     }
 
     pub(super) fn with_next_step(&self) -> String {
@@ -102,6 +106,42 @@ impl<'a> Report<'a> {
         Ok(())
     }
 
+    /// The flags that lift what the diagnostics report.
+    fn ways_out(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        let has = |code| self.plan.diagnostics.iter().any(|diagnostic| diagnostic.code == code);
+        if has(Code::AssetsOmitted) {
+            let command = self.command();
+            write!(
+                f,
+                "\nThis source is imported without files. To get them: {command} --with-files"
+            )?;
+        }
+        if has(Code::LimitExceeded) {
+            f.write_str("\n`capability import --help` lists the flags that raise a limit.")?;
+        }
+        if has(Code::FetchFailed) {
+            f.write_str(
+                "\nA marketplace's entries are fetched over HTTPS from public addresses only, \
+                 unless --allow-upstream HOST or --allow-private allows more.",
+            )?;
+        }
+        Ok(())
+    }
+
+    /// The command that imports the same part of the source again.
+    fn command(&self) -> String {
+        let Package { source, repository, scope, .. } = self.package;
+        let source = shell_word(repository.as_ref().unwrap_or(source));
+        let mut command = format!("capability import {source}");
+        if !scope.path.is_empty() {
+            command += &format!(" --path={}", shell_word(&scope.path));
+        }
+        for plugin in &scope.plugins {
+            command += &format!(" --plugin={}", shell_word(plugin));
+        }
+        command
+    }
+
     fn summary(&self, f: &mut Formatter<'_>) -> fmt::Result {
         let Plan { source, marketplace, plugins, connections, grants, diagnostics, .. } = self.plan;
         let verb = if self.showing.preview { "Would import" } else { "Imported" };
@@ -120,6 +160,7 @@ impl<'a> Report<'a> {
             let (who, role, what) = (&it.subject, it.role, &it.target);
             write!(f, "\n{who} reaches what is added, as {role} of {what}.")?;
         }
+        self.ways_out(f)?;
         if self.showing.preview { f.write_str("\nNothing was written.") } else { Ok(()) }
     }
 }
@@ -152,7 +193,7 @@ fn tally<T: Ord + fmt::Display>(items: impl Iterator<Item = T>) -> String {
 
 /// A manifest chose the name, and the admin will paste it into a shell.
 fn shell_word(text: &str) -> String {
-    match text.chars().all(|it| it.is_ascii_alphanumeric() || "-_.:".contains(it)) {
+    match text.chars().all(|it| it.is_ascii_alphanumeric() || "-_.:/".contains(it)) {
         true => text.to_owned(),
         false => format!("'{}'", text.replace('\'', r"'\''")),
     }

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use anyhow::Result;
-use capability_rail::import::{Plan, RecordedImport};
+use capability_rail::import::{Package, Plan, RecordedImport, Severity};
 use serde_json::json;
 
 use super::reader::host_of;
@@ -37,8 +37,17 @@ pub(crate) async fn run(mut args: Args, context: &Context) -> Result<()> {
     for import in imports {
         let source = import.source.clone();
         match replay(import, &args, context).await {
-            Ok(plan) => {
-                texts.push(Report::new(&plan, &args.showing, context).await?.to_string());
+            Ok((package, plan)) => {
+                let mut diagnostics = plan.diagnostics.iter();
+                if package.plugins.is_empty()
+                    && diagnostics.any(|found| found.severity == Severity::Rejected)
+                {
+                    note(format!(
+                        "error: nothing could be read of {source}; the diagnostics say why"
+                    ));
+                    failed = true;
+                }
+                texts.push(Report::new(&plan, &package, &args.showing, context).await?.to_string());
                 values.push(json!(plan));
             }
             Err(error) => {
@@ -55,9 +64,10 @@ pub(crate) async fn run(mut args: Args, context: &Context) -> Result<()> {
     if failed { Err(AlreadyReported.into()) } else { Ok(()) }
 }
 
-async fn replay(import: RecordedImport, args: &Args, context: &Context) -> Result<Plan> {
+async fn replay(import: RecordedImport, args: &Args, context: &Context) -> Result<(Package, Plan)> {
     let host = host_of(&import.source);
     let importer = args.reader.importer(host.as_deref(), args.token_host.as_deref());
     let package = args.reader.read(move || importer.replay(&import)).await?;
-    apply(&package, None, &args.showing, context).await
+    let plan = apply(&package, None, &args.showing, context).await?;
+    Ok((package, plan))
 }

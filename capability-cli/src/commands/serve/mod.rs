@@ -19,7 +19,7 @@ use tokio::net::TcpListener;
 use self::audit::AuditLog;
 use self::endpoint::Endpoint;
 use self::listener::Shutdown;
-use super::import::{self, Reader};
+use super::import::{self, Files, Reader};
 use crate::Context;
 use crate::semantic::{self, Semantic};
 use crate::sources::Sources;
@@ -28,9 +28,8 @@ use crate::sources::Sources;
 pub(crate) struct Args {
     /// A folder or repository to import first
     source: Option<String>,
-    /// Store the files beside SOURCE's skills too
-    #[arg(long, requires = "source")]
-    with_files: bool,
+    #[command(flatten)]
+    files: Files,
     /// The address and port
     #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:8787")]
     listen: String,
@@ -58,7 +57,7 @@ pub(crate) struct Args {
 }
 
 pub(crate) async fn run(args: Args, context: &Context) -> Result<()> {
-    let package = read_source(&args).await?;
+    let package = read_source(&args, context).await?;
     if args.stdio {
         return stdio(&args, package, context).await;
     }
@@ -107,13 +106,13 @@ async fn stdio(args: &Args, package: Option<Package>, context: &Context) -> Resu
     Ok(server(rail).stdio(context.caller()).await?)
 }
 
-async fn read_source(args: &Args) -> Result<Option<Package>> {
+async fn read_source(args: &Args, context: &Context) -> Result<Option<Package>> {
     let Some(source) = args.source.clone() else { return Ok(None) };
     let reader = Reader::default();
-    let importer = reader.importer_for(&source).with_files(args.with_files);
+    let importer = args.files.continuing(reader.importer_for(&source), context).await?;
     let package = reader.read(move || importer.read(&source)).await?;
     let why: Vec<_> = package.diagnostics.iter().map(import::describe).collect();
-    ensure!(!package.plugins.is_empty(), "nothing could be imported:\n{}", why.join("\n"));
+    ensure!(!package.is_void(), "nothing could be imported:\n{}", why.join("\n"));
     Ok(Some(package))
 }
 

@@ -7,15 +7,21 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
 use capability_core::Digest;
-use capability_import::{Entry, EntryKind, FileTree, GitError, GitFetch, GitSource, GitTree};
+use capability_import::{
+    Entry, EntryKind, FileTree, GitError, GitFetch, GitSource, GitTree, Importer,
+};
 use server::{Server, TOKEN};
 
 fn source(url: impl AsRef<str>) -> GitSource {
     url.as_ref().parse().unwrap()
 }
 
+fn local() -> GitFetch {
+    GitFetch::default().allow_private()
+}
+
 fn fetch(source: &GitSource) -> Result<GitTree, GitError> {
-    GitFetch::default().fetch(source)
+    local().fetch(source)
 }
 
 /// Bytes that do not compress, so that the pack is about as large.
@@ -79,7 +85,7 @@ fn a_private_repository_takes_the_right_token_for_its_host() {
     let server = Server::start();
     let commit = server.commit("note", "private");
     let private = source(server.url("private"));
-    let with = |host: &str, token| GitFetch::default().token(host, token);
+    let with = |host: &str, token| local().token(host, token);
 
     assert_eq!(with("git.example", TOKEN).fetch(&private).unwrap_err(), GitError::NeedsToken);
     assert!(with(&server.host(), "stale").fetch(&source(server.url("open"))).is_ok());
@@ -99,9 +105,11 @@ fn a_token_does_not_follow_a_redirect() {
     let (named, other) = (Server::start(), Server::start());
     other.commit("note", "elsewhere");
     let moved = source(named.url(&format!("to-{}", other.port)));
-    let error = GitFetch::default().token(&named.host(), TOKEN).fetch(&moved).unwrap_err();
+    let fetcher = local().token(&named.host(), TOKEN);
+    assert!(fetcher.fetch(&moved).is_err());
+    let error = fetcher.allow_any_source().fetch(&moved).unwrap_err();
     assert!(error.to_string().contains("redirect"), "{error}");
-    assert_eq!((named.requests_with_credentials(), other.requests_with_credentials()), (1, 0));
+    assert_eq!((named.requests_with_credentials(), other.requests_with_credentials()), (2, 0));
 }
 
 #[test]
@@ -112,11 +120,11 @@ fn a_transfer_that_is_cut_stalls_or_is_too_large_gives_no_tree() {
     assert!(matches!(&cut, GitError::Transfer(cause) if cause.contains("pack")), "{cut}");
 
     let limit = Duration::from_millis(300);
-    let stalled = GitFetch::default().timeout(limit).fetch(&source(server.url("stalled")));
+    let stalled = local().timeout(limit).fetch(&source(server.url("stalled")));
     assert_eq!(stalled.unwrap_err(), GitError::TimedOut(limit));
 
     server.commit("more", &noise(400_000)[200_000..]);
-    let large = GitFetch::default().max_bytes(300_000).fetch(&source(server.url("open")));
+    let large = local().max_bytes(300_000).fetch(&source(server.url("open")));
     assert_eq!(large.unwrap_err(), GitError::TooLarge(300_000));
 }
 
@@ -127,7 +135,7 @@ fn history_is_not_fetched() {
     server.commit("note", "small");
     let received = Arc::new(AtomicU64::new(0));
     let seen = received.clone();
-    let fetcher = GitFetch::default().progress(move |bytes| seen.store(bytes, Ordering::SeqCst));
+    let fetcher = local().progress(move |bytes| seen.store(bytes, Ordering::SeqCst));
     fetcher.fetch(&source(server.url("open"))).unwrap();
     assert!((1..10_000).contains(&received.load(Ordering::SeqCst)), "{received:?}");
 }
@@ -141,7 +149,8 @@ fn links_and_submodules_are_listed_and_not_followed() {
     server.git(&["add", "link"]);
     server.git(&["update-index", "--add", "--cacheinfo", &format!("160000,{first},module")]);
     server.git(&["commit", "--message", "links"]);
-    let tree = fetch(&source(format!("file://{}", server.work_tree().display()))).unwrap();
+    let url = format!("file://{}", server.work_tree().display());
+    let tree = local().allow_any_source().fetch(&source(url)).unwrap();
     let kinds: Vec<_> = tree.list("", 10).unwrap().into_iter().map(|entry| entry.kind).collect();
     assert_eq!(kinds, [EntryKind::Link, EntryKind::Link, EntryKind::File(4)]);
     assert!(tree.read("link").is_err());
@@ -152,4 +161,71 @@ fn an_empty_or_absent_repository_says_so() {
     let server = Server::start();
     assert_eq!(fetch(&source(server.url("open"))).unwrap_err(), GitError::Empty);
     assert_eq!(fetch(&source(server.url("open") + "s")).unwrap_err(), GitError::NeedsToken);
+}
+
+#[test]
+fn by_default_only_public_https_is_dialled() {
+    let server = Server::start();
+    server.commit("note", "text");
+    let port = server.port;
+    for (url, refusal) in [
+        (server.url("open"), GitError::PrivateAddress),
+        (format!("https://localhost:{port}/open/kit"), GitError::PrivateAddress),
+        (format!("http://localhost:{port}/open/kit"), GitError::NotHttps),
+        (format!("git://127.0.0.1:{port}/kit"), GitError::NotHttps),
+        (format!("file://{}", server.work_tree().display()), GitError::NotHttps),
+    ] {
+        assert_eq!(GitFetch::default().fetch(&source(&url)).unwrap_err(), refusal, "{url}");
+    }
+    let by_name = source(format!("http://localhost:{port}/open/kit"));
+    assert!(GitFetch::default().allow_host("localhost").fetch(&by_name).is_ok());
+}
+
+#[test]
+fn a_redirect_is_followed_only_within_the_origin() {
+    let (named, other) = (Server::start(), Server::start());
+    let commit = named.commit("note", "here");
+    other.commit("note", "elsewhere");
+    let moved = |port| source(named.url(&format!("moved-{port}")));
+    assert_eq!(fetch(&moved(named.port)).unwrap().commit(), commit);
+    assert_eq!(fetch(&moved(other.port)).unwrap_err(), GitError::Redirected);
+    assert!(local().allow_any_source().fetch(&moved(other.port)).is_ok());
+}
+
+#[test]
+fn an_entry_is_not_trusted_as_its_marketplace_is() {
+    let (shop, other) = (Server::start(), Server::start());
+    other.commit("skills/a/SKILL.md", crate::support::skill("a"));
+    let entry =
+        serde_json::json!({"name": "far", "source": {"source": "url", "url": other.url("open")}});
+    let entries = serde_json::json!({"name": "shop", "plugins": [entry]});
+    shop.commit(".claude-plugin/marketplace.json", entries.to_string());
+    let read = |git: GitFetch| {
+        Importer::default()
+            .git(git.allow_any_source())
+            .plugin("far")
+            .read(&shop.url("open"))
+            .unwrap()
+    };
+    let refused = read(GitFetch::default());
+    assert!(
+        refused.plugins.is_empty() && refused.diagnostics[0].message.contains("private address")
+    );
+    assert_eq!(crate::support::titles(&read(local())), ["far/a"]);
+}
+
+#[test]
+fn a_committed_file_is_not_ignored_and_a_recorded_ref_holds() {
+    let server = Server::start();
+    server.commit("a/SKILL.md", crate::support::skill("a"));
+    server.commit(".gitignore", "a/");
+    server.git(&["tag", "v1"]);
+    server.commit("b/SKILL.md", crate::support::skill("b"));
+    let (importer, url) = (Importer::default().git(local()), server.url("open"));
+    let pinned = importer.clone().reference("v1").read(&url).unwrap();
+    let record = serde_json::json!({"source": pinned.source, "scope": pinned.scope, "options": pinned.options});
+    let importer = importer.continuing(vec![serde_json::from_value(record).unwrap()]);
+    assert_eq!(crate::support::titles(&importer.read(&url).unwrap()), ["kit/a"]);
+    let latest = importer.reference("HEAD").read(&url).unwrap();
+    assert_eq!(crate::support::titles(&latest), ["kit/a", "kit/b"]);
 }

@@ -1,7 +1,7 @@
 //! A real git server on loopback: `git http-backend` behind a small CGI bridge.
 //!
 //! The first part of a URL picks how it behaves: `open`, `v0` (the old protocol), `private`, `cut`,
-//! `stalled`, or `to-PORT` (wants the token, then redirects to that port).
+//! `stalled`, `moved-PORT` (redirects to that port), or `to-PORT` (wants the token, then redirects).
 
 use std::io::Write;
 use std::path::{Path, PathBuf};
@@ -96,7 +96,7 @@ fn answer(root: &Path, method: Method, uri: Uri, headers: HeaderMap, body: Bytes
     if (behaviour == "private" || redirect.is_some()) && header("authorization") != AUTHORIZATION {
         return (StatusCode::UNAUTHORIZED, [("www-authenticate", "Basic")]).into_response();
     }
-    if let Some(port) = redirect {
+    if let Some(port) = redirect.or(behaviour.strip_prefix("moved-")) {
         let elsewhere = format!("http://127.0.0.1:{port}/open/{path}?{query}");
         return Redirect::temporary(&elsewhere).into_response();
     }

@@ -1,0 +1,56 @@
+//! The files that a text cites.
+
+use std::collections::BTreeSet;
+
+use capability_core::import::Code;
+use capability_core::markdown_links;
+use percent_encoding::percent_decode_str;
+
+use super::paths::{inside, join, parent, resolve};
+use super::reading::{Reading, some_of};
+
+impl Reading<'_> {
+    /// The files of the plugin that a text mentions, in a Markdown link or as a bare path.
+    pub(super) fn cited(&mut self, root: &str, path: &str, text: &str) -> BTreeSet<String> {
+        let folder = parent(inside(root, path));
+        let escaping = markdown_links(text)
+            .filter(|link| link.starts_with("../") && resolve(folder, link).is_none());
+        let escaping: Vec<_> = escaping.collect::<BTreeSet<_>>().into_iter().collect();
+        if !escaping.is_empty() {
+            let message = format!(
+                "it links out of the plugin, and that is not followed: {}",
+                some_of(&escaping)
+            );
+            self.warn(Code::PathEscapes, path, message);
+        }
+
+        let is_separator = |c: char| c.is_whitespace() || "()[]<>\"'`*|,;=".contains(c);
+        let words = text
+            .split(is_separator)
+            .map(|word| word.trim_start_matches('@').trim_end_matches(['.', ':', '!', '?']));
+        let mentions = words.filter(|word| word.contains(['.', '/'])).chain(markdown_links(text));
+        let exists = |file: &String| self.listing.is_file(file) || self.listing.is_ignored(file);
+        let mut found = BTreeSet::new();
+        for mention in mentions.filter(|mention| !mention.contains("://")) {
+            let mention = percent_decode_str(mention.split('#').next().unwrap_or_default())
+                .decode_utf8_lossy();
+            let places = places(folder, &mention).into_iter().flatten();
+            found.extend(places.map(|place| join(root, &place)).find(exists));
+        }
+        found.remove(path);
+        found
+    }
+}
+
+/// Where in the plugin a mention may point, the likelier place first.
+fn places(folder: &str, mention: &str) -> [Option<String>; 2] {
+    let after = |variable: &str| {
+        let rest = mention.strip_prefix('$')?.trim_start_matches('{').strip_prefix(variable)?;
+        rest.trim_start_matches('}').strip_prefix('/')
+    };
+    if let Some(rest) = after("CLAUDE_PLUGIN_ROOT") {
+        return [resolve("", rest), None];
+    }
+    let from_root = mention.contains('/').then(|| resolve("", mention)).flatten();
+    [resolve(folder, after("CLAUDE_SKILL_DIR").unwrap_or(mention)), from_root]
+}

@@ -15,5 +15,6 @@ mod importing;
 mod refusals;
 mod replicas;
 mod serving;
+mod snapshots;
 mod support;
 mod takedowns;

@@ -5,9 +5,10 @@ use std::hint::black_box;
 use anyhow::Result;
 use capability_benches::quality::LabelledSet;
 use capability_benches::{ORG, Row, admin, publish};
-use capability_rail::search::TermVector;
+use capability_rail::internal::Presentation;
+use capability_rail::internal::TermVector;
 use capability_rail::{
-    Caller, Catalog, Digest, Draft, FileList, Presentation, Role, Subject, Target, Timestamp,
+    Caller, Catalog, Digest, Draft, ExecuteRequest, FileList, Role, Subject, Target, Timestamp,
     Transaction,
 };
 use criterion::{Criterion, Throughput};
@@ -53,7 +54,7 @@ fn cascade(criterion: &mut Criterion, rows: &[Row]) -> Result<()> {
             tx.put_in_marketplace(&marketplace, &plugin)?;
             for (number, row) in rows.iter().take(10).enumerate() {
                 let object = publish(&mut tx, &plugin, number, row)?;
-                firsts.extend((inner + number == 0).then(|| Target::from(&object.id)));
+                firsts.extend((inner + number == 0).then(|| Target::from(object.id())));
             }
         }
     }
@@ -63,8 +64,8 @@ fn cascade(criterion: &mut Criterion, rows: &[Row]) -> Result<()> {
     for (name, target) in ["granted object", "hidden object"].into_iter().zip(&firsts) {
         group.bench_function(name, |it| it.iter(|| catalog.access(&member, black_box(target))));
     }
-    group.bench_function("all grants of a member", |it| {
-        it.iter(|| catalog.granted(black_box(&member)))
+    group.bench_function("all objects of a member", |it| {
+        it.iter(|| catalog.visible_objects(black_box(&member)))
     });
     Ok(())
 }
@@ -78,8 +79,10 @@ fn payloads(criterion: &mut Criterion, body: &str) {
     group.bench_function("match", |it| {
         it.iter(|| serde_json::to_vec(&present().into_match("skill:greet")))
     });
-    for (name, arguments) in [("skill", None), ("skill with arguments", Some("the new team"))] {
-        let payload = || present().into_payload(&text, &files, arguments, Vec::new(), usize::MAX);
+    let plain = ExecuteRequest::new("skill:greet");
+    let with_arguments = plain.clone().arguments("the new team");
+    for (name, request) in [("skill", plain), ("skill with arguments", with_arguments)] {
+        let payload = || present().execute(&request, &text, &files, Vec::new(), usize::MAX);
         group.bench_function(name, |it| {
             it.iter(|| payload().map(|it| serde_json::to_vec(&it)).is_ok())
         });

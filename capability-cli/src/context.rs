@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use anyhow::{Result, anyhow};
 use capability_rail::store::{MemoryStore, Store};
-use capability_rail::{Caller, Error, Library, OrgId, Transaction, View};
+use capability_rail::{Caller, Entity, Error, Library, OrgId, Transaction, View};
 use tokio::sync::Mutex;
 
 use crate::database::Database;
@@ -152,7 +152,9 @@ impl Context {
 
     pub(crate) fn explained(&self, error: Error) -> anyhow::Error {
         match (&error, &self.member) {
-            (Error::Unauthenticated, Some(member)) => anyhow!(Error::not_found("member", member)),
+            (Error::Unauthenticated, Some(member)) => {
+                anyhow!(Error::not_found(Entity::Member, member))
+            }
             _ => error.into(),
         }
     }

@@ -3,8 +3,8 @@
 use serde::Serialize;
 
 use crate::{
-    Catalog, Connection, ConnectionId, Error, Grant, Marketplace, Name, Object, ObjectId, Plugin,
-    PluginId, Principal, Role, Target,
+    Catalog, Connection, ConnectionId, Error, Grant, Marketplace, Name, Object, ObjectId,
+    Permission, Plugin, PluginId, Principal, Role, Target,
 };
 
 /// A caller's role on something, and why they have it.
@@ -21,13 +21,11 @@ pub struct Access {
 
 /// What a caller's grants name, from which an index derives the objects that they see.
 #[derive(Debug, Default)]
-#[non_exhaustive]
-#[doc(hidden)]
-pub struct Granted<'a> {
+pub(crate) struct Granted<'a> {
     /// Plugins whose active objects they all see. One may repeat, or be archived.
-    pub plugins: Vec<&'a PluginId>,
+    pub(crate) plugins: Vec<&'a PluginId>,
     /// Single objects. One may repeat, or be archived.
-    pub objects: Vec<&'a Object>,
+    pub(crate) objects: Vec<&'a Object>,
 }
 
 impl Catalog {
@@ -45,7 +43,7 @@ impl Catalog {
         let mut best: Option<Grant> = None;
         for target in self.cascade(target) {
             for subject in who.subjects() {
-                let role = self.role_granted(&subject, &target);
+                let role = self.grants.role(&subject, &target);
                 if let Some(role) = role.filter(|role| best.as_ref().is_none_or(|b| *role > b.role))
                 {
                     best = Some(Grant { subject, target: target.clone(), role });
@@ -125,17 +123,16 @@ impl Catalog {
         &'a self,
         who: &'a Principal,
     ) -> impl Iterator<Item = &'a Connection> {
-        let all = self.connections.values().map(AsRef::as_ref).filter(|_| self.is_switched_on());
+        let all =
+            self.contents.connections.values().map(AsRef::as_ref).filter(|_| self.is_switched_on());
         all.filter(|it: &&Connection| self.access(who, &(&it.id).into()).is_some())
     }
 
     /// The cascade walked downwards from the caller's grants, which costs what they hold and not
     /// what exists. A property test keeps it equal to [`access`](Self::access). Admins bypass it.
-    #[doc(hidden)]
-    pub fn granted<'a>(&'a self, who: &Principal) -> Granted<'a> {
+    pub(crate) fn granted<'a>(&'a self, who: &Principal) -> Granted<'a> {
         let mut granted = Granted::default();
-        let held = who.subjects().filter_map(|subject| self.grants.get(&subject));
-        for target in held.flat_map(|grants| grants.keys()) {
+        for target in who.subjects().flat_map(|subject| self.grants.targets_of(&subject)) {
             match target {
                 Target::Object(id) => granted.objects.extend(self.object(id)),
                 Target::Plugin(id) => granted.plugins.push(id),
@@ -152,7 +149,7 @@ impl Catalog {
     pub fn marketplace_shown(&self, who: &Principal, plugin: &Plugin) -> Option<&Marketplace> {
         let held = |marketplace: &&Marketplace| {
             let target = Target::from(&marketplace.id);
-            who.subjects().any(|subject| self.role_granted(&subject, &target).is_some())
+            who.subjects().any(|subject| self.grants.role(&subject, &target).is_some())
         };
         self.marketplaces_of(plugin).find(held).or_else(|| self.marketplaces_of(plugin).next())
     }
@@ -166,8 +163,8 @@ impl Catalog {
         match self.access(who, target) {
             None => Err(target.not_found()),
             Some(access) if access.role >= role => Ok(()),
-            Some(_) if role == Role::Editor => Err(Error::forbidden("the editor role")),
-            Some(_) => Err(Error::forbidden("the manager role")),
+            Some(_) if role == Role::Editor => Err(Error::forbidden(Permission::Editor)),
+            Some(_) => Err(Error::forbidden(Permission::Manager)),
         }
     }
 }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use crate::{Catalog, Digest, Error, Member, MemberId, OrgId, Subject, TeamId};
+use crate::{Catalog, Digest, Error, Member, MemberId, OrgId, Permission, Subject, TeamId};
 
 /// Who a request comes from. It is either looked up in the directory, afresh for each request, or
 /// asserted by the host; never a mix.
@@ -110,8 +110,7 @@ impl Caller {
     }
 
     /// For a first sign-in, the member's record as it should be saved, bound to the provider.
-    #[doc(hidden)]
-    pub fn first_sign_in(&self, catalog: &Catalog) -> Option<Member> {
+    pub(crate) fn first_sign_in(&self, catalog: &Catalog) -> Option<Member> {
         let Identity::SignedIn { issuer, subject, verified_email } = &self.identity else {
             return None;
         };
@@ -157,7 +156,7 @@ impl Principal {
     ///
     /// [`Error::Forbidden`].
     pub fn require_admin(&self) -> Result<(), Error> {
-        if self.admin { Ok(()) } else { Err(Error::forbidden("an admin")) }
+        if self.admin { Ok(()) } else { Err(Error::forbidden(Permission::Admin)) }
     }
 
     /// Refuses a read-only caller.
@@ -166,6 +165,6 @@ impl Principal {
     ///
     /// [`Error::Forbidden`].
     pub fn require_write(&self) -> Result<(), Error> {
-        if self.read_only { Err(Error::forbidden("the mcp:write scope")) } else { Ok(()) }
+        if self.read_only { Err(Error::forbidden(Permission::WriteScope)) } else { Ok(()) }
     }
 }

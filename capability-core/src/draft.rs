@@ -31,7 +31,10 @@ pub struct Draft {
     pub(crate) files: BTreeMap<String, Blob>,
     pub(crate) omitted: BTreeSet<String>,
     linked: BTreeSet<String>,
-    facts: Content,
+    /// Whether a draft with no files keeps those of the version before it.
+    pub(crate) keeps_files: bool,
+    /// All but the list of files, unless it is that of the version before.
+    pub(crate) facts: Content,
 }
 
 impl Draft {
@@ -59,6 +62,7 @@ impl Draft {
             files: BTreeMap::new(),
             omitted: BTreeSet::new(),
             linked: BTreeSet::new(),
+            keeps_files: true,
             facts,
         };
         match kind {
@@ -150,6 +154,15 @@ impl Draft {
         unlinked.filter(|path| !self.files.contains_key(*path)).cloned().collect()
     }
 
+    /// Publishes it with no files. Otherwise a draft that has none keeps those of the version before.
+    #[must_use]
+    pub fn without_files(mut self) -> Self {
+        self.files.clear();
+        self.omitted.clear();
+        self.keeps_files = false;
+        self
+    }
+
     /// Its kind.
     pub fn kind(&self) -> Kind {
         self.kind
@@ -194,7 +207,10 @@ impl Draft {
 
     /// What its version will hold.
     pub fn content(&self) -> Content {
-        Content { files: self.file_list_blob().map(|blob| blob.digest()), ..self.facts.clone() }
+        Content {
+            files: self.file_list_blob().map(|blob| blob.digest()).or(self.facts.files),
+            ..self.facts.clone()
+        }
     }
 
     /// For an `mcp` object, the URL that it declares.
@@ -203,8 +219,7 @@ impl Draft {
     }
 
     /// Every blob that its version will refer to.
-    #[doc(hidden)]
-    pub fn blobs(&self) -> impl Iterator<Item = Blob> {
+    pub(crate) fn blobs(&self) -> impl Iterator<Item = Blob> {
         [&self.text].into_iter().chain(self.files.values()).cloned().chain(self.file_list_blob())
     }
 

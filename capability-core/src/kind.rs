@@ -1,10 +1,22 @@
 //! The kinds of config object.
 
-use std::fmt;
-use std::str::FromStr;
-
 /// What a config object is, which decides what executing it returns.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(
+    Debug,
+    Clone,
+    Copy,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Hash,
+    strum::Display,
+    strum::EnumString,
+    strum::IntoStaticStr,
+    strum::VariantArray,
+)]
+#[strum(serialize_all = "lowercase", ascii_case_insensitive)]
+#[strum(parse_err_ty = InvalidKind, parse_err_fn = invalid_kind)]
 #[non_exhaustive]
 pub enum Kind {
     /// Instructions for one job, as a `SKILL.md`.
@@ -31,46 +43,17 @@ pub enum Kind {
 #[non_exhaustive]
 pub struct InvalidKind;
 
+fn invalid_kind(_: &str) -> InvalidKind {
+    InvalidKind
+}
+
 impl Kind {
     /// Every kind.
-    pub const ALL: &[Self] = &[
-        Self::Skill,
-        Self::Command,
-        Self::Agent,
-        Self::Context,
-        Self::Custom,
-        Self::Mcp,
-        Self::Tool,
-        Self::Hook,
-    ];
+    pub const ALL: &[Self] = <Self as strum::VariantArray>::VARIANTS;
 
     /// The kind as it is written on the wire.
     pub fn as_str(self) -> &'static str {
-        match self {
-            Self::Skill => "skill",
-            Self::Command => "command",
-            Self::Agent => "agent",
-            Self::Context => "context",
-            Self::Custom => "custom",
-            Self::Mcp => "mcp",
-            Self::Tool => "tool",
-            Self::Hook => "hook",
-        }
-    }
-}
-
-impl fmt::Display for Kind {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(self.as_str())
-    }
-}
-
-impl FromStr for Kind {
-    type Err = InvalidKind;
-
-    fn from_str(text: &str) -> Result<Self, InvalidKind> {
-        let named = |kind: &Self| kind.as_str().eq_ignore_ascii_case(text);
-        Self::ALL.iter().copied().find(named).ok_or(InvalidKind)
+        self.into()
     }
 }
 

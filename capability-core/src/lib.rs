@@ -36,13 +36,14 @@ mod files;
 mod front_matter;
 mod id;
 pub mod import;
+#[doc(hidden)]
+pub mod internal;
 mod json;
 mod kind;
 mod likeness;
 mod model;
 mod name;
-#[doc(hidden)]
-pub mod network;
+mod network;
 mod parsed;
 mod payload;
 mod read;
@@ -53,16 +54,16 @@ mod time;
 pub mod url_secrets;
 mod wire;
 
-pub use access::{Access, Granted};
+pub use access::Access;
+pub(crate) use access::Granted;
 pub use caller::{Caller, Principal};
 pub use catalog::{Catalog, FORMAT};
 pub use change::{
-    Event, LoggedCommit, Prepared, Purge, PurgeHistory, PurgeReport, PurgedVersion, RemainingCopy,
-    Transaction,
+    Event, EventAction, LoggedCommit, Purge, PurgeReport, PurgedVersion, RemainingCopy, Transaction,
 };
 pub use digest::{Digest, InvalidDigest};
 pub use draft::Draft;
-pub use error::Error;
+pub use error::{Conflict, Entity, Error, Permission};
 pub use export::Export;
 pub use files::{FileList, StoredFile};
 pub use front_matter::{FrontMatter, FrontMatterProblem};
@@ -71,17 +72,14 @@ pub use id::{
     PluginId, TeamId, TokenId,
 };
 pub use kind::{InvalidKind, Kind};
-pub use likeness::{check_distinct, same_name, spelled};
-pub(crate) use model::ImportSource;
+pub use likeness::{same_name, spelled};
 pub use model::{
-    Auth, Cleanup, Connection, ConnectionSettings, Content, Grant, Holds, Marketplace, Member,
-    MemberEdit, Object, Origin, Plugin, Role, Subject, Target, Team, Token, ToolPolicy, Transport,
-    Version,
+    Auth, Connection, ConnectionSettings, Content, Grant, Marketplace, Member, MemberEdit, Object,
+    Origin, Overrides, Plugin, Role, Subject, Target, Team, Token, ToolPolicy, Transport, Version,
 };
+pub(crate) use model::{Cleanup, ImportSource};
 pub use name::{InvalidName, Name};
-pub use payload::{
-    FilePayload, Invocation, Owners, Ownership, Payload, Presentation, Requirement, markdown_links,
-};
+pub use payload::{FilePayload, Payload, Requirement};
 pub use read::{Explanation, Page, Paging, Reader, Refusal, RemainingAccess};
 pub use time::{InvalidTimestamp, Timestamp};
 pub use wire::{

@@ -4,7 +4,7 @@ use icu_properties::CodePointSetData;
 use icu_properties::props::DefaultIgnorableCodePoint;
 use unicode_normalization::UnicodeNormalization;
 
-use crate::{Error, MAX_ID_BYTES};
+use crate::{Conflict, Entity, Error, MAX_ID_BYTES};
 
 /// Cyrillic and Greek letters, and the Latin ones that they are drawn as in one case or both.
 const FOREIGN: &str = "авекмнорстухіјѕһԁԛԝαβεζηικμνορτυχ";
@@ -62,16 +62,12 @@ fn is_plain(name: &str) -> bool {
 /// # Errors
 ///
 /// [`Error::Invalid`] or [`Error::Conflict`].
-#[doc(hidden)]
-pub fn check_distinct(what: &'static str, name: &str, twin: Option<&str>) -> Result<(), Error> {
+pub fn check_distinct(what: Entity, name: &str, twin: Option<&str>) -> Result<(), Error> {
     if folded(name).is_empty() {
-        return Err(Error::invalid(what, "it is blank"));
+        return Err(Error::invalid(what.into(), "it is blank"));
     }
     let Some(twin) = twin else { return Ok(()) };
-    Err(Error::conflict(
-        format!("{what} {}", spelled(name, twin)),
-        format!("cannot be told from {}; use that one, or another name", spelled(twin, name)),
-    ))
+    Err(Conflict::SimilarName { what, name: name.into(), existing: twin.into() }.into())
 }
 
 /// A name in quotes, with escapes if nothing else would show how it differs from its twin.

@@ -1,6 +1,7 @@
 //! The options that an import records, and which of them hold the next time.
 
 use capability_core::import::{RecordedImport, Scope};
+use capability_core::internal;
 use serde::{Deserialize, Serialize};
 
 use crate::Limits;
@@ -45,7 +46,7 @@ impl Options {
     pub(crate) fn held(earlier: &[RecordedImport], source: &str, scope: &Scope) -> Self {
         let records = earlier.iter().filter(|record| record.source == source);
         let covering = records.clone().filter(|record| record.scope.includes(scope));
-        let covering = covering.max_by_key(|record| record.scope.narrowness());
+        let covering = covering.max_by_key(|record| internal::narrowness(&record.scope));
         let mut held = covering.map(Self::of).unwrap_or_default();
         let is_replaced = |record: &&RecordedImport| {
             scope.includes(&record.scope) || !scope.plugins.is_disjoint(&record.scope.plugins)

@@ -43,30 +43,30 @@ fn commands(view: &View) -> BTreeMap<String, &Object> {
     let catalog = view.catalog();
     let mut namesakes = BTreeMap::<_, Vec<_>>::new();
     for object in catalog.visible_objects(view.principal()) {
-        if object.kind == Kind::Command
-            && object.content.is_some()
-            && let Some(plugin) = catalog.plugin(&object.plugin)
+        if object.kind() == Kind::Command
+            && object.content().is_some()
+            && let Some(plugin) = catalog.plugin(object.plugin())
         {
             let name =
-                format!("{}:{}", plugin.name, object.title).replace(char::is_whitespace, "-");
+                format!("{}:{}", plugin.name, object.title()).replace(char::is_whitespace, "-");
             namesakes.entry(name).or_default().push(object);
         }
     }
     let named = namesakes.into_iter().flat_map(|(name, objects)| {
         let is_unique = objects.len() == 1;
         let name_of =
-            move |it: &Object| if is_unique { name.clone() } else { format!("{name}:{}", it.id) };
+            move |it: &Object| if is_unique { name.clone() } else { format!("{name}:{}", it.id()) };
         objects.into_iter().map(move |it| (name_of(it), it))
     });
     named.collect()
 }
 
 fn prompt(name: String, command: &Object) -> Prompt {
-    let content = command.content.as_ref().filter(|it| it.takes_arguments);
+    let content = command.content().filter(|it| it.takes_arguments());
     let arguments = content.map(|content| {
-        let hint = content.argument_hint.as_deref().unwrap_or("What the command should work on");
+        let hint = content.argument_hint().unwrap_or("What the command should work on");
         vec![PromptArgument::new(ARGUMENTS).with_description(hint).with_required(false)]
     });
-    let description = Some(&command.description).filter(|it| !it.is_empty());
-    Prompt::new(name, description, arguments).with_title(&command.title)
+    let description = Some(command.description()).filter(|it| !it.is_empty());
+    Prompt::new(name, description, arguments).with_title(command.title())
 }

@@ -1,6 +1,6 @@
 //! What the rail tells the host about each search and execution.
 
-use capability_core::{MemberId, OrgId, Timestamp};
+use capability_core::{FailureCode, MemberId, OrgId, Timestamp};
 use serde::Serialize;
 
 /// Hears of every search and execution, refused ones too. A closure is one.
@@ -21,8 +21,9 @@ impl<F: Fn(&Activity) + Send + Sync + 'static> Observer for F {
 }
 
 /// One of the two tools.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, strum::IntoStaticStr)]
 #[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
 #[non_exhaustive]
 pub enum Operation {
     /// `search_capabilities`.
@@ -31,12 +32,35 @@ pub enum Operation {
     Execute,
 }
 
-impl Operation {
-    pub(crate) fn as_str(self) -> &'static str {
+/// How a call ended. It is written `ok`, `error`, `cancelled`, or as the failure's code.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Outcome {
+    /// It gave a result.
+    Ok,
+    /// The capability ran, and reported an error.
+    Error,
+    /// The caller left before the answer. It may have run.
+    Cancelled,
+    /// It was refused, or failed.
+    Failed(FailureCode),
+}
+
+impl Outcome {
+    /// The outcome as it is written.
+    pub fn as_str(self) -> &'static str {
         match self {
-            Self::Search => "search",
-            Self::Execute => "execute",
+            Self::Ok => "ok",
+            Self::Error => "error",
+            Self::Cancelled => "cancelled",
+            Self::Failed(code) => code.into(),
         }
+    }
+}
+
+impl Serialize for Outcome {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_str(self.as_str())
     }
 }
 
@@ -56,8 +80,8 @@ pub struct Activity {
     pub names: Vec<String>,
     /// The version that was served.
     pub version: Option<u32>,
-    /// `ok`, `error` when the capability ran and reported one, `cancelled`, or a failure's code.
-    pub outcome: String,
+    /// How it ended.
+    pub outcome: Outcome,
     /// The query, if the observer [wants it](Observer::wants_query_text).
     #[serde(skip_serializing_if = "Option::is_none")]
     pub query: Option<String>,

@@ -5,10 +5,11 @@ use std::fmt;
 use std::sync::Arc;
 
 use async_trait::async_trait;
+use capability_core::internal::{Owners, Ownership, Presentation};
 use capability_core::search::{Collection, Document};
 use capability_core::{
-    Content, Draft, ExecuteRequest, Execution, Failure, FileList, FrontMatter, Invocation, Name,
-    Owners, Ownership, Presentation, Principal, SearchType,
+    Content, Draft, ExecuteRequest, Execution, Failure, FileList, FrontMatter, Name, Principal,
+    SearchType,
 };
 
 use crate::{Description, Effect, Offer, Source, View};
@@ -122,26 +123,18 @@ impl Source for HostSkills {
     async fn execute(&self, view: &View, request: &ExecuteRequest) -> Result<Execution, Failure> {
         let (draft, content) =
             self.visible(view, &request.name).ok_or_else(Failure::unknown_capability)?;
-        let invocation = Invocation::of(request)?;
         let shown = Presentation::of_host_skill(draft, content);
         let (files, lenders) = self.files_of(view, draft);
-        if let Some(link) = invocation.file {
-            let file = shown.locate(&files, link)?;
-            let mut holders = [draft].into_iter().chain(lenders);
-            let bytes =
-                file.digest.and_then(|digest| holders.find_map(|skill| skill.bytes(&digest)));
-            return Ok(Execution::File(
-                bytes.into_iter().fold(file, |file, bytes| file.fill(bytes.to_vec())),
-            ));
+        let mut execution =
+            shown.execute(request, draft.text(), &files, Vec::new(), self.max_payload_bytes)?;
+        if let Execution::File(file) = &mut execution
+            && let Some(digest) = file.digest
+            && let Some(bytes) =
+                [draft].into_iter().chain(lenders).find_map(|skill| skill.bytes(&digest))
+        {
+            file.fill(bytes.to_vec());
         }
-        let payload = shown.into_payload(
-            draft.text(),
-            &files,
-            invocation.arguments,
-            Vec::new(),
-            self.max_payload_bytes,
-        )?;
-        Ok(Execution::Payload(payload.into()))
+        Ok(execution)
     }
 }
 

@@ -2,8 +2,8 @@
 //!
 //! A [`Library`] holds organizations in a [store](store::Store). A [`Rail`] ranks the library's
 //! plugins together with what any other [`Source`] offers, and executes the choice. Both act for a
-//! [`Caller`], for whom nothing exists but what they may see. All of `capability-core` is
-//! re-exported here.
+//! [`Caller`], for whom nothing exists but what they may see. The types of `capability-core`
+//! that a host needs are re-exported here.
 //!
 //! ```
 //! use capability_rail::store::MemoryStore;
@@ -31,25 +31,38 @@
 
 mod audit;
 mod cell_keys;
+mod clock;
 mod host_skills;
 mod index;
 mod library;
 mod linked_files;
 mod marketplace;
+mod org_cache;
 mod rail;
 mod semantic;
 mod source;
-mod view;
 
 pub use async_trait::async_trait;
-pub use audit::{Activity, Observer, Operation};
-pub use capability_core::*;
+pub use audit::{Activity, Observer, Operation, Outcome};
+#[doc(hidden)]
+pub use capability_core::internal;
+pub use capability_core::{
+    Access, Action, ActionType, Auth, Caller, Catalog, CommitId, Conflict, Connection,
+    ConnectionId, ConnectionSettings, Content, Digest, Draft, Entity, Error, Event, EventAction,
+    ExecuteRequest, Execution, Explanation, Export, Failure, FailureCode, FileList, FilePayload,
+    FrontMatter, Grant, Kind, LoggedCommit, MAX_ID_BYTES, Marketplace, MarketplaceId, Match,
+    Member, MemberEdit, MemberId, Name, Object, ObjectId, OrgId, Origin, Overrides, Page, Paging,
+    Payload, Permission, Placement, Plugin, PluginId, PluginSummary, Principal, Purge, PurgeReport,
+    PurgedVersion, Reader, Readiness, Refusal, RemainingAccess, RemainingCopy, Requirement, Role,
+    SearchRequest, SearchResult, SearchType, Status, StoredFile, Subject, Target, Team, TeamId,
+    Timestamp, Token, TokenId, ToolPolicy, Transaction, Transport, Version, import, same_name,
+    search, spelled, store, url_secrets,
+};
 pub use host_skills::HostSkills;
-pub use library::{Deletion, Library, LibraryBuilder};
+pub use library::{Deletion, Library, LibraryBuilder, View};
 pub use rail::{Rail, RailBuilder};
 pub use semantic::{EmbedError, EmbedProgress, Embedder};
 pub use source::{Description, Effect, Offer, Source};
-pub use view::View;
 
 /// The agent gets a failure without the store's own words, so those go to the log.
 fn failure_from(error: impl Into<Error>) -> Failure {

@@ -2,9 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use capability_core::{
-    Catalog, Failure, FileList, Kind, Object, ObjectId, Owners, Ownership, Plugin,
-};
+use capability_core::internal::{Owners, Ownership};
+use capability_core::{Catalog, Failure, FileList, Kind, Object, ObjectId, Plugin};
 
 use crate::View;
 use crate::marketplace::text_and_files;
@@ -23,18 +22,18 @@ pub(crate) async fn served(
     // A server's declaration may hold secrets, so it is no file to anyone.
     let shown_owner = |path: &str| {
         let mut all = owners.of(path).iter().copied();
-        all.find(|owner| owner.kind != Kind::Mcp && catalog.shows(view.principal(), owner))
+        all.find(|owner| owner.kind() != Kind::Mcp && catalog.shows(view.principal(), owner))
     };
     let lenders: BTreeMap<_, _> =
-        files.paths().filter_map(shown_owner).map(|owner| (&owner.id, owner)).collect();
+        files.paths().filter_map(shown_owner).map(|owner| (owner.id(), owner)).collect();
     let mut lists = BTreeMap::<&ObjectId, FileList>::new();
     for (id, owner) in lenders {
-        if owner.content.is_some() {
+        if owner.content().is_some() {
             let (text, list) = text_and_files(view, owner).await?;
-            lists.insert(id, list.with_entry(&owner.path, &text));
+            lists.insert(id, list.with_entry(owner.path(), &text));
         }
     }
-    Ok(files.as_served(|path| match shown_owner(path).and_then(|owner| lists.get(&owner.id)) {
+    Ok(files.as_served(|path| match shown_owner(path).and_then(|owner| lists.get(owner.id())) {
         Some(list) => Ownership::Other(list),
         None if owners.of(path).is_empty() => Ownership::Own,
         None => Ownership::Hidden,
@@ -46,19 +45,19 @@ fn owners_around<'a>(
     object: &'a Object,
     files: &FileList,
 ) -> Owners<'a, &'a Object> {
-    let mut owners = Owners::around(object.kind, &object.path);
+    let mut owners = Owners::around(object.kind(), object.path());
     let links_out = files.paths().any(|path| !owners.is_inside(path));
-    let mut plugins = vec![&object.plugin];
-    if links_out && let Some(own) = catalog.plugin(&object.plugin) {
+    let mut plugins = vec![object.plugin()];
+    if links_out && let Some(own) = catalog.plugin(object.plugin()) {
         let others = catalog.plugins().filter(|other| shares_folder(own, other));
         plugins.extend(others.map(|other| &other.id));
     }
-    let folder = object.path.rsplit_once('/').map_or("", |(folder, _)| folder);
+    let folder = object.path().rsplit_once('/').map_or("", |(folder, _)| folder);
     for other in plugins.into_iter().flat_map(|plugin| catalog.objects_of(plugin)) {
         // What has left the source has left its folder to whoever holds the files now.
-        let has_left = other.archived && !other.holds.archival;
-        if !has_left && (links_out || other.path.starts_with(folder)) {
-            owners.add(other.kind, &other.path, other);
+        let has_left = other.is_archived() && !other.overrides().archival;
+        if !has_left && (links_out || other.path().starts_with(folder)) {
+            owners.add(other.kind(), other.path(), other);
         }
     }
     owners

@@ -4,9 +4,10 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use async_trait::async_trait;
+use capability_core::internal::Presentation;
 use capability_core::{
-    Action, ActionType, Digest, ExecuteRequest, Execution, Failure, FileList, Invocation, Kind,
-    Match, Name, Object, PluginSummary, Presentation, Readiness, Requirement, SearchType, Status,
+    Action, ActionType, Digest, ExecuteRequest, Execution, Failure, FileList, Kind, Match, Name,
+    Object, PluginSummary, Readiness, Requirement, SearchType, Status,
 };
 
 use crate::{Description, Effect, Offer, Source, View, failure_from, linked_files};
@@ -31,7 +32,7 @@ impl Source for Marketplace {
         if !wanted || !view.catalog().is_switched_on() {
             return Ok(Offer::default());
         }
-        let selecting = view.snapshot.index.select(view, search_type == SearchType::Skills);
+        let selecting = view.select_objects(search_type == SearchType::Skills);
         let selection = selecting.await.map_err(failure_from)?;
         let view = view.clone();
         Ok(Offer::default().with(selection, move |name| {
@@ -42,35 +43,26 @@ impl Source for Marketplace {
 
     async fn resolve(&self, view: &View, name: &str) -> Result<Description, Failure> {
         let object = visible(view, name).ok_or_else(Failure::unknown_capability)?;
-        Ok(Description::new(object.kind.as_str(), Effect::ReadOnly))
+        Ok(Description::new(object.kind().as_str(), Effect::ReadOnly))
     }
 
     async fn execute(&self, view: &View, request: &ExecuteRequest) -> Result<Execution, Failure> {
         let object = visible(view, &request.name).ok_or_else(Failure::unknown_capability)?;
-        let invocation = Invocation::of(request)?;
         let readiness = self.readiness_of(view, object).await;
         let shown = present(view, object, readiness).ok_or_else(Failure::unknown_capability)?;
 
         let (text, files) = text_and_files(view, object).await?;
         let files = linked_files::served(view, object, files).await?;
-
-        if let Some(link) = invocation.file {
-            let file = shown.locate(&files, link)?;
-            let bytes = blobs(view, file.digest.as_slice()).await?.pop();
-            return Ok(Execution::File(
-                bytes.into_iter().fold(file, |file, bytes| file.fill(bytes)),
-            ));
-        }
         let text = String::from_utf8_lossy(&text);
         let requirements = self.requirements(view, object).await;
-        let payload = shown.into_payload(
-            &text,
-            &files,
-            invocation.arguments,
-            requirements,
-            self.max_payload_bytes,
-        )?;
-        Ok(Execution::Payload(payload.into()))
+        let mut execution =
+            shown.execute(request, &text, &files, requirements, self.max_payload_bytes)?;
+        if let Execution::File(file) = &mut execution
+            && let Some(bytes) = blobs(view, file.digest.as_slice()).await?.pop()
+        {
+            file.fill(bytes);
+        }
+        Ok(execution)
     }
 }
 
@@ -93,12 +85,12 @@ impl Marketplace {
 
     async fn requirements(&self, view: &View, object: &Object) -> Vec<Requirement> {
         let catalog = view.catalog();
-        let declared = catalog.servers_of(&object.plugin).filter(|_| object.kind != Kind::Mcp);
+        let declared = catalog.servers_of(object.plugin()).filter(|_| object.kind() != Kind::Mcp);
         let servers: Vec<_> = declared.filter(|it| catalog.shows(view.principal(), it)).collect();
         let mut requirements = Vec::new();
         for server in servers {
             requirements
-                .push(Requirement::new(&server.title, self.readiness_of(view, server).await));
+                .push(Requirement::new(server.title(), self.readiness_of(view, server).await));
         }
         requirements.sort_by(|a, b| a.name.cmp(&b.name));
         requirements
@@ -108,7 +100,7 @@ impl Marketplace {
         if object.status() != Status::NeedsAdminSetup {
             return object.status().into();
         }
-        let bound = object.binding.as_ref().and_then(|id| view.catalog().connection(id));
+        let bound = object.binding().and_then(|id| view.catalog().connection(id));
         // A connection that the caller does not reach shows as none at all.
         if let Some(connection) = bound
             && connection.enabled
@@ -121,7 +113,7 @@ impl Marketplace {
             }
         }
         let set_up =
-            || Action::new(ActionType::SetupConnection, format!("Set up {}", object.title), None);
+            || Action::new(ActionType::SetupConnection, format!("Set up {}", object.title()), None);
         Readiness::new(Status::NeedsAdminSetup, view.principal().admin.then(set_up))
     }
 }
@@ -131,7 +123,7 @@ pub(crate) fn plugins_of(view: &View) -> Vec<PluginSummary> {
     let catalog = view.catalog();
     let mut counts = BTreeMap::<_, usize>::new();
     for object in catalog.visible_objects(view.principal()) {
-        *counts.entry(&object.plugin).or_default() += 1;
+        *counts.entry(object.plugin()).or_default() += 1;
     }
     let summary = |(id, count)| {
         catalog.plugin(id).map(|it| PluginSummary::new(&it.name, &it.description, count))
@@ -151,7 +143,7 @@ fn present<'a>(
     object: &'a Object,
     readiness: Readiness,
 ) -> Option<Presentation<'a>> {
-    let plugin = view.catalog().plugin(&object.plugin)?;
+    let plugin = view.catalog().plugin(object.plugin())?;
     let marketplace = view.catalog().marketplace_shown(view.principal(), plugin);
     Some(Presentation::of_object(
         object,
@@ -166,8 +158,8 @@ pub(crate) async fn text_and_files(
     view: &View,
     object: &Object,
 ) -> Result<(Vec<u8>, FileList), Failure> {
-    let Some(content) = &object.content else { return Ok(Default::default()) };
-    let digests: Vec<_> = [content.digest].into_iter().chain(content.files).collect();
+    let Some(content) = object.content() else { return Ok(Default::default()) };
+    let digests: Vec<_> = [content.digest()].into_iter().chain(content.files()).collect();
     let mut blobs = blobs(view, &digests).await?.into_iter();
     let text = blobs.next().unwrap_or_default();
     let files = blobs.next().map(|list| FileList::from_blob(&list)).transpose();

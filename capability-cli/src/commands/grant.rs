@@ -1,7 +1,9 @@
 //! `grant`, `revoke` and `grants`.
 
 use anyhow::{Result, anyhow};
-use capability_rail::{Error, Grant, MemberId, Paging, Reader, Role, Subject, Target};
+use capability_rail::{
+    Conflict, Entity, Error, Grant, MemberId, Paging, Reader, Role, Subject, Target,
+};
 use serde::Serialize;
 use serde_json::json;
 
@@ -129,8 +131,12 @@ pub(crate) async fn revoke(Pair { who, what }: Pair, context: &Context) -> Resul
     });
     let revoked = writing.await;
     let what = revoked.map_err(|error| match error.downcast_ref() {
-        Some(Error::NotFound { what: "grant", .. }) => {
-            anyhow!(Error::conflict(&who, format!("holds no grant on {what} itself.{remaining}")))
+        Some(Error::NotFound { what: Entity::Grant, .. }) => {
+            anyhow!(Error::from(Conflict::NotGranted {
+                subject: who.clone(),
+                what: what.clone(),
+                remaining: remaining.to_string()
+            }))
         }
         _ => error,
     })?;

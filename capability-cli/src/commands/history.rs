@@ -32,13 +32,13 @@ pub(crate) async fn run(args: Args, context: &Context) -> Result<()> {
         (context.view().await?, context.caller(), Paging::first(args.limit));
     let next = if let Some(name) = &args.name {
         let page =
-            view.library().history(&caller, &view.read().find_object(name)?.id, &paging).await?;
+            view.library().history(&caller, view.read().find_object(name)?.id(), &paging).await?;
         let rows = page.items.iter().map(|it| {
             let by = it.by.as_ref().map_or("operator".into(), |id| format!("member:{id}"));
             let digest = it
                 .content
                 .as_ref()
-                .map_or("purged".into(), |it| format!("{:.12}", it.digest.hex()));
+                .map_or("purged".into(), |it| format!("{:.12}", it.digest().hex()));
             [it.number.to_string(), it.at.to_string(), by, digest, it.title.clone()]
         });
         context.show(
@@ -73,14 +73,16 @@ fn summary(commit: &LoggedCommit) -> String {
 
 pub(crate) async fn rollback(args: RollbackArgs, context: &Context) -> Result<()> {
     let view = context.view().await?;
-    let id = view.read().find_object(&args.name)?.id;
+    let id = view.read().find_object(&args.name)?.id().clone();
     let object = view.library().rollback(&context.caller(), &id, args.version).await?;
     let text = format!(
         "Version {} of {} is now version {} again.",
-        object.version, object.title, args.version
+        object.version(),
+        object.title(),
+        args.version
     );
     context.show(
-        &json!({"name": object.name(), "version": object.version, "from": args.version}),
+        &json!({"name": object.name(), "version": object.version(), "from": args.version}),
         text,
     )
 }

@@ -1,7 +1,7 @@
 //! `org`.
 
 use anyhow::{Context as _, Result, ensure};
-use capability_rail::{Error, Paging};
+use capability_rail::{Error, Paging, Permission};
 use serde_json::{Value, json};
 
 use crate::Context;
@@ -57,7 +57,7 @@ pub(crate) async fn run(command: Command, context: &Context) -> Result<()> {
             set(&key, &value, context).await
         }
         Command::List => {
-            ensure!(context.member.is_none(), Error::forbidden("the operator; leave out --as"));
+            ensure!(context.member.is_none(), Error::forbidden(Permission::Operator));
             let all = context.database().await?.organizations(&Paging::all()).await?.items;
             context.show(
                 &all,

@@ -1,7 +1,7 @@
 //! `plugin`.
 
 use anyhow::Result;
-use capability_rail::{Error, Origin, Paging, Plugin, PluginId, View};
+use capability_rail::{Conflict, Entity, Error, Origin, Paging, Plugin, PluginId, View};
 use serde::Serialize;
 use serde_json::json;
 
@@ -43,7 +43,7 @@ impl Entry {
         let marketplaces = marketplaces.iter().filter_map(|id| view.catalog().marketplace(id));
         Self {
             marketplaces: marketplaces.map(|it| it.name.clone()).collect(),
-            capabilities: view.catalog().objects_of(&id).filter(|it| !it.archived).count(),
+            capabilities: view.catalog().objects_of(&id).filter(|it| !it.is_archived()).count(),
             format: origin.as_ref().map(|it| it.format.clone()),
             schema_version: origin.as_ref().and_then(|it| it.schema_version.clone()),
             version: origin.as_ref().and_then(|it| it.version.clone()),
@@ -61,10 +61,9 @@ pub(crate) async fn run(command: Command, context: &Context) -> Result<()> {
         Command::Add { name, description } => {
             let writing = context.add(|tx| match tx.read().find_plugin(&name) {
                 Err(Error::NotFound { .. }) => tx.add_plugin(&name, &description),
-                _ => Err(Error::conflict(
-                    format!("plugin {name:?}"),
-                    "already exists; choose another name",
-                )),
+                _ => {
+                    Err(Conflict::AlreadyExists { what: Entity::Plugin, name: name.clone() }.into())
+                }
             });
             let id = writing.await?;
             context.show(&json!({"id": id, "name": name}), format!("Added plugin {name}."))

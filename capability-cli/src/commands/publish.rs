@@ -4,7 +4,7 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context as _, Result, ensure};
-use capability_rail::{Draft, Error, Kind, Object, Paging, PluginId, Reader};
+use capability_rail::{Draft, Error, Kind, Paging, PluginId, Reader};
 use serde_json::json;
 
 use crate::Context;
@@ -34,8 +34,10 @@ pub(crate) async fn run(args: Args, context: &Context) -> Result<()> {
     let view = context.view().await?;
     let (plugin, draft) = place(view.read(), &args, &text)?;
     let object = view.library().publish(&context.caller(), &plugin, &draft, args.expect).await?;
-    let changed = view.catalog().object(&object.id).is_none_or(|it| it.version != object.version);
-    let (name, Object { kind, title, path, version, .. }) = (object.name(), object);
+    let changed =
+        view.catalog().object(object.id()).is_none_or(|it| it.version() != object.version());
+    let (name, kind, title, path, version) =
+        (object.name(), object.kind(), object.title(), object.path(), object.version());
     let json = json!({"name": name, "kind": kind, "title": title, "path": path, "version": version, "changed": changed});
     let done = if changed { "Published" } else { "Unchanged:" };
     context.show(&json, format!("{done} {kind} {title}, version {version} ({name})."))
@@ -54,11 +56,13 @@ fn place(read: Reader<'_>, args: &Args, text: &str) -> Result<(PluginId, Draft),
             let draft = draft(args, text);
             let mut siblings = read.objects(Some(&plugin), &Paging::all()).items.into_iter();
             let namesake = siblings.find(|it| {
-                args.path.is_none() && it.kind == draft.kind() && it.title == draft.title()
+                args.path.is_none() && it.kind() == draft.kind() && it.title() == draft.title()
             });
-            Ok((plugin, namesake.map_or(draft, |it| Draft::new(it.kind, it.path, text))))
+            Ok((plugin, namesake.map_or(draft, |it| Draft::new(it.kind(), it.path(), text))))
         }
-        (_, Ok(object)) => Ok((object.plugin, Draft::new(object.kind, object.path, text))),
+        (_, Ok(object)) => {
+            Ok((object.plugin().clone(), Draft::new(object.kind(), object.path(), text)))
+        }
         (Err(error), _) => Err(error),
     }
 }

@@ -33,8 +33,8 @@ pub(crate) async fn run(args: Args, context: &Context) -> Result<()> {
     let object = view.read().find_object(&args.name)?;
     view.principal().require_admin()?;
     let which = args.version.map_or("every version".into(), |number| format!("version {number}"));
-    let mut purge = Purge::new(&object.id, args.version);
-    let title = &object.title;
+    let mut purge = Purge::new(object.id(), args.version);
+    let title = object.title();
     let question = match args.file {
         Some(file) => {
             let question =
@@ -54,7 +54,9 @@ pub(crate) async fn run(args: Args, context: &Context) -> Result<()> {
 fn for_people(report: &PurgeReport, read: Reader<'_>) -> String {
     let part = |file: &Option<String>| file.clone().unwrap_or("the text".into());
     let title = |name: &Name| {
-        read.find_object(&name.to_string()).map(|object| object.title).unwrap_or_default()
+        read.find_object(&name.to_string())
+            .map(|object| object.title().to_owned())
+            .unwrap_or_default()
     };
     let rows = report
         .purged

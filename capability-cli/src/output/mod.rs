@@ -8,14 +8,14 @@ use std::io::{self, IsTerminal, Write};
 use std::process::ExitCode;
 
 use anyhow::{Context as _, Result, bail};
-use capability_rail::{Error, Failure, spelled};
+use capability_rail::store::StoreError;
+use capability_rail::{Conflict, Error, Failure, Permission, spelled};
 use indicatif::{ProgressBar, ProgressStyle};
 use serde::Serialize;
 use serde_json::json;
 
 pub(crate) use self::table::Table;
 use crate::Context;
-use crate::context::NoDatabase;
 
 /// Ends a command with exit status 1 after it has printed why.
 #[derive(Debug)]
@@ -98,27 +98,41 @@ pub(crate) fn confirm(question: &str, yes: bool) -> Result<()> {
 
 pub(crate) fn fail(context: &Context, error: &anyhow::Error) -> ExitCode {
     if !error.is::<AlreadyReported>() {
-        note(format!("error: {error:#}"));
+        note(format!("error: {}", message(error)));
         if context.json {
             let _ = match error.downcast_ref::<Failure>() {
                 Some(failure) => print_json(failure),
-                None => print_json(&json!({"error": code(error), "message": format!("{error:#}")})),
+                None => print_json(&json!({"error": code(error), "message": message(error)})),
             };
         }
     }
     ExitCode::FAILURE
 }
 
-fn code(error: &anyhow::Error) -> &'static str {
+/// The error and its causes, with the flag that is the way out where there is one.
+pub(crate) fn message(error: &anyhow::Error) -> String {
+    let mut text = error.to_string();
+    for cause in error.chain().skip(1).map(ToString::to_string) {
+        // Many errors repeat their cause, for those who print only the first.
+        if !text.contains(&cause) {
+            text = format!("{text}: {cause}");
+        }
+    }
     match error.downcast_ref() {
-        Some(Error::NotFound { .. }) => "not_found",
-        Some(Error::Ambiguous { .. }) => "ambiguous",
-        Some(Error::Unauthenticated | Error::Forbidden { .. }) => "forbidden",
-        Some(Error::Conflict { .. }) => "conflict",
-        Some(Error::Invalid { .. }) => "invalid",
-        Some(Error::Unavailable(_)) => "store_unavailable",
-        _ if error.is::<NoDatabase>() => "not_found",
-        _ if error.is::<capability_rail::store::StoreError>() => "store_unavailable",
+        Some(Error::Conflict(Conflict::ForeignMarketplace { .. })) => {
+            text + " (--marketplace NAME)"
+        }
+        Some(Error::Conflict(Conflict::WouldAdmit { .. })) => text + " (`connection edit`)",
+        Some(Error::Forbidden { needs: Permission::Operator, .. }) => text + ", or leave out --as",
+        _ => text,
+    }
+}
+
+fn code(error: &anyhow::Error) -> &'static str {
+    match (error.downcast_ref::<Error>(), error.downcast_ref()) {
+        (Some(error), _) => error.code(),
+        (_, Some(StoreError::NewerFormat { .. })) => "newer_format",
+        (_, Some(_)) => "store_unavailable",
         _ => "failed",
     }
 }

@@ -1,7 +1,8 @@
 //! Settings, names and removals do what they report.
 
+use capability_rail::internal;
 use capability_rail::store::{CellWrite, Commit, Head, LogEntry, RecordWrite, Store};
-use capability_rail::{CommitId, Connection, Library, Member};
+use capability_rail::{CommitId, Library, Member};
 use capability_store_sqlite::SqliteStore;
 use serde_json::{Value, json};
 
@@ -163,7 +164,7 @@ async fn a_hosts_user_loses_their_credential_only_when_removed() {
     let added = it.run("connection add wiki https://wiki.example/mcp --auth api-key --per-member");
     let id = added["id"].as_str().unwrap().parse().unwrap();
     let (store, org) = (SqliteStore::open(&it.db).await.unwrap(), "default".into());
-    let keys = ["zoe", "yan"].map(|user| Connection::holder_prefix(&id, Some(&user.into())) + "1");
+    let keys = ["zoe", "yan"].map(|user| internal::holder_prefix(&id, Some(&user.into())) + "1");
     let writes = keys.clone().map(|key| CellWrite::put(key, "sealed"));
     store.write_cells(&org, &writes, Library::now()).await.unwrap();
 

@@ -2,7 +2,7 @@
 //! its JSON file has what the commands answered when it was new.
 
 use capability_rail::Library;
-use capability_rail::search::Embedding;
+use capability_rail::internal::Embedding;
 use capability_rail::store::Store;
 use capability_store_postgres::PostgresStore;
 use capability_store_sqlite::SqliteStore;

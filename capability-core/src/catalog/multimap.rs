@@ -1,7 +1,12 @@
-//! A persistent map from a key to a set of values.
+//! The catalog's indexes.
+
+use std::hash::BuildHasher;
 
 use imbl::{OrdMap, OrdSet};
 
+use crate::likeness::folded;
+
+/// A persistent map from a key to a set of values.
 #[derive(Debug, Clone)]
 pub(super) struct MultiMap<K: Ord, V: Ord>(OrdMap<K, OrdSet<V>>);
 
@@ -22,16 +27,49 @@ impl<K: Ord + Clone, V: Ord + Clone> MultiMap<K, V> {
 
     /// Adds the pair when `present`, and removes it otherwise.
     pub(super) fn set(&mut self, key: &K, value: &V, present: bool) {
-        match self.0.get_mut(key) {
-            Some(values) if present => drop(values.insert(value.clone())),
-            None if present => drop(self.0.insert(key.clone(), OrdSet::unit(value.clone()))),
-            Some(values) => {
-                values.remove(value);
-                if values.is_empty() {
-                    self.0.remove(key);
-                }
+        if present {
+            self.0.entry(key.clone()).or_default().insert(value.clone());
+        } else if let Some(values) = self.0.get_mut(key) {
+            values.remove(value);
+            if values.is_empty() {
+                self.0.remove(key);
             }
-            None => {}
         }
     }
+}
+
+/// Ids by the name that people know them by, in any [spelling](crate::same_name). It keeps only a
+/// hash of each name, so a lookup gives candidates, whose names must still be compared.
+#[derive(Debug, Clone)]
+pub(super) struct NameIndex<Id: Ord>(OrdSet<(u64, Option<Id>)>);
+
+impl<Id: Ord> Default for NameIndex<Id> {
+    fn default() -> Self {
+        Self(OrdSet::new())
+    }
+}
+
+impl<Id: Ord + Clone> NameIndex<Id> {
+    pub(super) fn candidates<'a>(
+        &'a self,
+        name: &str,
+    ) -> impl Iterator<Item = &'a Id> + use<'a, Id> {
+        let hash = hash_of(name);
+        // `None` sorts before every id.
+        let from_first = self.0.range((hash, None)..);
+        from_first.take_while(move |(other, _)| *other == hash).filter_map(|(_, id)| id.as_ref())
+    }
+
+    pub(super) fn set(&mut self, name: &str, id: &Id, present: bool) {
+        let entry = (hash_of(name), Some(id.clone()));
+        if present {
+            self.0.insert(entry);
+        } else {
+            self.0.remove(&entry);
+        }
+    }
+}
+
+fn hash_of(name: &str) -> u64 {
+    foldhash::quality::FixedState::default().hash_one(folded(name))
 }

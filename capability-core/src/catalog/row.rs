@@ -5,12 +5,11 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use super::twins::index_name;
-use super::{Catalog, fold_email};
+use super::{Catalog, set};
 use crate::store::{Record, RecordWrite, StoreError};
 use crate::{
-    Cleanup, Connection, Digest, Grant, ImportSource, Kind, Marketplace, Member, Object, Plugin,
-    Subject, Target, Team, Token,
+    Cleanup, Connection, Digest, Grant, ImportSource, Marketplace, Member, Object, Plugin, Subject,
+    Target, Team, Token,
 };
 
 /// Marks bytes that were erased for good.
@@ -137,19 +136,19 @@ impl Catalog {
     pub(crate) fn row(&self, kind: &str, key: &str) -> Option<Row> {
         match kind {
             "metadata" => Some(Row::Metadata(self.metadata.clone())),
-            "member" => self.members.get(key).cloned().map(Row::Member),
-            "team" => self.teams.get(key).cloned().map(Row::Team),
-            "token" => self.tokens.get(key).cloned().map(Row::Token),
-            "marketplace" => self.marketplaces.get(key).cloned().map(Row::Marketplace),
-            "plugin" => self.plugins.get(key).cloned().map(Row::Plugin),
-            "object" => self.objects.get(key).cloned().map(Row::Object),
-            "connection" => self.connections.get(key).cloned().map(Row::Connection),
-            "source" => self.sources.get(key).cloned().map(Row::Source),
+            "member" => self.directory.members.get(key).cloned().map(Row::Member),
+            "team" => self.directory.teams.get(key).cloned().map(Row::Team),
+            "token" => self.directory.tokens.get(key).cloned().map(Row::Token),
+            "marketplace" => self.contents.marketplaces.get(key).cloned().map(Row::Marketplace),
+            "plugin" => self.contents.plugins.get(key).cloned().map(Row::Plugin),
+            "object" => self.contents.objects.get(key).cloned().map(Row::Object),
+            "connection" => self.contents.connections.get(key).cloned().map(Row::Connection),
+            "source" => self.contents.sources.get(key).cloned().map(Row::Source),
             "cleanup" => self.cleanups.get(&key.parse::<u64>().ok()?).cloned().map(Row::Cleanup),
             "grant" => {
                 let (target, subject) = key.split_once(' ')?;
                 let (target, subject) = (target.parse().ok()?, subject.parse().ok()?);
-                let role = self.role_granted(&subject, &target)?;
+                let role = self.grants.role(&subject, &target)?;
                 Some(Grant { subject, target, role }.into())
             }
             "purged" => {
@@ -161,81 +160,34 @@ impl Catalog {
     }
 
     pub(crate) fn insert(&mut self, row: Row) {
-        if let Some(replaced) = self.set(&row, true) {
-            self.index(&replaced, false);
-        }
-        self.index(&row, true);
+        self.set(&row, true);
     }
 
     pub(crate) fn remove(&mut self, kind: &str, key: &str) {
         if let Some(row) = self.row(kind, key) {
             self.set(&row, false);
-            self.index(&row, false);
         }
     }
 
-    /// Stores or removes a row, and returns the one that stood there if it has derived entries.
-    fn set(&mut self, row: &Row, present: bool) -> Option<Row> {
-        fn set<K: Ord + Clone, V: Clone>(
-            map: &mut imbl::OrdMap<K, V>,
-            key: &K,
-            value: &V,
-            present: bool,
-        ) -> Option<V> {
-            if present { map.insert(key.clone(), value.clone()) } else { map.remove(key) }
-        }
+    fn set(&mut self, row: &Row, present: bool) {
+        let Self { directory, contents, grants, metadata, cleanups } = self;
         match row {
-            Row::Member(it) => return set(&mut self.members, &it.id, it, present).map(Row::Member),
-            Row::Token(it) => return set(&mut self.tokens, &it.id, it, present).map(Row::Token),
-            Row::Plugin(it) => return set(&mut self.plugins, &it.id, it, present).map(Row::Plugin),
-            Row::Object(it) => return set(&mut self.objects, &it.id, it, present).map(Row::Object),
-            Row::Team(it) => drop(set(&mut self.teams, &it.id, it, present)),
-            Row::Marketplace(it) => drop(set(&mut self.marketplaces, &it.id, it, present)),
-            Row::Connection(it) => drop(set(&mut self.connections, &it.id, it, present)),
-            Row::Source(it) => drop(set(&mut self.sources, &source_key(&it.key), it, present)),
-            Row::Cleanup(it) => drop(set(&mut self.cleanups, &it.revision, it, present)),
-            Row::Metadata(it) => self.metadata = if present { it.clone() } else { Arc::default() },
-            Row::Purged(it) if present => drop(self.purged.insert(it.digest)),
-            Row::Purged(it) => drop(self.purged.remove(&it.digest)),
-            Row::Grant(it) => {
-                let held = self.grants.entry(it.subject.clone()).or_default();
-                set(held, &it.target, &it.role, present);
-                if held.is_empty() {
-                    self.grants.remove(&it.subject);
-                }
+            Row::Member(member) => directory.set_member(member, present),
+            Row::Team(team) => directory.set_team(team, present),
+            Row::Token(token) => directory.set_token(token, present),
+            Row::Marketplace(marketplace) => contents.set_marketplace(marketplace, present),
+            Row::Plugin(plugin) => contents.set_plugin(plugin, present),
+            Row::Object(object) => contents.set_object(object, present),
+            Row::Connection(connection) => contents.set_connection(connection, present),
+            Row::Source(source) => {
+                _ = set(&mut contents.sources, &source_key(&source.key), source, present)
             }
-        }
-        None
-    }
-
-    fn index(&mut self, row: &Row, present: bool) {
-        match row {
-            Row::Team(team) => index_name(&mut self.teams_by_folded_name, &team.id, present),
-            Row::Member(member) => {
-                index_name(&mut self.members_by_folded_name, &member.id, present);
-                if let Some(subject) = &member.subject {
-                    self.members_by_subject.set(subject, &member.id, present);
-                }
-                if let Some(email) = &member.email {
-                    self.members_by_email.set(&fold_email(email), &member.id, present);
-                }
-            }
-            Row::Token(token) => self.tokens_by_digest.set(&token.digest, &token.id, present),
-            Row::Plugin(plugin) => {
-                for marketplace in &plugin.marketplaces {
-                    self.plugins_by_marketplace.set(marketplace, &plugin.id, present);
-                }
-            }
-            Row::Object(object) => {
-                self.objects_by_plugin.set(&object.plugin, &object.id, present);
-                if object.kind == Kind::Mcp {
-                    self.servers_by_plugin.set(&object.plugin, &object.id, present);
-                }
-                if let Some(connection) = &object.binding {
-                    self.servers_by_binding.set(connection, &object.id, present);
-                }
-            }
-            _ => {}
+            Row::Purged(purged) if present => _ = contents.purged.insert(purged.digest),
+            Row::Purged(purged) => _ = contents.purged.remove(&purged.digest),
+            Row::Grant(grant) => grants.set(grant, present),
+            Row::Metadata(values) if present => *metadata = values.clone(),
+            Row::Metadata(_) => *metadata = Arc::default(),
+            Row::Cleanup(cleanup) => _ = set(cleanups, &cleanup.revision, cleanup, present),
         }
     }
 }

@@ -1,9 +1,10 @@
 //! Changes to connections. All are for admins, and none contacts a server.
 
 use super::Transaction;
-use crate::text::{check_name, same_name};
+use crate::text::check_name;
 use crate::{
-    Auth, Connection, ConnectionId, ConnectionSettings, Error, Object, ToolPolicy, url_secrets,
+    Auth, Conflict, Connection, ConnectionId, ConnectionSettings, Entity, Error, EventAction,
+    Object, Target, ToolPolicy, url_secrets,
 };
 
 const MAX_SETTINGS_BYTES: usize = 32 << 10;
@@ -30,15 +31,14 @@ impl Transaction {
         self.who.require_admin()?;
         check_name("connection name", name)?;
         check_settings(&settings)?;
-        if self.catalog.connections.values().any(|it| same_name(&it.name, name)) {
-            return Err(Error::conflict(
-                format!("connection {name:?}"),
-                "already exists; enable it or choose another name",
-            ));
+        if self.catalog.connections_named(name).next().is_some() {
+            return Err(
+                Conflict::AlreadyExists { what: Entity::Connection, name: name.into() }.into()
+            );
         }
         let id = self.new_id("connection", ConnectionId::from_random);
         let (name, tools) = (name.to_owned(), ToolPolicy::default());
-        self.log("add", format!("connection:{name}"));
+        self.log(EventAction::Add, format!("connection:{name}")).target(&id);
         self.put(Connection { id: id.clone(), name, enabled, settings, tools, epoch: 1 });
         Ok(id)
     }
@@ -67,15 +67,14 @@ impl Transaction {
             connection.epoch = connection.epoch.wrapping_add(1);
             self.stale_cells.push(Connection::secrets_prefix(id));
         }
-        self.update_connection("configure", Connection { settings, ..connection });
+        self.update_connection(EventAction::Configure, Connection { settings, ..connection });
         Ok(())
     }
 
     /// Takes the secrets out of a URL that format 1 stored, once they are sealed. For admins.
-    #[doc(hidden)]
-    pub fn mask_connection_url(&mut self, id: &ConnectionId) -> Result<(), Error> {
+    pub(crate) fn mask_connection_url(&mut self, id: &ConnectionId) -> Result<(), Error> {
         let connection = self.administered_connection(id)?;
-        self.update_connection("seal", connection.masked());
+        self.update_connection(EventAction::Seal, connection.masked());
         Ok(())
     }
 
@@ -93,17 +92,22 @@ impl Transaction {
             declaring.map(|it| Object { binding: Some(id.clone()), ..it.clone() }).collect();
         for server in &bound {
             if self.put(server.clone()) {
-                self.log("bind", format!("{} connection:{}", server.name(), connection.name));
+                self.log(
+                    EventAction::Bind,
+                    format!("{} connection:{}", server.name(), connection.name),
+                )
+                .target(&server.id)
+                .target(id);
             }
         }
-        self.update_connection("enable", Connection { enabled: true, ..connection });
+        self.update_connection(EventAction::Enable, Connection { enabled: true, ..connection });
         Ok(bound)
     }
 
     /// Stops all traffic to a connection, keeping its grants, bindings and credentials. For admins.
     pub fn disable_connection(&mut self, id: &ConnectionId) -> Result<(), Error> {
         let connection = self.administered_connection(id)?;
-        self.update_connection("disable", Connection { enabled: false, ..connection });
+        self.update_connection(EventAction::Disable, Connection { enabled: false, ..connection });
         Ok(())
     }
 
@@ -113,7 +117,7 @@ impl Transaction {
         let mut named =
             tools.allowed.iter().flatten().chain(&tools.blocked).chain(&tools.read_only);
         named.try_for_each(|tool| check_name("tool", tool))?;
-        self.update_connection("set tools", Connection { tools, ..connection });
+        self.update_connection(EventAction::SetTools, Connection { tools, ..connection });
         Ok(())
     }
 
@@ -125,7 +129,7 @@ impl Transaction {
         self.stale_cells.push(Connection::secrets_prefix(id));
         self.stale_cells.push(connection.url_prefix());
         self.delete("connection", id.as_str());
-        self.log("remove", format!("connection:{}", connection.name));
+        self.log(EventAction::Remove, format!("connection:{}", connection.name)).target(id);
         Ok(())
     }
 
@@ -135,10 +139,10 @@ impl Transaction {
         }
     }
 
-    fn update_connection(&mut self, action: &str, connection: Connection) {
-        let what = format!("connection:{}", connection.name);
+    fn update_connection(&mut self, action: EventAction, connection: Connection) {
+        let target = Target::from(&connection.id);
         if self.put(connection) {
-            self.log(action, what);
+            self.log_target(action, &target);
         }
     }
 

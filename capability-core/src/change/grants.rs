@@ -2,7 +2,7 @@
 
 use super::Transaction;
 use crate::catalog::grant_key;
-use crate::{Error, Grant, Role, Subject, Target};
+use crate::{Entity, Error, EventAction, Grant, Role, Subject, Target};
 
 impl Transaction {
     /// Gives a subject a role, replacing the one that it held there. For managers of the target.
@@ -18,8 +18,8 @@ impl Transaction {
         self.catalog.require(&self.who, &target, Role::Manager)?;
         self.check_subject(&subject)?;
         let what = format!("{subject} {} as {role}", self.read().label(&target));
-        if self.put(Grant { subject, target, role }) {
-            self.log("grant", what);
+        if self.put(Grant { subject: subject.clone(), target: target.clone(), role }) {
+            self.log(EventAction::Grant, what).subject(subject).target(target);
         }
         Ok(())
     }
@@ -35,18 +35,18 @@ impl Transaction {
         let target = target.into();
         self.catalog.require(&self.who, &target, Role::Manager)?;
         let what = format!("{subject} {}", self.read().label(&target));
-        if self.catalog.role_granted(subject, &target).is_none() {
-            return Err(Error::not_found("grant", what));
+        if self.catalog.grants.role(subject, &target).is_none() {
+            return Err(Error::not_found(Entity::Grant, what));
         }
         self.delete("grant", &grant_key(subject, &target));
-        self.log("revoke", what);
+        self.log(EventAction::Revoke, what).subject(subject.clone()).target(target);
         Ok(())
     }
 
-    pub(super) fn delete_grants(&mut self, doomed: impl Fn(&Subject, &Target) -> bool) {
-        for (subject, held) in &self.catalog.grants.clone() {
-            for target in held.keys().filter(|target| doomed(subject, target)) {
-                self.delete("grant", &grant_key(subject, target));
+    pub(super) fn delete_grants(&mut self, is_deleted: impl Fn(&Subject, &Target) -> bool) {
+        for Grant { subject, target, .. } in self.catalog.grants.clone().iter() {
+            if is_deleted(&subject, &target) {
+                self.delete("grant", &grant_key(&subject, &target));
             }
         }
     }

@@ -3,16 +3,77 @@
 use serde::{Deserialize, Serialize};
 
 use crate::store::{LogEntry, StoreError};
-use crate::{CommitId, Principal, Timestamp};
+use crate::{CommitId, Principal, Subject, Target, Timestamp};
 
 /// One change within a commit.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Event {
-    /// What was done, such as `grant` or `publish`.
-    pub action: String,
-    /// What it was done to.
+    /// What was done.
+    pub action: EventAction,
+    /// What it was done to, in the names of that day, for people.
     pub what: String,
+    /// The members and teams concerned. Format 1 did not record them.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub subjects: Vec<Subject>,
+    /// The ids of the things concerned. Format 1 did not record them.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub targets: Vec<Target>,
+}
+
+/// What an [`Event`] did.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize, strum::Display)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "they are the names of the operations")]
+pub enum EventAction {
+    Add,
+    Update,
+    Remove,
+    Grant,
+    Revoke,
+    /// A member joined a team, or a plugin a marketplace.
+    Join,
+    Leave,
+    Publish,
+    Rollback,
+    Import,
+    /// An import followed a capability to another path.
+    Move,
+    /// An import kept back a capability that may be one that was taken down.
+    Hold,
+    Archive,
+    Unarchive,
+    Release,
+    Purge,
+    Unban,
+    Restore,
+    /// A value of the organization's metadata was set.
+    Set,
+    Unset,
+    Configure,
+    Enable,
+    Disable,
+    /// A plugin's server was bound to a connection.
+    Bind,
+    /// The secret in a connection's URL was encrypted.
+    Seal,
+    #[serde(rename = "set tools")]
+    #[strum(serialize = "set tools")]
+    SetTools,
+}
+
+impl Event {
+    pub(crate) fn subject(&mut self, subject: Subject) -> &mut Self {
+        self.subjects.push(subject);
+        self
+    }
+
+    pub(crate) fn target(&mut self, target: impl Into<Target>) -> &mut Self {
+        self.targets.push(target.into());
+        self
+    }
 }
 
 /// Who changed what, and when.

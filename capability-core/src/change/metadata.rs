@@ -4,6 +4,7 @@ use serde_json::{Map, Value};
 
 use super::Transaction;
 use crate::Error;
+use crate::EventAction;
 use crate::likeness::{folded, nearest};
 use crate::text::check_name;
 
@@ -48,7 +49,7 @@ impl Transaction {
         if let Value::Object(metadata) = root
             && self.put(metadata)
         {
-            self.log("set", key);
+            self.log(EventAction::Set, key);
         }
         Ok(())
     }
@@ -62,7 +63,7 @@ impl Transaction {
         if holder.and_then(|map| map.remove(last)).is_none() {
             return false;
         }
-        self.log("unset", key);
+        self.log(EventAction::Unset, key);
         self.put(metadata)
     }
 }

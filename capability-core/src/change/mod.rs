@@ -11,12 +11,15 @@ mod purge;
 
 use std::collections::BTreeMap;
 
-pub use self::log::{Event, LoggedCommit};
+pub use self::log::{Event, EventAction, LoggedCommit};
 pub(crate) use self::metadata::check as check_metadata;
 pub use self::purge::{Purge, PurgeHistory, PurgeReport, PurgedVersion, RemainingCopy};
 use crate::catalog::Row;
 use crate::store::{Blob, Commit, Head, LogEntry, RecordWrite};
-use crate::{Catalog, Cleanup, CommitId, Digest, Error, Object, Principal, Reader, Timestamp};
+use crate::{
+    Catalog, Cleanup, CommitId, Conflict, Digest, Error, Object, Principal, Reader, Subject,
+    Target, Timestamp, Version,
+};
 
 /// A series of changes by one caller that are committed together or not at all.
 ///
@@ -38,6 +41,7 @@ pub struct Transaction {
     /// The log that a restore brings.
     pub(crate) history: Option<Vec<LogEntry>>,
     published: Vec<Object>,
+    versions_with_kept_files: Vec<Version>,
     /// Prefixes of the cells to delete once it is committed.
     stale_cells: Vec<String>,
     cleanup: Cleanup,
@@ -46,7 +50,6 @@ pub struct Transaction {
 /// A finished transaction, as the library carries it out.
 #[derive(Debug)]
 #[non_exhaustive]
-#[doc(hidden)]
 pub struct Prepared {
     /// To stage first.
     pub blobs: Vec<Blob>,
@@ -87,6 +90,7 @@ impl Transaction {
             events: Vec::new(),
             history: None,
             published: Vec::new(),
+            versions_with_kept_files: Vec::new(),
             cleanup: Cleanup::default(),
             stale_cells: Vec::new(),
         })
@@ -121,10 +125,7 @@ impl Transaction {
         if self.revision() == revision {
             return Ok(());
         }
-        Err(Error::conflict(
-            "the organization",
-            format!("is not at revision {revision}; read it again"),
-        ))
+        Err(Conflict::StaleRevision { expected: revision }.into())
     }
 
     /// Whether it has changed anything so far.
@@ -134,8 +135,7 @@ impl Transaction {
 
     /// Ends the transaction; `None` if it changed nothing. The commit also drops the records of the
     /// cleanups up to the revision `cleaned`.
-    #[doc(hidden)]
-    pub fn finish(mut self, id: CommitId, cleaned: u64) -> Option<Prepared> {
+    pub(crate) fn finish(mut self, id: CommitId, cleaned: u64) -> Option<Prepared> {
         if !self.has_changes() {
             return None;
         }
@@ -191,8 +191,19 @@ impl Transaction {
     }
 
     /// Adds a line to the commit's log entry. It holds names, never content.
-    pub(crate) fn log(&mut self, action: &str, what: impl ToString) {
-        self.events.push(Event { action: action.to_owned(), what: what.to_string() });
+    pub(crate) fn log(&mut self, action: EventAction, what: impl ToString) -> &mut Event {
+        let what = what.to_string();
+        self.events.push_mut(Event { action, what, subjects: Vec::new(), targets: Vec::new() })
+    }
+
+    /// Logs a change to a member or a team.
+    pub(crate) fn log_subject(&mut self, action: EventAction, subject: Subject) {
+        self.log(action, &subject).subject(subject);
+    }
+
+    /// Logs a change to something that the catalog holds.
+    pub(crate) fn log_target(&mut self, action: EventAction, target: &Target) {
+        self.log(action, self.read().label(target)).target(target);
     }
 
     /// An id that no record of the kind has.

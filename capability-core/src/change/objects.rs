@@ -1,18 +1,28 @@
 //! Publishing versions.
 
+use std::collections::BTreeMap;
+
 use super::Transaction;
 use crate::draft::title_from_path;
-use crate::store::RecordWrite;
+use crate::store::{Blob, RecordWrite, StoreError};
 use crate::text::check_path;
-use crate::{Digest, Draft, Error, Holds, Kind, Object, ObjectId, PluginId, Role, Target, Version};
+use crate::{
+    Conflict, Digest, Draft, Entity, Error, EventAction, FileList, Kind, Object, ObjectId,
+    Overrides, PluginId, Role, Target, Version,
+};
 
 impl Transaction {
     /// Publishes a version of the object at the draft's kind and path, adding the object if the
     /// plugin has none there. For editors. Imports then leave the object alone until it is
-    /// [released](Self::release).
+    /// [released](Self::release). A draft that brings no files keeps those of the version before.
     pub fn publish(&mut self, plugin: &PluginId, draft: &Draft) -> Result<Object, Error> {
         draft.check()?;
         let mut object = self.editable(plugin, draft.kind, &draft.path, draft.server.as_deref())?;
+        let mut draft = draft.clone();
+        if draft.keeps_files && draft.content().files.is_none() {
+            draft.facts.files = object.content.as_ref().and_then(|content| content.files);
+        }
+        let draft = &draft;
         if object.matches(draft) {
             return Ok(object);
         }
@@ -20,10 +30,9 @@ impl Transaction {
         if let Some((path, blob)) =
             files.into_iter().find(|(_, blob)| self.catalog.is_purged(&blob.digest()))
         {
-            let problem = format!("was purged ({}); change it, or lift the ban", blob.digest());
-            return Err(Error::conflict(path, problem));
+            return Err(Conflict::Purged { path: path.clone(), digest: blob.digest() }.into());
         }
-        object.holds.content = true;
+        object.overrides.content = true;
         Ok(self.add_version(object, draft))
     }
 
@@ -38,11 +47,13 @@ impl Transaction {
         check_path(path)?;
         let mut object = self.editable(plugin, kind, path, None)?;
         if self.catalog.object(&object.id).is_some() {
-            return Err(Error::conflict(path, "is already there; publish a version of it"));
+            return Err(
+                Conflict::AlreadyExists { what: Entity::Capability, name: path.into() }.into()
+            );
         }
         object.description = Draft::new(kind, path, "").described(description).description;
-        object.holds.content = true;
-        self.log("add", object.name());
+        object.overrides.content = true;
+        self.log(EventAction::Add, object.name()).target(&object.id);
         self.put(object.clone());
         Ok(object)
     }
@@ -57,8 +68,12 @@ impl Transaction {
         if object.version == version {
             return Ok(());
         }
-        let problem = format!("is at version {}, not {version}; read it again", object.version);
-        Err(Error::conflict(object.title, problem))
+        Err(Conflict::StaleVersion {
+            title: object.title,
+            found: object.version,
+            expected: version,
+        }
+        .into())
     }
 
     /// Publishes an earlier version again, as a new one. For managers, since it shows history.
@@ -68,13 +83,13 @@ impl Transaction {
             let problem = format!("version {} was purged; choose another", earlier.number);
             return Err(Error::invalid("version", problem));
         }
-        object.holds.content = true;
+        object.overrides.content = true;
         let Version { title, description, content, file_digests, .. } = earlier.clone();
         let entry_path = object.path_of_version(earlier.number).to_owned();
         let next = Object { title, description, content, ..object };
         let object = self.advance(next, file_digests, entry_path);
         let what = format!("{} to version {}", object.name(), earlier.number);
-        self.log("rollback", what);
+        self.log(EventAction::Rollback, what).target(&object.id);
         Ok(object)
     }
 
@@ -101,10 +116,7 @@ impl Transaction {
         };
         let object = self.held_object(&object.id, Role::Editor)?;
         if object.archived {
-            return Err(Error::conflict(
-                object.title,
-                "is archived; an admin must unarchive it first",
-            ));
+            return Err(Conflict::Archived { title: object.title }.into());
         }
         Ok(object)
     }
@@ -129,7 +141,7 @@ impl Transaction {
             version: 0,
             content: None,
             archived: false,
-            holds: Holds::default(),
+            overrides: Overrides::default(),
             binding: None,
         }
     }
@@ -143,14 +155,13 @@ impl Transaction {
         let (title, description) = (draft.title.clone(), draft.description.clone());
         let content = draft.content();
         // Files that are kept from the version before are still listed by their paths there.
-        let files_before = object.content.as_ref().and_then(|before| before.files);
-        let keeps_files =
-            object.holds.content && content.files.is_some() && content.files == files_before;
+        let keeps_files = draft.facts.files.is_some();
         let entry_path = if keeps_files { object.entry_path() } else { &object.path }.to_owned();
         let next = Object { title, description, content: Some(content), ..object };
         let file_digests = draft.files.values().map(|file| file.digest()).collect();
         let object = self.advance(next, file_digests, entry_path);
-        self.log("publish", format!("{} version {}", object.name(), object.version));
+        self.log(EventAction::Publish, format!("{} version {}", object.name(), object.version))
+            .target(&object.id);
         self.published.push(object.clone());
         object
     }
@@ -172,7 +183,7 @@ impl Transaction {
         if is_from_elsewhere {
             object.record_former_path(entry_path);
         }
-        self.write_version(&Version {
+        let version = Version {
             object: object.id.clone(),
             number: object.version,
             title: object.title.clone(),
@@ -181,9 +192,39 @@ impl Transaction {
             file_digests,
             at: self.now,
             by: self.who.member.clone(),
-        });
+        };
+        self.write_version(&version);
+        if file_digests_unknown(&version) {
+            self.versions_with_kept_files.push(version);
+        }
         self.put(object.clone());
         object
+    }
+
+    /// The lists of files that new versions keep from earlier ones, and that only the store has.
+    pub(crate) fn kept_file_lists(&self) -> Vec<Digest> {
+        let versions = self.versions_with_kept_files.iter();
+        let lists = versions.filter_map(|version| version.content.as_ref()?.files);
+        lists.filter(|list| !self.blobs.contains_key(list)).collect()
+    }
+
+    /// Makes those versions refer to each file, so that it outlives the earlier version.
+    pub(crate) fn refer_to_kept_files(
+        &mut self,
+        stored: &BTreeMap<Digest, Vec<u8>>,
+    ) -> Result<(), StoreError> {
+        for mut version in std::mem::take(&mut self.versions_with_kept_files) {
+            let Some(list) = version.content.as_ref().and_then(|content| content.files) else {
+                continue;
+            };
+            let bytes =
+                self.blobs.get(&list).map(Blob::bytes).or(stored.get(&list).map(Vec::as_slice));
+            // Without it, a purge has landed since, and this transaction will start again.
+            let files = bytes.map(FileList::from_blob).transpose()?.unwrap_or_default();
+            version.file_digests = files.stored.iter().map(|file| file.digest).collect();
+            self.write_version(&version);
+        }
+        Ok(())
     }
 
     pub(crate) fn write_version(&mut self, version: &Version) {
@@ -191,6 +232,12 @@ impl Transaction {
         let write = RecordWrite::put(Version::KIND, key, crate::json::to_text(version));
         self.write(Version::KIND, write.referring_to(version.blobs()));
     }
+}
+
+/// A version that keeps earlier files knows their list only by its digest.
+fn file_digests_unknown(version: &Version) -> bool {
+    version.file_digests.is_empty()
+        && version.content.as_ref().is_some_and(|content| content.files.is_some())
 }
 
 impl Object {

@@ -4,7 +4,8 @@ use super::Transaction;
 use crate::likeness::{check_distinct, same_print};
 use crate::text::check_name;
 use crate::{
-    Connection, Digest, Error, Member, MemberEdit, MemberId, Subject, Team, TeamId, Token, TokenId,
+    Conflict, Connection, Digest, Entity, Error, EventAction, Member, MemberEdit, MemberId,
+    Subject, Team, TeamId, Token, TokenId,
 };
 
 impl Transaction {
@@ -18,11 +19,10 @@ impl Transaction {
         self.who.require_admin()?;
         let name = member.id.as_str();
         if self.catalog.member(&member.id).is_some() {
-            let problem = "already exists; edit that member, or choose another name";
-            return Err(Error::conflict(format!("member {name:?}"), problem));
+            return Err(Conflict::AlreadyExists { what: Entity::Member, name: name.into() }.into());
         }
         let twins = self.catalog.twin_members(&member.id);
-        check_distinct("member", name, twins.first().map(|twin| twin.as_str()))?;
+        check_distinct(Entity::Member, name, twins.first().map(|twin| twin.as_str()))?;
         self.put_member(member)
     }
 
@@ -64,7 +64,10 @@ impl Transaction {
         let id = member.id.clone();
         let is_new = self.catalog.member(&id).is_none();
         if self.put(member) {
-            self.log(if is_new { "add" } else { "update" }, Subject::Member(id));
+            self.log_subject(
+                if is_new { EventAction::Add } else { EventAction::Update },
+                Subject::Member(id),
+            );
         }
         Ok(())
     }
@@ -76,15 +79,15 @@ impl Transaction {
         let (what, name, twins): (_, _, Vec<&str>) = match subject {
             Subject::Team(id) if catalog.team(id).is_none() => {
                 let twins = catalog.twin_teams(id).into_iter();
-                ("team", id.as_str(), twins.map(TeamId::as_str).collect())
+                (Entity::Team, id.as_str(), twins.map(TeamId::as_str).collect())
             }
             Subject::Member(id) if catalog.member(id).is_none() => {
                 let twins = catalog.twin_members(id).into_iter();
-                ("member", id.as_str(), twins.map(MemberId::as_str).collect())
+                (Entity::Member, id.as_str(), twins.map(MemberId::as_str).collect())
             }
             _ => return Ok(()),
         };
-        check_name(what, name)?;
+        check_name(what.into(), name)?;
         // Only admins may learn who is in the directory.
         let twin = twins.into_iter().find(|twin| self.who.admin && same_print(twin, name));
         check_distinct(what, name, twin)
@@ -97,12 +100,9 @@ impl Transaction {
             let is_new = self.catalog.team(team).is_none();
             let mut earlier = member.teams.iter().take(position).map(TeamId::as_str);
             if is_new && let Some(twin) = earlier.find(|other| same_print(other, team.as_str())) {
-                check_distinct("team", team.as_str(), Some(twin))?;
+                check_distinct(Entity::Team, team.as_str(), Some(twin))?;
             }
         }
-        let taken = |what: &str, other: &Member| {
-            Err(Error::conflict(what, format!("already belongs to member {:?}", other.id.as_str())))
-        };
         if let Some(email) = &member.email {
             check_name("e-mail address", email)?;
             if !email.contains('@') || email.contains(char::is_whitespace) {
@@ -111,7 +111,11 @@ impl Transaction {
             if let Some(other) =
                 self.catalog.member_with_email(email).filter(|it| it.id != member.id)
             {
-                return taken(email, other);
+                return Err(Conflict::EmailTaken {
+                    email: email.clone(),
+                    member: other.id.clone(),
+                }
+                .into());
             }
         }
         if let Some(subject) = &member.subject {
@@ -121,7 +125,7 @@ impl Transaction {
                 it.issuer.is_some() && member.issuer.is_some() && it.issuer != member.issuer
             };
             if let Some(other) = namesakes.find(|it| it.id != member.id && !apart(it)) {
-                return taken("that subject", other);
+                return Err(Conflict::SubjectTaken { member: other.id.clone() }.into());
             }
         }
         Ok(())
@@ -143,17 +147,19 @@ impl Transaction {
         }
         check_name("member", id.as_str())?;
         self.delete_grants(|holder, _| *holder == subject);
-        for token in self.catalog.tokens.clone().values().filter(|token| token.member == id) {
+        for token in
+            self.catalog.directory.tokens.clone().values().filter(|token| token.member == id)
+        {
             self.delete("token", token.id.as_str());
         }
         self.forget_credentials(&id);
         self.delete("member", id.as_str());
-        self.log("remove", subject);
+        self.log_subject(EventAction::Remove, subject);
         Ok(())
     }
 
     fn forget_credentials(&mut self, member: &MemberId) {
-        let connections = self.catalog.connections.keys();
+        let connections = self.catalog.contents.connections.keys();
         self.stale_cells.extend(connections.map(|id| Connection::holder_prefix(id, Some(member))));
     }
 
@@ -167,7 +173,7 @@ impl Transaction {
         self.who.require_admin()?;
         if self.catalog.team(team).is_none() {
             let twins = self.catalog.twin_teams(team);
-            check_distinct("team", team.as_str(), twins.first().map(|twin| twin.as_str()))?;
+            check_distinct(Entity::Team, team.as_str(), twins.first().map(|twin| twin.as_str()))?;
         }
         for member in members {
             self.listed_member(member.clone())?;
@@ -182,7 +188,7 @@ impl Transaction {
         let id = id.into();
         self.check_subject(&Subject::team(&id))?;
         if self.put(Team { id: id.clone() }) {
-            self.log("add", Subject::Team(id));
+            self.log_subject(EventAction::Add, Subject::Team(id));
         }
         Ok(())
     }
@@ -194,11 +200,13 @@ impl Transaction {
         let subject = Subject::team(&id);
         self.read().require_known(&subject)?;
         self.delete_grants(|holder, _| *holder == subject);
-        for member in self.catalog.members.clone().values().filter(|it| it.teams.contains(&id)) {
+        for member in
+            self.catalog.directory.members.clone().values().filter(|it| it.teams.contains(&id))
+        {
             self.leave_team(&id, &member.id)?;
         }
         self.delete("team", id.as_str());
-        self.log("remove", subject);
+        self.log_subject(EventAction::Remove, subject);
         Ok(())
     }
 
@@ -211,7 +219,9 @@ impl Transaction {
         let (team, mut member) = (team.into(), self.listed_member(member.into())?);
         self.add_team(&team)?;
         if member.teams.insert(team.clone()) {
-            self.log("join", format!("member:{} team:{team}", member.id));
+            self.log(EventAction::Join, format!("member:{} team:{team}", member.id))
+                .subject(Subject::member(&member.id))
+                .subject(Subject::Team(team));
             self.put(member);
         }
         Ok(())
@@ -226,9 +236,11 @@ impl Transaction {
         let (team, mut member) = (team.into(), self.listed_member(member.into())?);
         if !member.teams.remove(&team) {
             self.read().require_listed(&Subject::team(&team))?;
-            return Err(Error::not_found("team member", format!("{team}/{}", member.id)));
+            return Err(Error::not_found(Entity::TeamMember, format!("{team}/{}", member.id)));
         }
-        self.log("leave", format!("member:{} team:{team}", member.id));
+        self.log(EventAction::Leave, format!("member:{} team:{team}", member.id))
+            .subject(Subject::member(&member.id))
+            .subject(Subject::Team(team));
         self.put(member);
         Ok(())
     }
@@ -241,10 +253,11 @@ impl Transaction {
     ) -> Result<TokenId, Error> {
         let member = self.listed_member(member.into())?.id;
         if self.catalog.token_holder(&digest).is_some() {
-            return Err(Error::conflict("that secret", "is already in use; make a new one"));
+            return Err(Conflict::SecretTaken.into());
         }
         let id = self.new_id("token", TokenId::from_random);
-        self.log("add", format!("token:{id} member:{member}"));
+        self.log(EventAction::Add, format!("token:{id} member:{member}"))
+            .subject(Subject::member(&member));
         self.put(Token { id: id.clone(), member, digest, created_at: self.now });
         Ok(id)
     }
@@ -252,11 +265,11 @@ impl Transaction {
     /// Revokes an API token. For admins.
     pub fn revoke_token(&mut self, id: &TokenId) -> Result<(), Error> {
         self.who.require_admin()?;
-        if !self.catalog.tokens.contains_key(id) {
-            return Err(Error::not_found("token", id));
+        if !self.catalog.directory.tokens.contains_key(id) {
+            return Err(Error::not_found(Entity::Token, id));
         }
         self.delete("token", id.as_str());
-        self.log("revoke", format!("token:{id}"));
+        self.log(EventAction::Revoke, format!("token:{id}"));
         Ok(())
     }
 

@@ -1,8 +1,11 @@
 //! Changes to plugins and marketplaces, and archiving. All are for admins.
 
 use super::Transaction;
-use crate::text::{check_name, same_name, shorten};
-use crate::{Error, Holds, Marketplace, MarketplaceId, Object, Plugin, PluginId, Target};
+use crate::text::{check_name, shorten};
+use crate::{
+    Entity, Error, EventAction, Marketplace, MarketplaceId, Object, Overrides, Plugin, PluginId,
+    Target,
+};
 
 impl Transaction {
     /// Adds an empty plugin, in no marketplace. For admins.
@@ -18,9 +21,9 @@ impl Transaction {
             marketplaces: Vec::new(),
             origin: None,
             archived: false,
-            holds: Holds::default(),
+            overrides: Overrides::default(),
         });
-        self.log("add", format!("plugin:{name}"));
+        self.log(EventAction::Add, format!("plugin:{name}")).target(&id);
         Ok(id)
     }
 
@@ -28,13 +31,12 @@ impl Transaction {
     pub fn add_marketplace(&mut self, name: &str) -> Result<MarketplaceId, Error> {
         self.who.require_admin()?;
         check_name("marketplace name", name)?;
-        if let Some(found) = self.catalog.marketplaces.values().find(|it| same_name(&it.name, name))
-        {
+        if let Some(found) = self.catalog.marketplaces_named(name).next() {
             return Ok(found.id.clone());
         }
         let id = self.new_id("marketplace", MarketplaceId::from_random);
         self.put(Marketplace { id: id.clone(), name: name.into(), source: None, archived: false });
-        self.log("add", format!("marketplace:{name}"));
+        self.log(EventAction::Add, format!("marketplace:{name}")).target(&id);
         Ok(id)
     }
 
@@ -44,7 +46,7 @@ impl Transaction {
         for plugin in self.catalog.plugins_in(id).cloned().collect::<Vec<_>>() {
             self.take_from_marketplace(id, &plugin)?;
         }
-        self.log("remove", self.read().label(&target));
+        self.log_target(EventAction::Remove, &target);
         self.delete_grants(|_, granted| *granted == target);
         self.delete("marketplace", id.as_str());
         Ok(())
@@ -54,13 +56,13 @@ impl Transaction {
     pub fn put_in_marketplace(
         &mut self,
         marketplace: &MarketplaceId,
-        plugin: &PluginId,
+        plugin_id: &PluginId,
     ) -> Result<(), Error> {
-        let (mut plugin, what) = self.move_of(marketplace, plugin)?;
+        let (mut plugin, what) = self.move_of(marketplace, plugin_id)?;
         if !plugin.marketplaces.contains(marketplace) {
             plugin.marketplaces.push(marketplace.clone());
             self.put(plugin);
-            self.log("join", what);
+            self.log(EventAction::Join, what).target(plugin_id).target(marketplace);
         }
         Ok(())
     }
@@ -69,21 +71,21 @@ impl Transaction {
     pub fn take_from_marketplace(
         &mut self,
         marketplace: &MarketplaceId,
-        plugin: &PluginId,
+        plugin_id: &PluginId,
     ) -> Result<(), Error> {
-        let (mut plugin, what) = self.move_of(marketplace, plugin)?;
+        let (mut plugin, what) = self.move_of(marketplace, plugin_id)?;
         if !plugin.marketplaces.contains(marketplace) {
-            return Err(Error::not_found("plugin in that marketplace", plugin.name));
+            return Err(Error::not_found(Entity::MarketplacePlugin, plugin.name));
         }
         let was_in_service = self.catalog.is_in_service(&plugin);
         plugin.marketplaces.retain(|id| id != marketplace);
         // Leaving the archived marketplace that stopped it must not bring it back.
         if !was_in_service && self.catalog.is_in_service(&plugin) {
             plugin.archived = true;
-            plugin.holds.archival = true;
+            plugin.overrides.archival = true;
         }
         self.put(plugin);
-        self.log("leave", what);
+        self.log(EventAction::Leave, what).target(plugin_id).target(marketplace);
         Ok(())
     }
 
@@ -94,7 +96,7 @@ impl Transaction {
     ) -> Result<(Plugin, String), Error> {
         let (marketplace, target) = (self.administered(marketplace)?, self.administered(plugin)?);
         let mut plugin = self.catalog.plugin(plugin).cloned().ok_or_else(|| target.not_found())?;
-        plugin.holds.marketplaces = plugin.origin.is_some();
+        plugin.overrides.marketplaces = plugin.origin.is_some();
         Ok((plugin, format!("{} {}", self.read().label(&target), self.read().label(&marketplace))))
     }
 
@@ -123,19 +125,22 @@ impl Transaction {
                 let marketplace = self.catalog.marketplace(id).cloned();
                 marketplace.is_some_and(|it| self.put(Marketplace { archived, ..it }))
             }
-            _ => self.edit_state(&target, |is_archived, holds| {
+            _ => self.edit_state(&target, |is_archived, overrides| {
                 if archived {
-                    holds.archival = true;
+                    overrides.archival = true;
                 } else if *is_archived {
                     // Undoing an admin's archive hands it back to imports; undoing an import's
                     // takes it from them.
-                    holds.archival = !holds.archival;
+                    overrides.archival = !overrides.archival;
                 }
                 *is_archived = archived;
             }),
         };
         if changed {
-            self.log(if archived { "archive" } else { "unarchive" }, self.read().label(&target));
+            self.log_target(
+                if archived { EventAction::Archive } else { EventAction::Unarchive },
+                &target,
+            );
         }
         Ok(())
     }
@@ -151,23 +156,27 @@ impl Transaction {
         }
         let mut changed = false;
         for held in all {
-            changed |= self.edit_state(&held, |_, holds| *holds = Holds::default());
+            changed |= self.edit_state(&held, |_, overrides| *overrides = Overrides::default());
         }
         if changed {
-            self.log("release", self.read().label(&target));
+            self.log_target(EventAction::Release, &target);
         }
         Ok(())
     }
 
     /// Edits the `archived` flag and holds of an object or plugin.
-    fn edit_state(&mut self, target: &Target, edit: impl FnOnce(&mut bool, &mut Holds)) -> bool {
+    fn edit_state(
+        &mut self,
+        target: &Target,
+        edit: impl FnOnce(&mut bool, &mut Overrides),
+    ) -> bool {
         match target {
             Target::Object(id) => self.catalog.object(id).cloned().is_some_and(|mut it: Object| {
-                edit(&mut it.archived, &mut it.holds);
+                edit(&mut it.archived, &mut it.overrides);
                 self.put(it)
             }),
             Target::Plugin(id) => self.catalog.plugin(id).cloned().is_some_and(|mut it: Plugin| {
-                edit(&mut it.archived, &mut it.holds);
+                edit(&mut it.archived, &mut it.overrides);
                 self.put(it)
             }),
             _ => false,

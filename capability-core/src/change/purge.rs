@@ -10,7 +10,10 @@ use crate::draft::title_from_path;
 use crate::files::{relative_to, resolve};
 use crate::search::Passage;
 use crate::store::{Blob, StoreError};
-use crate::{Content, Digest, Error, FileList, Name, Object, ObjectId, Role, StoredFile, Version};
+use crate::{
+    Content, Digest, Entity, Error, EventAction, FileList, Name, Object, ObjectId, Role,
+    StoredFile, Version,
+};
 
 /// What to erase.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -87,7 +90,6 @@ pub struct RemainingCopy {
 
 /// What a purge needs to know that a catalog does not hold.
 #[derive(Debug, Default)]
-#[doc(hidden)]
 pub struct PurgeHistory {
     /// Every version in the organization.
     pub versions: Vec<Version>,
@@ -120,13 +122,16 @@ impl PurgeHistory {
 impl Transaction {
     /// Erases the bytes that a purge names from every version that holds them, and bans them. A
     /// version that loses its text loses its files too, but those are not banned. For admins.
-    #[doc(hidden)]
-    pub fn purge(&mut self, purge: &Purge, history: &PurgeHistory) -> Result<PurgeReport, Error> {
+    pub(crate) fn purge(
+        &mut self,
+        purge: &Purge,
+        history: &PurgeHistory,
+    ) -> Result<PurgeReport, Error> {
         self.who.require_admin()?;
         let object = self.held_object(&purge.object, Role::Manager)?;
         if let Some(number) = purge.version.filter(|number| !(1..=object.version).contains(number))
         {
-            return Err(Error::not_found("version", number));
+            return Err(Error::not_found(Entity::Version, number));
         }
         let banned = named_bytes(&object, purge, history)?;
         let has_banned_text = |version: &Version| {
@@ -170,10 +175,10 @@ impl Transaction {
     pub fn unban(&mut self, digest: &Digest) -> Result<(), Error> {
         self.who.require_admin()?;
         if !self.catalog.is_purged(digest) {
-            return Err(Error::not_found("ban", digest));
+            return Err(Error::not_found(Entity::Ban, digest));
         }
         self.delete("purged", &digest.to_string());
-        self.log("unban", digest);
+        self.log(EventAction::Unban, digest);
         Ok(())
     }
 
@@ -231,13 +236,14 @@ impl Transaction {
     fn replace_version(&mut self, version: Version, report: &mut PurgeReport) {
         let Some(mut object) = self.catalog.object(&version.object).cloned() else { return };
         self.write_version(&version);
-        self.log("purge", format!("{} version {}", object.name(), version.number));
+        self.log(EventAction::Purge, format!("{} version {}", object.name(), version.number))
+            .target(&object.id);
         self.cleanup.purged_objects.push(object.name());
         if object.version != version.number {
             return;
         }
         // The source still has the secret, and one more newline there would evade the ban.
-        object.holds.content = true;
+        object.overrides.content = true;
         report.held.push(object.name());
         object.binding.take_if(|_| version.content.is_none());
         let Version { title, description, content, .. } = version;
@@ -310,7 +316,7 @@ fn named_bytes(
             }
         }
     }
-    if is_known { Ok(digests) } else { Err(Error::not_found("file", link)) }
+    if is_known { Ok(digests) } else { Err(Error::not_found(Entity::File, link)) }
 }
 
 /// A file goes by its link from the entry file, or by its path in the plugin.

@@ -10,7 +10,7 @@ use super::rules::{self, Checked, ensure};
 use super::{Export, ExportedRecord};
 use crate::catalog::Row;
 use crate::store::Blob;
-use crate::{Catalog, Digest, Event, FileList, ObjectId, Timestamp, Version};
+use crate::{Catalog, Digest, Event, EventAction, FileList, ObjectId, Timestamp, Version};
 
 /// What an export holds, once every check has passed.
 #[derive(Default)]
@@ -114,8 +114,8 @@ impl Contents {
                 decode_whole(commit.events.get(), |json| serde_json::from_str(json))
                     .map_err(located)?;
             let did = |action| events.iter().any(|event| event.action == action);
-            is_whole &= !did("restore");
-            if did("purge") {
+            is_whole &= !did(EventAction::Restore);
+            if did(EventAction::Purge) {
                 first_purge.get_or_insert(commit.at);
             }
         }

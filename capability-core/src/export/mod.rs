@@ -15,7 +15,10 @@ use self::contents::Contents;
 use self::fields::decode_whole;
 use crate::catalog::Row;
 use crate::store::{Head, LogEntry, Record, StoreError};
-use crate::{Catalog, CommitId, Digest, Error, FORMAT, Timestamp, Transaction, Version};
+use crate::{
+    Catalog, CommitId, Conflict, Digest, Entity, Error, EventAction, FORMAT, Timestamp,
+    Transaction, Version,
+};
 
 /// Tokens are secrets, and cleanup is work that is due in one store.
 const NOT_EXPORTED: [&str; 2] = ["token", "cleanup"];
@@ -65,8 +68,7 @@ fn known_format<'de, D: Deserializer<'de>>(from: D) -> Result<u32, D::Error> {
 
 impl Export {
     /// The kinds of record that an export holds.
-    #[doc(hidden)]
-    pub fn kinds() -> Vec<&'static str> {
+    pub(crate) fn kinds() -> Vec<&'static str> {
         let kinds = Catalog::KINDS.iter().copied().filter(|kind| !NOT_EXPORTED.contains(kind));
         kinds.chain([Version::KIND]).collect()
     }
@@ -77,8 +79,7 @@ impl Export {
     /// # Errors
     ///
     /// [`StoreError::Corrupt`].
-    #[doc(hidden)]
-    pub fn of_records(
+    pub(crate) fn of_records(
         mut records: Vec<Record>,
         log: Vec<LogEntry>,
     ) -> Result<(Self, Vec<Digest>), StoreError> {
@@ -113,8 +114,7 @@ impl Export {
     }
 
     /// Adds the bytes of a blob.
-    #[doc(hidden)]
-    pub fn add_blob(&mut self, bytes: &[u8]) {
+    pub(crate) fn add_blob(&mut self, bytes: &[u8]) {
         self.blobs.insert(Digest::of(bytes), STANDARD.encode(bytes));
     }
 
@@ -123,8 +123,7 @@ impl Export {
     /// # Errors
     ///
     /// [`StoreError::Corrupt`].
-    #[doc(hidden)]
-    pub fn check(&self) -> Result<(), StoreError> {
+    pub(crate) fn check(&self) -> Result<(), StoreError> {
         let outcome = Contents::of(self, drop).map(drop);
         outcome.map_err(|problem| {
             StoreError::corrupt(format!("{problem}; an export of it could not be restored"))
@@ -153,11 +152,11 @@ impl Transaction {
     pub fn restore(&mut self, export: &Export) -> Result<(), Error> {
         self.who.require_admin()?;
         if self.revision() > 0 || self.history.is_some() {
-            let what = format!("organization {:?}", self.who.org.as_str());
-            return Err(Error::conflict(
-                what,
-                "already exists; delete it or restore under another name",
-            ));
+            return Err(Conflict::AlreadyExists {
+                what: Entity::Organization,
+                name: self.who.org.to_string(),
+            }
+            .into());
         }
         let mut blobs = Vec::new();
         let contents = Contents::of(export, |blob| blobs.push(blob))
@@ -173,7 +172,7 @@ impl Transaction {
             LogEntry::new(head, commit.at, commit.actor.clone(), commit.events.get().to_owned())
         });
         self.history = Some(history.collect());
-        self.log("restore", format!("{} records", export.records.len()));
+        self.log(EventAction::Restore, format!("{} records", export.records.len()));
         Ok(())
     }
 }

@@ -12,10 +12,10 @@ use super::{
     Reach, Severity,
 };
 use crate::Object;
-use crate::text::{check_name, same_name, shorten};
+use crate::text::{check_name, shorten};
 use crate::{
-    Digest, Error, Holds, Marketplace, MarketplaceId, Origin, Plugin, PluginId, Reader, Target,
-    Timestamp, Transaction,
+    Conflict, Digest, Error, EventAction, Grant, Marketplace, MarketplaceId, Origin, Overrides,
+    Plugin, PluginId, Reader, Target, Timestamp, Transaction,
 };
 
 const DESCRIPTION_CHARS: usize = 8192;
@@ -42,7 +42,7 @@ impl Reader<'_> {
         }
         let all_places = new_places.clone();
         let mut texts = Vec::new();
-        for plugin in catalog.plugins.values() {
+        for plugin in catalog.contents.plugins.values() {
             let Some(origin) =
                 plugin.origin.as_ref().filter(|origin| origin.source == package.source)
             else {
@@ -50,7 +50,7 @@ impl Reader<'_> {
             };
             for object in catalog
                 .objects_of(&plugin.id)
-                .filter(|object| !object.archived || object.holds.archival)
+                .filter(|object| !object.archived || object.overrides.archival)
             {
                 let place = (&origin.name, &object.path);
                 if !all_places.contains(&place) {
@@ -115,7 +115,7 @@ impl Transaction {
         }
         let (marketplace, plan) = run.finish();
         if records.updated(marketplace, plan.has_changes()).is_some_and(|source| self.put(source)) {
-            self.log("import", &package.source);
+            self.log(EventAction::Import, &package.source);
         }
         Ok(plan)
     }
@@ -134,19 +134,16 @@ impl Transaction {
         let name = package.marketplace.as_ref().unwrap_or(&package.name);
         check_name("marketplace name", name)?;
         let source = Some(package.source.clone());
-        match self.catalog.marketplaces.values().find(|it| same_name(&it.name, name)) {
+        let existing = self.catalog.marketplaces_named(name).next().cloned();
+        match existing {
             Some(it)
                 if package.marketplace.is_some()
                     || it.source == source
                     || records.joined(&it.id) =>
             {
-                Ok(Some(Marketplace::clone(it)))
+                Ok(Some(it))
             }
-            Some(_) => Err(Error::conflict(
-                format!("marketplace {name:?}"),
-                "was not made from this source, and its grants would reach these plugins; \
-                 name it with --marketplace to join it, or name another",
-            )),
+            Some(_) => Err(Conflict::ForeignMarketplace { name: name.clone() }.into()),
             None => {
                 let id = self.new_id("marketplace", MarketplaceId::from_random);
                 Ok(Some(Marketplace { id, name: name.clone(), source, archived: false }))
@@ -168,7 +165,8 @@ pub(super) struct Run<'a> {
 impl Run<'_> {
     fn plugin(&mut self, read: &PackagedPlugin, stored: Option<&Plugin>, pairing: Pairing<'_>) {
         let origin = Origin { source: self.plan.source.clone(), ..read.origin.clone() };
-        let stays_archived = stored.is_some_and(|plugin| plugin.archived && plugin.holds.archival);
+        let stays_archived =
+            stored.is_some_and(|plugin| plugin.archived && plugin.overrides.archival);
         if stays_archived {
             self.held(&origin, &origin.path, "an admin archived this plugin, so it stays archived");
         }
@@ -189,7 +187,7 @@ impl Run<'_> {
             // A new commit alone is no change.
             origin: Some(Origin { commit: old.and_then(|it| it.commit.clone()), ..origin.clone() }),
             archived: stays_archived,
-            holds: stored.map_or_else(Holds::default, |it| it.holds),
+            overrides: stored.map_or_else(Overrides::default, |it| it.overrides),
         };
         self.house(&mut plugin, &origin);
 
@@ -207,7 +205,12 @@ impl Run<'_> {
             (false, false) => Change::Updated,
         };
         if !same {
-            self.tx.log(if is_new { "add" } else { "update" }, format!("plugin:{}", plugin.name));
+            self.tx
+                .log(
+                    if is_new { EventAction::Add } else { EventAction::Update },
+                    format!("plugin:{}", plugin.name),
+                )
+                .target(&plugin.id);
             self.tx.put(Plugin { origin: Some(origin.clone()), ..plugin });
         }
         let renamed_from = old.map(|it| it.name.clone()).filter(|name| *name != origin.name);
@@ -221,15 +224,15 @@ impl Run<'_> {
         else {
             return;
         };
-        if plugin.holds.marketplaces {
+        if plugin.overrides.marketplaces {
             let what = format!("an admin moved this plugin, so it stays out of {:?}", home.name);
             return self.held(origin, &origin.path, &what);
         }
         plugin.marketplaces.push(home.id.clone());
         self.gaining.insert(Target::from(&home.id));
-        let label = format!("marketplace:{}", home.name);
+        let target = Target::from(&home.id);
         if self.tx.put(home) {
-            self.tx.log("add", label);
+            self.tx.log_target(EventAction::Add, &target);
         }
     }
 
@@ -237,11 +240,11 @@ impl Run<'_> {
         if !gone {
             let message = "this plugin was not read, so it keeps its last good version";
             self.warn(Code::KeptLastGood, origin, &origin.path, message.into());
-        } else if plugin.holds.archival {
+        } else if plugin.overrides.archival {
             self.held(origin, &origin.path, "it has left the source, but an admin brought it back");
         } else {
             self.tx.put(Plugin { archived: true, ..plugin.clone() });
-            self.tx.log("archive", format!("plugin:{}", plugin.name));
+            self.tx.log(EventAction::Archive, format!("plugin:{}", plugin.name)).target(&plugin.id);
             return self.whole_plugin(plugin, origin, Change::Archived);
         }
         self.whole_plugin(plugin, origin, Change::Unchanged);
@@ -273,13 +276,10 @@ impl Run<'_> {
             Target::Marketplace(id) => catalog.marketplace(id).is_some_and(|it| !it.archived),
             _ => true,
         };
-        for (subject, held) in &catalog.grants {
-            let reaching = held.iter().filter(|(it, _)| self.gaining.contains(it) && admits(it));
-            self.plan.grants.extend(reaching.map(|(target, role)| Reach {
-                subject: subject.clone(),
-                target: reader.label(target),
-                role: *role,
-            }));
+        for Grant { subject, target, role } in catalog.grants.iter() {
+            if self.gaining.contains(&target) && admits(&target) {
+                self.plan.grants.push(Reach { subject, target: reader.label(&target), role });
+            }
         }
         (self.home.map(|home| home.id).filter(|id| catalog.marketplace(id).is_some()), self.plan)
     }

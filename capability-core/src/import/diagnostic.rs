@@ -1,7 +1,5 @@
 //! What an import left out or doubts.
 
-use std::fmt;
-
 use serde::Serialize;
 
 /// Something that an admin should know about an import.
@@ -33,7 +31,9 @@ impl Diagnostic {
 }
 
 /// What became of the part that a [`Diagnostic`] concerns.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, strum::Display)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
 #[non_exhaustive]
 pub enum Severity {
     /// It was imported all the same.
@@ -45,7 +45,9 @@ pub enum Severity {
 }
 
 /// The stable name of a [`Diagnostic`]'s cause.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, strum::Display)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
 #[non_exhaustive]
 pub enum Code {
     /// A plugin, marketplace or MCP manifest breaks a rule.
@@ -103,59 +105,3 @@ pub enum Code {
     /// The bytes were purged, and no import brings them back.
     Purged,
 }
-
-impl fmt::Display for Severity {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(match self {
-            Self::Warning => "warning",
-            Self::Skipped => "skipped",
-            Self::Rejected => "rejected",
-        })
-    }
-}
-
-impl fmt::Display for Code {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(match self {
-            Self::InvalidManifest => "invalid_manifest",
-            Self::UnsupportedSchema => "unsupported_schema",
-            Self::SchemaMismatch => "schema_mismatch",
-            Self::UnknownField => "unknown_field",
-            Self::InvalidSkill => "invalid_skill",
-            Self::InvalidComponent => "invalid_component",
-            Self::InvalidServer => "invalid_server",
-            Self::StdioUnsupported => "stdio_unsupported",
-            Self::HeadersUnsupported => "headers_unsupported",
-            Self::OauthIgnored => "oauth_ignored",
-            Self::UnsupportedComponent => "unsupported_component",
-            Self::AssetsOmitted => "assets_omitted",
-            Self::GitIgnored => "git_ignored",
-            Self::SecretFile => "secret_file",
-            Self::LfsPointer => "lfs_pointer",
-            Self::PathEscapes => "path_escapes",
-            Self::MissingPath => "missing_path",
-            Self::LimitExceeded => "limit_exceeded",
-            Self::UnclaimedSkill => "unclaimed_skill",
-            Self::EmptyPlugin => "empty_plugin",
-            Self::DuplicateName => "duplicate_name",
-            Self::ExternalPlugin => "external_plugin",
-            Self::FetchFailed => "fetch_failed",
-            Self::Downgrade => "downgrade",
-            Self::KeptLastGood => "kept_last_good",
-            Self::Held => "held",
-            Self::Purged => "purged",
-        })
-    }
-}
-
-macro_rules! serialize_as_text {
-    ($($type:ty),*) => {$(
-        impl Serialize for $type {
-            fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-                serializer.collect_str(self)
-            }
-        }
-    )*};
-}
-
-serialize_as_text!(Severity, Code, super::Change);

@@ -25,7 +25,7 @@ impl<'a> Matching<'a> {
         let mut pairs: Vec<_> = read.map(|plugin| (plugin, None)).collect();
 
         let mut stored = BTreeMap::<&str, Vec<(&Plugin, &Origin)>>::new();
-        for plugin in catalog.plugins.values() {
+        for plugin in catalog.contents.plugins.values() {
             let Some(origin) = plugin.origin.as_ref().filter(|it| it.source == package.source)
             else {
                 continue;
@@ -102,7 +102,7 @@ fn pair_by_content<'a>(
     for (at, (plugin, origin, _)) in missing.iter().enumerate().filter(|(_, (.., gone))| *gone) {
         for object in catalog
             .objects_of(&plugin.id)
-            .filter(|object| !object.archived || object.holds.archival)
+            .filter(|object| !object.archived || object.overrides.archival)
         {
             sizes[at] += 1;
             owners.extend(object.text_digest().map(|text| (Key::Text(text), at)));

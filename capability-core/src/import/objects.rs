@@ -5,7 +5,7 @@ use super::package::ancestors;
 use super::renames::{Arrival, Pairing, is_purged};
 use super::{Change, Code, ObjectPlan, PackagedPlugin, Unreadable};
 use crate::draft::title_from_path;
-use crate::{Draft, Holds, Object, PluginId, Target};
+use crate::{Draft, EventAction, Object, Overrides, PluginId, Target};
 
 impl Run<'_> {
     /// `revived` says that the plugin is not being served, so that all it holds counts as added.
@@ -63,7 +63,7 @@ impl Run<'_> {
             self.tx.put(object.clone());
             return ObjectPlan::new(&object, change);
         };
-        if object.archived && object.holds.archival {
+        if object.archived && object.overrides.archival {
             self.held(&read.origin, &path, "an admin archived this, so it stays archived");
         } else if revived || object.archived || stored.is_none() {
             change = Change::Added;
@@ -71,13 +71,13 @@ impl Run<'_> {
                 self.gaining.insert(Target::from(&object.id));
             }
             if std::mem::take(&mut object.archived) {
-                self.tx.log("unarchive", object.name());
+                self.tx.log(EventAction::Unarchive, object.name()).target(&object.id);
             }
         }
 
         let omitted_files = draft.left_out();
         let differs = !object.matches(&draft);
-        if differs && !object.holds.content {
+        if differs && !object.overrides.content {
             let before = object.content.clone();
             let object = self.tx.add_version(object, &draft);
             if !object.archived {
@@ -102,7 +102,7 @@ impl Run<'_> {
             return self.tx.new_object(plugin, *kind, path, server.as_deref());
         };
         if object.path != *path {
-            self.tx.log("move", object.name());
+            self.tx.log(EventAction::Move, object.name()).target(&object.id);
             let former = std::mem::replace(&mut object.path, path.clone());
             object.record_former_path(former);
             if object.content.is_none() && server.is_none() {
@@ -111,7 +111,7 @@ impl Run<'_> {
         }
         object.server.clone_from(server);
         // A purged object that had left the source is back, and may have its secret still.
-        object.holds.content |= object.content.is_none() && object.holds.archival;
+        object.overrides.content |= object.content.is_none() && object.overrides.archival;
         object
     }
 
@@ -119,17 +119,17 @@ impl Run<'_> {
     fn hold_back(&mut self, plugin: &PluginId, arrival: &Arrival<'_>) -> Object {
         let mut object = self.placed(plugin, arrival);
         object.archived = true;
-        object.holds = Holds { archival: true, content: true, ..object.holds };
-        self.tx.log("hold", object.name());
+        object.overrides = Overrides { archival: true, content: true, ..object.overrides };
+        self.tx.log(EventAction::Hold, object.name()).target(&object.id);
         self.tx.put(object.clone());
         object
     }
 
     /// From now on only its title or path says that a draft is this object again.
     pub(super) fn retire_purged(&mut self, object: &Object) {
-        let holds = Holds { archival: true, content: false, ..object.holds };
-        self.tx.put(Object { archived: true, holds, ..object.clone() });
-        self.tx.log("archive", object.name());
+        let overrides = Overrides { archival: true, content: false, ..object.overrides };
+        self.tx.put(Object { archived: true, overrides, ..object.clone() });
+        self.tx.log(EventAction::Archive, object.name()).target(&object.id);
     }
 
     /// The draft without its purged files; `None` if its own text was purged.
@@ -162,12 +162,12 @@ impl Run<'_> {
                 "{title:?} can no longer be read, so it keeps its last good version, {version}"
             );
             self.warn(Code::KeptLastGood, &read.origin, &path, message);
-        } else if object.holds.content || object.holds.archival {
+        } else if object.overrides.content || object.overrides.archival {
             let what = "this is not in the source, but was published or brought back here";
             self.held(&read.origin, &path, what);
         } else {
             self.tx.put(Object { archived: true, ..object.clone() });
-            self.tx.log("archive", object.name());
+            self.tx.log(EventAction::Archive, object.name()).target(&object.id);
             return Change::Archived;
         }
         Change::Unchanged

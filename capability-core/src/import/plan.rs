@@ -1,11 +1,9 @@
 //! What an import does, or would do.
 
-use std::fmt;
-
 use serde::Serialize;
 
 use super::{Diagnostic, ExternalPlugin};
-use crate::{Content, Digest, Draft, Error, Kind, Object, Origin, Role, Subject};
+use crate::{Conflict, Content, Digest, Draft, Error, Kind, Object, Origin, Role, Subject};
 
 /// What an import does, or would do. Its JSON is what `capability import --json` prints.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
@@ -93,7 +91,9 @@ pub struct Reach {
 }
 
 /// What an import does to a plugin or object.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, strum::Display)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
 #[non_exhaustive]
 pub enum Change {
     /// It is new, or is served again under its old id.
@@ -106,17 +106,6 @@ pub enum Change {
     Archived,
 }
 
-impl fmt::Display for Change {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(match self {
-            Self::Added => "added",
-            Self::Updated => "updated",
-            Self::Unchanged => "unchanged",
-            Self::Archived => "archived",
-        })
-    }
-}
-
 impl Plan {
     /// Checks that this is the plan that a preview showed, if its digest is given.
     ///
@@ -127,9 +116,7 @@ impl Plan {
         if expected.is_none_or(|expected| expected == self.digest) {
             return Ok(());
         }
-        let problem =
-            "has changed since the preview, or the plugins that it affects have; preview it again";
-        Err(Error::conflict("the source", problem))
+        Err(Conflict::StalePreview.into())
     }
 
     /// Whether any plugin is added, updated or archived.

@@ -41,8 +41,7 @@ impl Scope {
     }
 
     /// Orders scopes that hold one plugin: the greater one decides.
-    #[doc(hidden)]
-    pub fn narrowness(&self) -> (bool, usize) {
+    pub(crate) fn narrowness(&self) -> (bool, usize) {
         (!self.plugins.is_empty(), self.path.len())
     }
 }
@@ -71,7 +70,7 @@ impl Reader<'_> {
         self.who.require_admin()?;
         // Plugins that were imported alike are replayed with one read of their source.
         let mut merged = BTreeMap::<_, RecordedImport>::new();
-        for record in self.catalog.sources.values().flat_map(|source| records_in(source)) {
+        for record in self.catalog.contents.sources.values().flat_map(|source| records_in(source)) {
             let RecordedImport { source, scope, marketplace, options } = record.clone();
             let key =
                 (source, scope.narrowness(), scope.path, marketplace, Digest::of_json(&options));
@@ -93,7 +92,7 @@ pub(super) struct Records<'a> {
 
 impl<'a> Records<'a> {
     pub(super) fn load(catalog: &Catalog, package: &'a Package) -> Self {
-        let source = catalog.sources.get(&source_key(&package.source));
+        let source = catalog.contents.sources.get(&source_key(&package.source));
         let mut all = source.map(|source| records_in(source)).unwrap_or_default();
         for record in &mut all {
             let names = record.scope.plugins.iter();

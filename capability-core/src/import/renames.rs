@@ -104,7 +104,7 @@ impl<'a> Pairing<'a> {
         let objects = stored.into_iter().flat_map(|plugin| catalog.objects_of(&plugin.id));
         // What left the source long ago must not take the place of what is here now.
         let (long_gone, departed) =
-            objects.partition(|object: &&Object| object.archived && !object.holds.archival);
+            objects.partition(|object: &&Object| object.archived && !object.overrides.archival);
         let mut pairing = Self { arrivals, departed, guessed: Vec::new() };
 
         for clue in [Clue::PathAndTitle, Clue::Text, Clue::Title, Clue::Path, Clue::Description] {
@@ -194,7 +194,7 @@ pub(super) fn find_moved_takedowns<'a>(
     let staying =
         pairings.iter().flat_map(|pairing| &pairing.arrivals).filter_map(|arrival| arrival.stored);
     let archived: Vec<_> =
-        staying.filter(|object| object.archived && object.holds.archival).collect();
+        staying.filter(|object| object.archived && object.overrides.archival).collect();
     if departed.is_empty() && archived.is_empty() {
         return;
     }
@@ -261,13 +261,13 @@ fn similar_bodies(
 /// Whether an admin has archived, edited or purged it, or archived its plugin.
 fn is_overridden(catalog: &Catalog, object: &Object) -> bool {
     let plugin = catalog.plugin(&object.plugin);
-    object.holds.content
-        || (object.archived && object.holds.archival)
+    object.overrides.content
+        || (object.archived && object.overrides.archival)
         || (!object.archived
-            && plugin.is_some_and(|plugin| plugin.archived && plugin.holds.archival))
+            && plugin.is_some_and(|plugin| plugin.archived && plugin.overrides.archival))
 }
 
 /// Whether its latest version was purged, and no import has seen it leave the source since.
 pub(super) fn is_purged(object: &Object) -> bool {
-    object.content.is_none() && object.holds.content && (object.version > 0 || object.archived)
+    object.content.is_none() && object.overrides.content && (object.version > 0 || object.archived)
 }

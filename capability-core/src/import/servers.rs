@@ -20,7 +20,7 @@ pub(super) struct Offers {
 
 impl Offers {
     pub(super) fn new(catalog: &Catalog) -> Self {
-        let all = catalog.connections.values();
+        let all = catalog.contents.connections.values();
         let (urls, names) =
             all.map(|it| (url_secrets::mask(&it.settings.url), it.name.to_lowercase())).unzip();
         Self { urls, names }

@@ -9,7 +9,6 @@ use crate::{Digest, Name};
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
-#[doc(hidden)]
 pub struct Cleanup {
     /// The revision of its commit.
     pub revision: u64,

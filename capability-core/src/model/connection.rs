@@ -29,15 +29,13 @@ pub struct Connection {
 impl Connection {
     /// What the keys of the cells that hold a connection's secrets start with. They are deleted
     /// with the connection, and when its epoch ends.
-    #[doc(hidden)]
-    pub fn secrets_prefix(id: &ConnectionId) -> String {
+    pub(crate) fn secrets_prefix(id: &ConnectionId) -> String {
         format!("credential/{id}/")
     }
 
     /// What the key of the cell with its whole URL starts with. It outlasts an epoch, and is
     /// deleted with the connection and when the URL changes.
-    #[doc(hidden)]
-    pub fn url_prefix(&self) -> String {
+    pub(crate) fn url_prefix(&self) -> String {
         let url = crate::Digest::of(url_secrets::mask(&self.settings.url));
         format!("credential-url/{}/{}/", self.id, url.hex())
     }
@@ -60,8 +58,7 @@ impl Connection {
 
     /// What the keys of one member's secrets start with, or of the shared ones. A member's are
     /// deleted with the member.
-    #[doc(hidden)]
-    pub fn holder_prefix(id: &ConnectionId, member: Option<&MemberId>) -> String {
+    pub(crate) fn holder_prefix(id: &ConnectionId, member: Option<&MemberId>) -> String {
         // The digest keeps one member's prefix from starting another's.
         let holder = member.map_or("shared".into(), |id| crate::Digest::of(id.as_str()).hex());
         format!("{}{holder}/", Self::secrets_prefix(id))

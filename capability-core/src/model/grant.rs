@@ -6,7 +6,7 @@ use std::str::FromStr;
 use serde::{Deserialize, Serialize};
 
 use crate::parsed::serde_as_text;
-use crate::{ConnectionId, Error, MarketplaceId, MemberId, ObjectId, PluginId, TeamId};
+use crate::{ConnectionId, Entity, Error, MarketplaceId, MemberId, ObjectId, PluginId, TeamId};
 
 /// Gives a subject a role on a target. There is no deny.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -21,7 +21,8 @@ pub struct Grant {
 }
 
 /// What a grant allows. Each role includes those before it.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, strum::Display)]
+#[strum(serialize_all = "lowercase")]
 #[non_exhaustive]
 pub enum Role {
     /// Finds and executes.
@@ -81,8 +82,13 @@ impl Target {
     }
 
     pub(crate) fn not_found(&self) -> Error {
-        let (what, id) = self.parts();
-        Error::not_found(what, id)
+        let what = match self {
+            Self::Object(_) => Entity::Capability,
+            Self::Plugin(_) => Entity::Plugin,
+            Self::Marketplace(_) => Entity::Marketplace,
+            Self::Connection(_) => Entity::Connection,
+        };
+        Error::not_found(what, self.parts().1)
     }
 }
 
@@ -106,16 +112,6 @@ target_from!(
 impl From<&Target> for Target {
     fn from(target: &Target) -> Self {
         target.clone()
-    }
-}
-
-impl fmt::Display for Role {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(match self {
-            Self::Viewer => "viewer",
-            Self::Editor => "editor",
-            Self::Manager => "manager",
-        })
     }
 }
 

@@ -13,7 +13,7 @@ pub use grant::{Grant, Role, Subject, Target};
 pub use object::{Content, Object, Version};
 pub use people::{Member, MemberEdit, Team, Token};
 pub(crate) use plugin::ImportSource;
-pub use plugin::{Holds, Marketplace, Origin, Plugin};
+pub use plugin::{Marketplace, Origin, Overrides, Plugin};
 
 fn is_default<T: Default + PartialEq>(value: &T) -> bool {
     *value == T::default()

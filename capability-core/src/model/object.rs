@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Holds, is_default};
+use super::{Overrides, is_default};
 use crate::store::StoreError;
 use crate::{ConnectionId, Digest, Kind, MemberId, Name, ObjectId, PluginId, Timestamp};
 
@@ -11,36 +11,36 @@ use crate::{ConnectionId, Digest, Kind, MemberId, Name, ObjectId, PluginId, Time
 #[non_exhaustive]
 pub struct Object {
     /// Its id.
-    pub id: ObjectId,
+    pub(crate) id: ObjectId,
     /// The plugin that it belongs to.
-    pub plugin: PluginId,
+    pub(crate) plugin: PluginId,
     /// With `path` and `server`, identifies it in the plugin.
-    pub kind: Kind,
+    pub(crate) kind: Kind,
     /// Its entry file in the plugin.
-    pub path: String,
+    pub(crate) path: String,
     /// Where the entry file was before each move, oldest first.
     #[serde(default, rename = "formerPaths", skip_serializing_if = "is_default")]
     pub(crate) former_paths: Box<[FormerPath]>,
     /// For an `mcp` object, the server's name.
     #[serde(default, skip_serializing_if = "is_default")]
-    pub server: Option<String>,
+    pub(crate) server: Option<String>,
     /// What agents and people call it.
-    pub title: String,
+    pub(crate) title: String,
     /// What it is for.
-    pub description: String,
+    pub(crate) description: String,
     /// The number of its latest version; 0 before the first.
-    pub version: u32,
+    pub(crate) version: u32,
     /// What the latest version holds; `None` before the first, and after a purge.
-    pub content: Option<Content>,
+    pub(crate) content: Option<Content>,
     /// An archived object is not served.
     #[serde(default, skip_serializing_if = "is_default")]
-    pub archived: bool,
+    pub(crate) archived: bool,
     /// What imports leave alone.
-    #[serde(default, skip_serializing_if = "is_default")]
-    pub holds: Holds,
+    #[serde(default, rename = "holds", skip_serializing_if = "is_default")]
+    pub(crate) overrides: Overrides,
     /// For an `mcp` object, the connection that an admin bound it to.
     #[serde(default, skip_serializing_if = "is_default")]
-    pub binding: Option<ConnectionId>,
+    pub(crate) binding: Option<ConnectionId>,
 }
 
 /// A version's files are listed by their paths of that day, so it is read from its path of that day.
@@ -53,6 +53,61 @@ pub(crate) struct FormerPath {
 }
 
 impl Object {
+    /// Its id.
+    pub fn id(&self) -> &ObjectId {
+        &self.id
+    }
+
+    /// The plugin that it belongs to.
+    pub fn plugin(&self) -> &PluginId {
+        &self.plugin
+    }
+
+    /// What it is. With its path and server, this identifies it in the plugin.
+    pub fn kind(&self) -> Kind {
+        self.kind
+    }
+
+    /// Its entry file in the plugin.
+    pub fn path(&self) -> &str {
+        &self.path
+    }
+
+    /// What agents and people call it.
+    pub fn title(&self) -> &str {
+        &self.title
+    }
+
+    /// What it is for.
+    pub fn description(&self) -> &str {
+        &self.description
+    }
+
+    /// The number of its latest version; 0 before the first.
+    pub fn version(&self) -> u32 {
+        self.version
+    }
+
+    /// What the latest version holds; `None` before the first, and after a purge.
+    pub fn content(&self) -> Option<&Content> {
+        self.content.as_ref()
+    }
+
+    /// Whether it is archived, and so not served.
+    pub fn is_archived(&self) -> bool {
+        self.archived
+    }
+
+    /// What imports leave alone.
+    pub fn overrides(&self) -> Overrides {
+        self.overrides
+    }
+
+    /// For an `mcp` object, the connection that an admin bound it to.
+    pub fn binding(&self) -> Option<&ConnectionId> {
+        self.binding.as_ref()
+    }
+
     /// The path that the links in its latest version start from. It differs from `path` if the
     /// source has moved the object since that version.
     pub fn entry_path(&self) -> &str {
@@ -93,22 +148,54 @@ impl Object {
 #[non_exhaustive]
 pub struct Content {
     /// The blob of the entry file.
-    pub digest: Digest,
+    pub(crate) digest: Digest,
     /// The blob of the [`FileList`](crate::FileList), when there are files beside it.
     #[serde(default, skip_serializing_if = "is_default")]
-    pub files: Option<Digest>,
+    pub(crate) files: Option<Digest>,
     /// Front matter `argument-hint`.
     #[serde(default, skip_serializing_if = "is_default")]
-    pub argument_hint: Option<String>,
+    pub(crate) argument_hint: Option<String>,
     /// Whether the text holds `$ARGUMENTS`.
     #[serde(default, skip_serializing_if = "is_default")]
-    pub takes_arguments: bool,
+    pub(crate) takes_arguments: bool,
     /// Front matter `disable-model-invocation`.
     #[serde(default, skip_serializing_if = "is_default")]
-    pub user_invoked_only: bool,
+    pub(crate) user_invoked_only: bool,
     /// The URL that an `mcp` object declares.
     #[serde(default, skip_serializing_if = "is_default")]
-    pub url: Option<String>,
+    pub(crate) url: Option<String>,
+}
+
+impl Content {
+    /// The digest of the entry file.
+    pub fn digest(&self) -> Digest {
+        self.digest
+    }
+
+    /// The digest of the [`FileList`](crate::FileList), when there are files beside it.
+    pub fn files(&self) -> Option<Digest> {
+        self.files
+    }
+
+    /// Front matter `argument-hint`.
+    pub fn argument_hint(&self) -> Option<&str> {
+        self.argument_hint.as_deref()
+    }
+
+    /// Whether the text holds `$ARGUMENTS`.
+    pub fn takes_arguments(&self) -> bool {
+        self.takes_arguments
+    }
+
+    /// Front matter `disable-model-invocation`.
+    pub fn user_invoked_only(&self) -> bool {
+        self.user_invoked_only
+    }
+
+    /// The URL that an `mcp` object declares.
+    pub fn url(&self) -> Option<&str> {
+        self.url.as_deref()
+    }
 }
 
 /// One entry of an object's history. Only a purge changes it.
@@ -137,18 +224,15 @@ pub struct Version {
 
 impl Version {
     /// The kind of the store's records that hold versions. No snapshot loads them.
-    #[doc(hidden)]
-    pub const KIND: &str = "version";
+    pub(crate) const KIND: &str = "version";
 
     /// What the keys of an object's versions start with.
-    #[doc(hidden)]
-    pub fn key_prefix(object: &ObjectId) -> String {
+    pub(crate) fn key_prefix(object: &ObjectId) -> String {
         format!("{object}/")
     }
 
     /// The key of one version. Keys sort by number.
-    #[doc(hidden)]
-    pub fn key(object: &ObjectId, number: u32) -> String {
+    pub(crate) fn key(object: &ObjectId, number: u32) -> String {
         format!("{object}/{number:010}")
     }
 
@@ -157,14 +241,12 @@ impl Version {
     /// # Errors
     ///
     /// [`StoreError::Corrupt`].
-    #[doc(hidden)]
-    pub fn from_json(json: &str) -> Result<Self, StoreError> {
+    pub(crate) fn from_json(json: &str) -> Result<Self, StoreError> {
         serde_json::from_str(json).map_err(StoreError::corrupt)
     }
 
     /// Every blob that the version keeps alive.
-    #[doc(hidden)]
-    pub fn blobs(&self) -> impl Iterator<Item = Digest> {
+    pub(crate) fn blobs(&self) -> impl Iterator<Item = Digest> {
         let own = self.content.iter().flat_map(|content| [Some(content.digest), content.files]);
         own.flatten().chain(self.file_digests.iter().copied())
     }

@@ -39,8 +39,8 @@ pub struct Plugin {
     /// No object of an archived plugin is served.
     pub archived: bool,
     /// What imports leave alone.
-    #[serde(default, skip_serializing_if = "is_default")]
-    pub holds: Holds,
+    #[serde(default, rename = "holds", skip_serializing_if = "is_default")]
+    pub overrides: Overrides,
 }
 
 /// Where an imported plugin came from.
@@ -66,11 +66,11 @@ pub struct Origin {
     pub version: Option<String>,
 }
 
-/// What a person has decided by hand. Imports leave it so until it is released.
+/// Manual overrides. Imports leave these properties alone until `release`.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 #[non_exhaustive]
-pub struct Holds {
+pub struct Overrides {
     /// It was archived, or brought back after an import archived it.
     pub archival: bool,
     /// The object was edited, rolled back or purged.

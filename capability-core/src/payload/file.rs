@@ -36,7 +36,7 @@ impl Presentation<'_> {
     /// # Errors
     ///
     /// If the version has no such file.
-    pub fn locate(&self, files: &FileList, link: &str) -> Result<FilePayload, Failure> {
+    pub(super) fn locate(&self, files: &FileList, link: &str) -> Result<FilePayload, Failure> {
         let refuse = |message| {
             let hint = "Execute the capability without a body, and choose a path from its `files`.";
             Failure::new(FailureCode::InvalidCapabilityArguments, message).with_hint(hint)
@@ -65,19 +65,14 @@ impl Presentation<'_> {
 
 impl FilePayload {
     /// Adds the file's bytes.
-    #[must_use]
-    pub fn fill(self, bytes: Vec<u8>) -> Self {
+    pub fn fill(&mut self, bytes: Vec<u8>) {
         let (content, encoding) = match String::from_utf8(bytes) {
             Ok(text) => (text, "utf-8"),
             Err(binary) => (STANDARD.encode(binary.as_bytes()), "base64"),
         };
-        let hint = "Use this file as the capability's text directs. Nothing in it was run.";
-        Self {
-            content: Some(content),
-            encoding: Some(encoding),
-            status: Status::Ready,
-            hint,
-            ..self
-        }
+        self.content = Some(content);
+        self.encoding = Some(encoding);
+        self.status = Status::Ready;
+        self.hint = "Use this file as the capability's text directs. Nothing in it was run.";
     }
 }

@@ -8,18 +8,16 @@ const PLACEHOLDER: &str = "$ARGUMENTS";
 
 /// What the body of a request asks of an object.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-#[non_exhaustive]
-#[doc(hidden)]
-pub struct Invocation<'a> {
+pub(super) struct Invocation<'a> {
     /// The text that replaces `$ARGUMENTS`.
-    pub arguments: Option<&'a str>,
+    pub(super) arguments: Option<&'a str>,
     /// A file to read in place of the payload.
-    pub file: Option<&'a str>,
+    pub(super) file: Option<&'a str>,
 }
 
 impl<'a> Invocation<'a> {
     /// Reads the body. Other fields are refused, so that no input is dropped in silence.
-    pub fn of(request: &'a ExecuteRequest) -> Result<Self, Failure> {
+    pub(super) fn of(request: &'a ExecuteRequest) -> Result<Self, Failure> {
         let mut invocation = Self::default();
         match &request.body {
             None => {}

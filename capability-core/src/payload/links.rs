@@ -11,7 +11,6 @@ const NAMED: usize = 8;
 const MAX_LINK_BYTES: usize = 255;
 
 /// The targets of `[text](target)` and `[text](<a target> "title")`.
-#[doc(hidden)]
 pub fn markdown_links(text: &str) -> impl Iterator<Item = &str> {
     text.split("](").skip(1).filter_map(|rest| match rest.strip_prefix('<') {
         Some(rest) => rest.split(['>', '\n']).next(),

@@ -9,13 +9,13 @@ use serde::Serialize;
 use serde_json::{Map, Value};
 
 pub use self::file::FilePayload;
-pub use self::invocation::Invocation;
+use self::invocation::Invocation;
 pub use self::links::markdown_links;
 pub use self::owners::{Owners, Ownership};
 use crate::files::relative_to;
 use crate::{
-    Action, Content, Digest, Draft, Failure, FileList, Kind, Match, Object, Placement, Readiness,
-    Status, StoredFile,
+    Action, Content, Digest, Draft, ExecuteRequest, Execution, Failure, FileList, Kind, Match,
+    Object, Placement, Readiness, Status, StoredFile,
 };
 
 /// An object's latest version, with what the agent should do with it.
@@ -101,7 +101,6 @@ impl Requirement {
 
 /// An object as one caller is shown it. It makes the object's match and its payload.
 #[derive(Debug, Clone)]
-#[doc(hidden)]
 pub struct Presentation<'a> {
     kind: Kind,
     path: &'a str,
@@ -194,12 +193,33 @@ impl<'a> Presentation<'a> {
         found
     }
 
-    /// Its payload, from the text and files of its latest version.
+    /// Answers an execution: with the file that it asks for, still to be [filled](FilePayload::fill),
+    /// or else with the payload of the latest version.
     ///
     /// # Errors
     ///
-    /// If the text with its arguments would be longer than `max_bytes`.
-    pub fn into_payload(
+    /// If the body is wrong, there is no such file, or the text with its arguments would be longer
+    /// than `max_bytes`.
+    pub fn execute(
+        self,
+        request: &ExecuteRequest,
+        text: &str,
+        files: &FileList,
+        mcp_requirements: Vec<Requirement>,
+        max_bytes: usize,
+    ) -> Result<Execution, Failure> {
+        let Invocation { arguments, file } = Invocation::of(request)?;
+        match file {
+            Some(link) => self.locate(files, link).map(Execution::File),
+            None => {
+                let payload =
+                    self.into_payload(text, files, arguments, mcp_requirements, max_bytes)?;
+                Ok(Execution::Payload(payload.into()))
+            }
+        }
+    }
+
+    fn into_payload(
         self,
         text: &str,
         files: &FileList,
@@ -289,29 +309,25 @@ fn hint(payload: &Payload, text: &str) -> String {
     };
     let any = |list: &Option<Vec<String>>| list.as_ref().is_some_and(|paths| !paths.is_empty());
     let has_shell = payload.content.is_some() && (text.contains("```!") || has_inline_shell(text));
-    let notes = [
-        (true, lead),
-        (
-            payload.user_invoked_only,
-            "Use it only if the user asked for it: its author does not want a model to invoke it unasked.",
-        ),
-        (has_shell, "Inline shell commands in the text were not run."),
-        (
-            any(&payload.files),
+    let mut sentences = vec![lead];
+    if payload.user_invoked_only {
+        sentences.push("Use it only if the user asked for it: its author does not want a model to invoke it unasked.");
+    }
+    if has_shell {
+        sentences.push("Inline shell commands in the text were not run.");
+    }
+    if any(&payload.files) {
+        sentences.push(
             "To read one of `files`, execute this name again with body {\"file\": \"<path>\"}.",
-        ),
-        (any(&payload.omitted_files), "The `omittedFiles` were not imported and cannot be read."),
-        (
-            payload.mcp_requirements.iter().any(|it| !it.readiness.status.is_usable()),
-            "Some servers in `mcpRequirements` are not connected; tell the user if the task needs one.",
-        ),
-    ];
-    notes
-        .iter()
-        .filter(|(applies, _)| *applies)
-        .map(|(_, note)| *note)
-        .collect::<Vec<_>>()
-        .join(" ")
+        );
+    }
+    if any(&payload.omitted_files) {
+        sentences.push("The `omittedFiles` were not imported and cannot be read.");
+    }
+    if payload.mcp_requirements.iter().any(|server| !server.readiness.status.is_usable()) {
+        sentences.push("Some servers in `mcpRequirements` are not connected; tell the user if the task needs one.");
+    }
+    sentences.join(" ")
 }
 
 /// `` !`command` ``, as opposed to code that ends in `!`, such as `` `println!` ``.

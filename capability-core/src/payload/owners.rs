@@ -7,7 +7,6 @@ use crate::{FileList, Kind, StoredFile};
 /// The capabilities around one entry file, by the paths that they own: each owns its entry file,
 /// and a skill also owns its folder, apart from what a nearer capability owns.
 #[derive(Debug)]
-#[doc(hidden)]
 pub struct Owners<'a, T> {
     entry: &'a str,
     own_folder: Option<&'a str>,
@@ -17,7 +16,6 @@ pub struct Owners<'a, T> {
 
 /// Whose a file is, for one caller.
 #[derive(Debug, Clone, Copy)]
-#[doc(hidden)]
 pub enum Ownership<'a> {
     /// No other capability's.
     Own,
@@ -59,13 +57,11 @@ impl<'a, T: Copy> Owners<'a, T> {
 
 impl FileList {
     /// The path of every file, stored or not.
-    #[doc(hidden)]
     pub fn paths(&self) -> impl Iterator<Item = &str> {
         self.stored.iter().map(|file| &file.path).chain(&self.omitted).map(String::as_str)
     }
 
     /// With the entry file among the stored ones, as another capability may link to it.
-    #[doc(hidden)]
     #[must_use]
     pub fn with_entry(mut self, path: &str, text: &[u8]) -> Self {
         let (digest, size) = (crate::Digest::of(text), text.len() as u64);
@@ -76,7 +72,6 @@ impl FileList {
 
     /// The list as one caller is served it. Another capability's file is what that capability holds
     /// now, never a copy that was stored here, and is not even named if the capability is hidden.
-    #[doc(hidden)]
     #[must_use]
     pub fn as_served<'a>(&'a self, ownership: impl Fn(&str) -> Ownership<'a>) -> Self {
         let mut served = Self::default();

@@ -88,7 +88,7 @@ impl Reader<'_> {
         let mut found = Vec::new();
         for target in self.admitting_targets(target).into_iter().filter(|it| self.manages(it)) {
             for subject in &subjects {
-                let role: Option<Role> = self.catalog.role_granted(subject, &target);
+                let role: Option<Role> = self.catalog.grants.role(subject, &target);
                 found.extend(role.map(|role| Grant {
                     subject: subject.clone(),
                     target: target.clone(),

@@ -18,8 +18,8 @@ pub use self::page::{Page, Paging};
 pub use self::remaining::RemainingAccess;
 use crate::catalog::grant_key;
 use crate::{
-    Catalog, Connection, Error, Grant, Marketplace, Member, Object, Plugin, PluginId, Principal,
-    Role, Target, Team, Token,
+    Catalog, Connection, Entity, Error, Grant, Marketplace, Member, Object, Plugin, PluginId,
+    Principal, Role, Target, Team, Token,
 };
 
 /// Paged reads that hold what the caller's roles allow, and nothing else.
@@ -49,31 +49,30 @@ impl<'a> Reader<'a> {
         if self.who.member.as_ref() != Some(id) {
             self.who.require_admin()?;
         }
-        self.catalog
-            .member(id)
-            .cloned()
-            .ok_or_else(|| self.unknown("member", id.as_str(), &self.catalog.members))
+        self.catalog.member(id).cloned().ok_or_else(|| {
+            self.unknown(Entity::Member, id.as_str(), &self.catalog.directory.members)
+        })
     }
 
     /// The members. For admins.
     pub fn members(&self, paging: &Paging) -> Result<Page<Member>, Error> {
-        self.for_admins(&self.catalog.members, paging, |it| it.id.to_string())
+        self.for_admins(&self.catalog.directory.members, paging, |it| it.id.to_string())
     }
 
     /// The teams. For admins.
     pub fn teams(&self, paging: &Paging) -> Result<Page<Team>, Error> {
-        self.for_admins(&self.catalog.teams, paging, |it| it.id.to_string())
+        self.for_admins(&self.catalog.directory.teams, paging, |it| it.id.to_string())
     }
 
     /// The API tokens, without secrets. For admins.
     pub fn tokens(&self, paging: &Paging) -> Result<Page<Token>, Error> {
-        self.for_admins(&self.catalog.tokens, paging, |it| it.id.to_string())
+        self.for_admins(&self.catalog.directory.tokens, paging, |it| it.id.to_string())
     }
 
     /// The marketplaces.
     pub fn marketplaces(&self, paging: &Paging) -> Page<Marketplace> {
-        let shown =
-            after(&self.catalog.marketplaces, paging).filter(|it| self.reads(&(&it.id).into()));
+        let shown = after(&self.catalog.contents.marketplaces, paging)
+            .filter(|it| self.reads(&(&it.id).into()));
         let shown = shown
             .cloned()
             .map(|it| Marketplace { source: it.source.filter(|_| self.who.admin), ..it });
@@ -82,7 +81,8 @@ impl<'a> Reader<'a> {
 
     /// The plugins.
     pub fn plugins(&self, paging: &Paging) -> Page<Plugin> {
-        let shown = after(&self.catalog.plugins, paging).filter(|it| self.reads(&(&it.id).into()));
+        let shown =
+            after(&self.catalog.contents.plugins, paging).filter(|it| self.reads(&(&it.id).into()));
         let shown =
             shown.cloned().map(|it| Plugin { origin: it.origin.filter(|_| self.who.admin), ..it });
         paging.take(shown, |it| it.id.to_string())
@@ -93,7 +93,7 @@ impl<'a> Reader<'a> {
         let cursor = paging.cursor().unwrap_or_default();
         let rest: Box<dyn Iterator<Item = &Object>> = match plugin {
             Some(id) => Box::new(self.catalog.objects_of(id).filter(|it| it.id.as_str() > cursor)),
-            None => Box::new(after(&self.catalog.objects, paging)),
+            None => Box::new(after(&self.catalog.contents.objects, paging)),
         };
         paging.take(rest.filter_map(|it| self.object(&it.id).ok()), |it| it.id.to_string())
     }
@@ -112,8 +112,8 @@ impl<'a> Reader<'a> {
 
     /// The connections.
     pub fn connections(&self, paging: &Paging) -> Page<Connection> {
-        let shown =
-            after(&self.catalog.connections, paging).filter(|it| self.reads(&(&it.id).into()));
+        let shown = after(&self.catalog.contents.connections, paging)
+            .filter(|it| self.reads(&(&it.id).into()));
         let shown = shown.cloned().map(Connection::masked).map(|mut connection| {
             if !self.who.admin {
                 connection.settings.url.clear();
@@ -128,13 +128,7 @@ impl<'a> Reader<'a> {
     pub fn grants(&self, paging: &Paging) -> Page<Grant> {
         let key = |grant: &Grant| grant_key(&grant.subject, &grant.target);
         let start = paging.cursor().unwrap_or_default();
-        let all = self.catalog.grants.iter().flat_map(|(subject, held)| {
-            held.iter().map(|(target, &role)| Grant {
-                subject: subject.clone(),
-                target: target.clone(),
-                role,
-            })
-        });
+        let all = self.catalog.grants.iter();
         let mut rest: Vec<_> =
             all.filter(|it| self.manages(&it.target) && *key(it) > *start).collect();
         rest.sort_by_cached_key(key);

@@ -1,12 +1,13 @@
 //! Between targets and the names that people type for them.
 
 use std::borrow::Borrow;
+use std::collections::BTreeSet;
 
 use imbl::OrdMap;
 
 use super::Reader;
-use crate::text::same_name;
-use crate::{Error, MarketplaceId, Name, Object, Plugin, PluginId, Subject, Target};
+use crate::same_name;
+use crate::{Entity, Error, MarketplaceId, Name, Object, PluginId, Subject, Target};
 
 fn prefixed(prefix: &str, name: &str) -> String {
     format!("{prefix}{}", name.strip_prefix(prefix).unwrap_or(name))
@@ -23,18 +24,11 @@ impl Reader<'_> {
     ///
     /// [`Error::NotFound`], or [`Error::Ambiguous`] with the choices.
     pub fn find(&self, text: &str) -> Result<Target, Error> {
-        let (mut what, mut found) = self.fitting(text, |a, b| a == b);
-        if found.is_empty() {
-            (what, found) = self.fitting(text, same_name);
-        }
+        let (what, found) = self.fitting(text);
         match found.as_slice() {
             [] => {
                 let name = text.strip_prefix(&format!("{what}:")).unwrap_or(text);
-                Err(Error::not_among(
-                    what,
-                    name,
-                    self.named(what).into_iter().map(|(name, _)| name),
-                ))
+                Err(Error::not_among(what, name, self.names_of(what)))
             }
             [only] => Ok(only.clone()),
             all => {
@@ -56,7 +50,7 @@ impl Reader<'_> {
     pub fn find_plugin(&self, name: &str) -> Result<PluginId, Error> {
         match self.find(&prefixed("plugin:", name))? {
             Target::Plugin(id) => Ok(id),
-            _ => Err(Error::not_found("plugin", name)),
+            _ => Err(Error::not_found(Entity::Plugin, name)),
         }
     }
 
@@ -64,7 +58,7 @@ impl Reader<'_> {
     pub fn find_marketplace(&self, name: &str) -> Result<MarketplaceId, Error> {
         match self.find(&prefixed("marketplace:", name))? {
             Target::Marketplace(id) => Ok(id),
-            _ => Err(Error::not_found("marketplace", name)),
+            _ => Err(Error::not_found(Entity::Marketplace, name)),
         }
     }
 
@@ -78,10 +72,10 @@ impl Reader<'_> {
         let catalog = self.catalog;
         match subject {
             Subject::Team(id) if catalog.team(id).is_none() => {
-                Err(self.unknown("team", id.as_str(), &catalog.teams))
+                Err(self.unknown(Entity::Team, id.as_str(), &catalog.directory.teams))
             }
             Subject::Member(id) if catalog.member(id).is_none() => {
-                Err(self.unknown("member", id.as_str(), &catalog.members))
+                Err(self.unknown(Entity::Member, id.as_str(), &catalog.directory.members))
             }
             _ => Ok(()),
         }
@@ -93,16 +87,12 @@ impl Reader<'_> {
     ///
     /// As for [`require_listed`](Self::require_listed).
     pub fn require_known(&self, subject: &Subject) -> Result<(), Error> {
-        if self.catalog.grants.contains_key(subject) {
-            Ok(())
-        } else {
-            self.require_listed(subject)
-        }
+        if self.catalog.grants.has_subject(subject) { Ok(()) } else { self.require_listed(subject) }
     }
 
     pub(super) fn unknown<Id: Ord + Borrow<str>, V>(
         &self,
-        what: &'static str,
+        what: Entity,
         name: &str,
         directory: &OrdMap<Id, V>,
     ) -> Error {
@@ -115,84 +105,128 @@ impl Reader<'_> {
     /// The names of the other marketplaces, plugins or connections that have the
     /// [same name](crate::same_name) as this one to a person.
     pub fn twins(&self, target: &Target) -> Vec<String> {
-        let all = self.named(target.parts().0);
-        let Some((own, _)) = all.iter().find(|(_, other)| other == target) else {
-            return Vec::new();
+        let catalog = self.catalog;
+        let (what, own) = match target {
+            Target::Marketplace(id) => {
+                (Entity::Marketplace, catalog.marketplace(id).map(|found| &found.name))
+            }
+            Target::Plugin(id) => (Entity::Plugin, catalog.plugin(id).map(|found| &found.name)),
+            Target::Connection(id) => {
+                (Entity::Connection, catalog.connection(id).map(|found| &found.name))
+            }
+            Target::Object(_) => return Vec::new(),
         };
-        let twins = all.iter().filter(|(name, other)| other != target && same_name(name, own));
-        twins.map(|(name, _)| (*name).to_owned()).collect()
+        let Some(own) = own.filter(|_| self.reads(target)) else { return Vec::new() };
+        let others = self.named(what, own).into_iter().filter(|(other, _)| other != target);
+        others.map(|(_, name)| name.to_owned()).collect()
     }
 
-    /// The marketplaces, plugins or connections that the caller may read.
-    fn named(&self, what: &str) -> Vec<(&str, Target)> {
-        let catalog = self.catalog;
-        let mut all: Vec<(&str, Target)> = match what {
-            "marketplace" => {
-                catalog.marketplaces.values().map(|one| (&*one.name, (&one.id).into())).collect()
+    /// The names of all the marketplaces, plugins or connections that the caller may read.
+    fn names_of(&self, what: Entity) -> Vec<&str> {
+        let contents = &self.catalog.contents;
+        let all: Vec<(Target, &str)> = match what {
+            Entity::Marketplace => {
+                contents.marketplaces.iter().map(|(id, one)| (id.into(), &*one.name)).collect()
             }
-            "plugin" => {
-                catalog.plugins.values().map(|one| (&*one.name, (&one.id).into())).collect()
+            Entity::Plugin => {
+                contents.plugins.iter().map(|(id, one)| (id.into(), &*one.name)).collect()
             }
-            "connection" => {
-                catalog.connections().map(|one| (&*one.name, (&one.id).into())).collect()
+            Entity::Connection => {
+                contents.connections.iter().map(|(id, one)| (id.into(), &*one.name)).collect()
             }
             _ => Vec::new(),
         };
-        all.retain(|(_, target)| self.reads(target));
+        all.into_iter().filter(|(target, _)| self.reads(target)).map(|(_, name)| name).collect()
+    }
+
+    /// What the caller may read under a name in any spelling, each with its own spelling.
+    fn named<'n>(&'n self, what: Entity, name: &'n str) -> Vec<(Target, &'n str)> {
+        let catalog = self.catalog;
+        let mut all: Vec<(Target, &str)> = match what {
+            Entity::Marketplace => {
+                catalog.marketplaces_named(name).map(|one| ((&one.id).into(), &*one.name)).collect()
+            }
+            Entity::Plugin => {
+                catalog.plugins_named(name).map(|one| ((&one.id).into(), &*one.name)).collect()
+            }
+            Entity::Connection => {
+                catalog.connections_named(name).map(|one| ((&one.id).into(), &*one.name)).collect()
+            }
+            _ => catalog.objects_named(name).map(|one| ((&one.id).into(), &*one.title)).collect(),
+        };
+        all.retain(|(target, _)| self.reads(target));
         all
     }
 
-    fn fitting(&self, text: &str, same: fn(&str, &str) -> bool) -> (&'static str, Vec<Target>) {
+    /// What kind of thing a text names, and all that it fits. Exact spellings hide the others.
+    fn fitting(&self, text: &str) -> (Entity, Vec<Target>) {
+        let (what, name) = match text.split_once(':') {
+            Some(("marketplace", name)) => (Entity::Marketplace, name),
+            Some(("connection", name)) => (Entity::Connection, name),
+            Some(("plugin", name)) => (Entity::Plugin, name),
+            _ => (Entity::Capability, text),
+        };
+        if let Some(target) = self.by_id(what, text) {
+            return (what, vec![target]);
+        }
+        let mut exact = BTreeSet::new();
+        let mut alike = BTreeSet::new();
+        for (target, spelling) in self.named(what, name) {
+            if spelling == name {
+                exact.insert(target)
+            } else {
+                alike.insert(target)
+            };
+        }
+        for (at, _) in name.match_indices('/') {
+            let (outer, inner) = (&name[..at], &name[at + 1..]);
+            for (target, spelling) in self.named(what, inner) {
+                let around = self.names_around(&target);
+                if spelling == inner && around.contains(&outer) {
+                    exact.insert(target);
+                } else if around.iter().any(|other| same_name(other, outer)) {
+                    alike.insert(target);
+                }
+            }
+        }
+        let found = if exact.is_empty() { alike } else { exact };
+        let what = match text.parse() {
+            Ok(Name::Object(..)) => Entity::Capability,
+            Ok(Name::Tool(_, tool)) if tool == "*" => Entity::Connection,
+            _ => what,
+        };
+        (what, Vec::from_iter(found))
+    }
+
+    fn by_id(&self, what: Entity, text: &str) -> Option<Target> {
+        let target = match text.parse() {
+            Ok(Name::Object(plugin, id)) => {
+                Target::from(&self.catalog.object(&id).filter(|object| object.plugin == plugin)?.id)
+            }
+            Ok(Name::Tool(id, tool)) if tool == "*" => Target::Connection(id),
+            _ if what == Entity::Capability => return None,
+            _ => text.parse().ok()?,
+        };
+        self.reads(&target).then_some(target)
+    }
+
+    /// The name of an object's plugin, or those of a plugin's marketplaces.
+    fn names_around(&self, target: &Target) -> Vec<&str> {
         let catalog = self.catalog;
-        let within = |name: &str, outer: &str, inner: &str| {
-            name.match_indices('/')
-                .any(|(at, _)| same(&name[..at], outer) && same(&name[at + 1..], inner))
-        };
-        let (what, mut found): (_, Vec<Target>) = match (text.parse(), text.split_once(':')) {
-            (Ok(Name::Object(plugin, id)), _)
-                if catalog.object(&id).is_some_and(|it| it.plugin == plugin)
-                    && self.reads(&(&id).into()) =>
-            {
-                ("capability", vec![(&id).into()])
+        match target {
+            Target::Object(id) => {
+                let plugin = catalog.object(id).and_then(|object| catalog.plugin(&object.plugin));
+                Vec::from_iter(plugin.map(|plugin| &*plugin.name))
             }
-            (Ok(Name::Tool(id, tool)), _) if tool == "*" => ("connection", vec![(&id).into()]),
-            (_, Some(("marketplace", name))) => {
-                let fits = catalog
-                    .marketplaces
-                    .values()
-                    .filter(|it| same(&it.name, name) || it.id.as_str() == name);
-                ("marketplace", fits.map(|it| (&it.id).into()).collect())
+            Target::Plugin(id) => {
+                let marketplaces = catalog
+                    .plugin(id)
+                    .into_iter()
+                    .flat_map(|plugin| catalog.marketplaces_of(plugin));
+                marketplaces.map(|marketplace| &*marketplace.name).collect()
             }
-            (_, Some(("connection", name))) => {
-                let fits = catalog
-                    .connections
-                    .values()
-                    .filter(|it| same(&it.name, name) || it.id.as_str() == name);
-                ("connection", fits.map(|it| (&it.id).into()).collect())
-            }
-            (parsed, Some(("plugin", name))) => {
-                let housed = |it: &Plugin| {
-                    catalog.marketplaces_of(it).any(|m| within(name, &m.name, &it.name))
-                };
-                let fits = catalog
-                    .plugins
-                    .values()
-                    .filter(|it| same(&it.name, name) || it.id.as_str() == name || housed(it));
-                (
-                    if parsed.is_ok() { "capability" } else { "plugin" },
-                    fits.map(|it| (&it.id).into()).collect(),
-                )
-            }
-            _ => {
-                let inside = |it: &Object| {
-                    catalog.plugin(&it.plugin).is_some_and(|p| within(text, &p.name, &it.title))
-                };
-                let fits = catalog.objects().filter(|it| same(&it.title, text) || inside(it));
-                ("capability", fits.map(|it| (&it.id).into()).collect())
-            }
-        };
-        found.retain(|target| self.reads(target));
-        (what, found)
+            Target::Marketplace(_) | Target::Connection(_) => Vec::new(),
+        }
     }
 
     /// A name that fits only this target, with what tells it apart.
@@ -200,7 +234,7 @@ impl Reader<'_> {
         match target {
             Target::Plugin(id) => {
                 let label = self.label(target);
-                if self.fitting(&label, |a, b| a == b).1.len() == 1 {
+                if self.fitting(&label).1.len() == 1 {
                     return label;
                 }
                 let origin = self

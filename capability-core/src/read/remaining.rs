@@ -32,7 +32,7 @@ impl Reader<'_> {
         };
         let mut remaining = RemainingAccess::default();
         let mut holders = BTreeSet::from([Subject::Org]);
-        for member in self.catalog.members.values().filter(|member| is_among(member)) {
+        for member in self.catalog.directory.members.values().filter(|member| is_among(member)) {
             holders.insert(Subject::member(&member.id));
             holders.extend(member.teams.iter().map(Subject::team));
             if member.admin && self.who.admin && !targets.is_empty() {
@@ -40,15 +40,11 @@ impl Reader<'_> {
             }
         }
         let overlapping = self.overlapping(targets);
-        for (subject, held) in &self.catalog.grants {
-            if !(is_everyone || people.contains(subject) || holders.contains(subject)) {
-                continue;
-            }
-            for (target, &role) in held {
-                if overlapping.contains(target) && self.manages(target) {
-                    let grant = Grant { subject: subject.clone(), target: target.clone(), role };
-                    remaining.grants.push(grant);
-                }
+        for grant in self.catalog.grants.iter() {
+            let is_theirs =
+                is_everyone || people.contains(&grant.subject) || holders.contains(&grant.subject);
+            if is_theirs && overlapping.contains(&grant.target) && self.manages(&grant.target) {
+                remaining.grants.push(grant);
             }
         }
         remaining
@@ -56,7 +52,7 @@ impl Reader<'_> {
 
     /// What a subject holds grants on, among what the caller manages.
     pub fn targets_granted_to(&self, subject: &Subject) -> Vec<Target> {
-        let held = self.catalog.grants.get(subject).into_iter().flat_map(|held| held.keys());
+        let held = self.catalog.grants.targets_of(subject);
         held.filter(|target| self.manages(target)).cloned().collect()
     }
 
@@ -68,7 +64,7 @@ impl Reader<'_> {
 
     /// The members of a team. Empty for all but admins.
     pub fn members_of(&self, team: &TeamId) -> Vec<MemberId> {
-        let members = self.catalog.members.values().filter(|_| self.who.admin);
+        let members = self.catalog.directory.members.values().filter(|_| self.who.admin);
         members
             .filter(|member| member.teams.contains(team))
             .map(|member| member.id.clone())

@@ -11,7 +11,6 @@ const LANES: usize = 32;
 /// The text that stands for a document's meaning: its title in words, and its description. A body
 /// is left out because it blurs the vector.
 #[derive(Debug, Clone, PartialEq, Eq)]
-#[doc(hidden)]
 pub struct Passage(String);
 
 impl Passage {
@@ -51,7 +50,6 @@ impl Passage {
 
 /// The direction of a vector, at a byte a dimension.
 #[derive(Debug, Clone, PartialEq)]
-#[doc(hidden)]
 pub struct Embedding {
     values: Vec<i8>,
     inverse_length: f32,

@@ -19,7 +19,6 @@ const OVERHEAD_BYTES: usize = 160;
 
 /// The vectors of one model that are in memory, for [`rank_hybrid`](super::rank_hybrid).
 #[derive(Default)]
-#[doc(hidden)]
 pub struct Embeddings {
     block: Block,
     /// By the segment's address, which the table's weak reference keeps from being reused.

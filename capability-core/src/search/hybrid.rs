@@ -29,7 +29,6 @@ struct Evidence {
 ///
 /// Cosines are scaled by their extremes among the selected documents, so here too the others have
 /// no effect.
-#[doc(hidden)]
 pub fn rank_hybrid(
     query: &str,
     vector: &Embedding,

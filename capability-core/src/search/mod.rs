@@ -42,11 +42,16 @@ mod tests;
 mod vector;
 mod words;
 
-pub use catalog::{CatalogIndex, IndexBatch, IndexShard};
+pub(crate) use self::internal::*;
 pub use collection::{Collection, Selection};
 pub use document::Document;
-pub use embedding::{Embedding, Passage};
-pub use embeddings::Embeddings;
-pub use hybrid::rank_hybrid;
 pub use rank::{Hit, rank};
-pub use vector::TermVector;
+
+/// The parts of the index that the rail drives. Other crates reach them through `crate::internal`.
+pub(crate) mod internal {
+    pub use super::catalog::{CatalogIndex, IndexBatch, IndexShard};
+    pub use super::embedding::{Embedding, Passage};
+    pub use super::embeddings::Embeddings;
+    pub use super::hybrid::rank_hybrid;
+    pub use super::vector::TermVector;
+}

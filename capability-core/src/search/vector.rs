@@ -32,7 +32,6 @@ const BODY: Field = Field { weight: 0.2, pivot: 300.0, length_effect: 0.6 };
 
 /// The analysis of a title, description and body, which is most of the cost of indexing them.
 #[derive(Debug, Clone, PartialEq, Eq)]
-#[doc(hidden)]
 pub struct TermVector {
     /// Postings of five bytes of term and one of weight, in term order; then the words of the
     /// title and description, each ended by a space; then the number of postings.

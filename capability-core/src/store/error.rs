@@ -28,10 +28,10 @@ pub enum StoreError {
     },
     /// The database cannot be reached or is busy. A write may or may not have happened.
     #[error("the store is unavailable: {0}")]
-    Unavailable(Cause),
+    Unavailable(#[source] Cause),
     /// The database holds something that no release wrote, or is no database at all.
     #[error("the store cannot be read: {0}")]
-    Corrupt(Cause),
+    Corrupt(#[source] Cause),
 }
 
 impl StoreError {

@@ -1,7 +1,5 @@
 //! Failures that an agent reads and acts on.
 
-use std::fmt;
-
 use serde::Serialize;
 use serde_json::Value;
 
@@ -9,8 +7,11 @@ use super::Action;
 use crate::Error;
 
 /// Why a search or execution failed. Agents branch on it.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize)]
+#[derive(
+    Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, strum::Display, strum::IntoStaticStr,
+)]
 #[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
 #[non_exhaustive]
 pub enum FailureCode {
     /// Absent, archived, malformed, hidden or switched off: all alike.
@@ -33,6 +34,10 @@ pub enum FailureCode {
     CapabilityTimeout,
     /// The database is away.
     StoreUnavailable,
+    /// The present state does not allow it.
+    Conflict,
+    /// A later release wrote the organization, so this server cannot read it.
+    NewerFormat,
 }
 
 impl FailureCode {
@@ -60,13 +65,9 @@ impl FailureCode {
                 "It may have run. Check its effect before executing it again."
             }
             Self::StoreUnavailable => "Nothing was run. Try again shortly.",
+            Self::Conflict => "Read the message, and try again only after doing what it says.",
+            Self::NewerFormat => "Nothing was run. Ask an admin to upgrade this server.",
         }
-    }
-}
-
-impl fmt::Display for FailureCode {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(crate::json::to_value(self).as_str().unwrap_or_default())
     }
 }
 
@@ -135,7 +136,12 @@ impl From<Error> for Failure {
     /// A store's own words may name hosts and files, so they stay out of what an agent reads.
     fn from(error: Error) -> Self {
         match error {
-            Error::Unavailable(_) | Error::Conflict { .. } => Self::new(
+            Error::Conflict(_) => Self::new(FailureCode::Conflict, format!("Refused: {error}.")),
+            Error::NewerFormat { .. } => Self::new(
+                FailureCode::NewerFormat,
+                "This server is older than the organization's data.",
+            ),
+            Error::Unavailable(_) => Self::new(
                 FailureCode::StoreUnavailable,
                 "The capability library cannot be read right now.",
             ),

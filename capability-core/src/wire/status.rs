@@ -1,12 +1,13 @@
 //! Whether a capability can be used yet, and what to do if not.
 
-use std::fmt;
-
 use serde::Serialize;
 
 /// Whether a capability can be used.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize)]
+#[derive(
+    Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, strum::Display, strum::IntoStaticStr,
+)]
 #[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
 #[non_exhaustive]
 pub enum Status {
     /// It can.
@@ -64,12 +65,6 @@ impl Status {
                 "This server is not answering. Try again later, or tell an admin."
             }
         }
-    }
-}
-
-impl fmt::Display for Status {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(crate::json::to_value(self).as_str().unwrap_or_default())
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use capability_core::network::Denied;
+use capability_core::internal::network::Denied;
 
 /// Why a repository could not be fetched. No message holds a credential.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]

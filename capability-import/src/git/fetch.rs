@@ -7,7 +7,7 @@ use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::{Duration, Instant};
 use std::{fmt, fs, thread};
 
-use capability_core::network::Rules;
+use capability_core::internal::network::Rules;
 
 use super::route::Route;
 use super::{GitError, GitSource, GitTree, transfer};

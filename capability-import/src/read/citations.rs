@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use capability_core::import::Code;
-use capability_core::markdown_links;
+use capability_core::internal::markdown_links;
 use percent_encoding::percent_decode_str;
 
 use super::paths::{inside, join, parent, resolve};

@@ -130,7 +130,7 @@ async fn a_stored_copy_of_anothers_file_is_never_served() {
                 .iter()
                 .map(|draft| tx.publish(&plugin, draft))
                 .collect::<Result<Vec<_>, _>>()?;
-            tx.grant(Subject::team("staff"), &objects[0].id, Role::Viewer)?;
+            tx.grant(Subject::team("staff"), objects[0].id(), Role::Viewer)?;
             Ok(objects[0].name().to_string())
         })
         .await;

@@ -62,8 +62,8 @@ async fn front_matter_that_is_not_yaml_is_read_as_typed() {
         );
         org.import(&package).await;
         let object = org.object("p/leave").await;
-        assert_eq!(object.description, "Plans team leave: finds gaps in cover");
-        assert_eq!(object.content.unwrap().argument_hint.as_deref(), Some("[team] [month]"));
+        assert_eq!(object.description(), "Plans team leave: finds gaps in cover");
+        assert_eq!(object.content().unwrap().argument_hint(), Some("[team] [month]"));
     }
 }
 

@@ -2,7 +2,7 @@
 
 use capability_import::Importer;
 use capability_rail::import::Package;
-use capability_rail::{Caller, Draft, Error, Paging, Purge, Role, Subject};
+use capability_rail::{Caller, Conflict, Draft, Error, Paging, Purge, Role, Subject};
 use serde_json::json;
 
 use crate::support::*;
@@ -21,7 +21,7 @@ async fn it_goes_by_content_and_keeps_ids_and_grants() {
     let org = Org::new();
     org.import(&release("2.0.0", &[("x", "one"), ("y", "")])).await;
     let x = org.object("p/x").await;
-    org.write(|tx| tx.grant(Subject::Org, &x.plugin, Role::Viewer)).await;
+    org.write(|tx| tx.grant(Subject::Org, x.plugin(), Role::Viewer)).await;
 
     let next = release("2.0.0", &[("x", "two"), ("z", "")]);
     let preview = org.0.preview_import(&admin(), &next).await.unwrap();
@@ -31,7 +31,7 @@ async fn it_goes_by_content_and_keeps_ids_and_grants() {
     assert_eq!(plan, preview);
 
     let ada = org.0.view(&Caller::asserted("acme", "ada", [], false)).await.unwrap();
-    assert_eq!(ada.read().object(&x.id).unwrap().version, 2);
+    assert_eq!(ada.read().object(x.id()).unwrap().version(), 2);
     assert_eq!(changes(&org.import(&next).await), ["unchanged x", "unchanged z"]);
     assert_eq!(org.revision().await, 3);
 }
@@ -46,7 +46,7 @@ async fn a_digest_is_refused_once_the_source_or_the_plugin_has_changed() {
     assert!(matches!(other, Err(Error::Conflict { .. })));
 
     let x = org.object("p/x").await;
-    org.write(|tx| tx.archive(&x.id)).await;
+    org.write(|tx| tx.archive(x.id())).await;
     assert!(matches!(org.0.import(&admin(), &next, digest).await, Err(Error::Conflict { .. })));
     assert_eq!(org.revision().await, 2);
 }
@@ -70,9 +70,9 @@ async fn what_an_admin_decided_stays_until_it_is_released() {
     let org = Org::new();
     org.import(&release("1.0.0", &[("archived", "1"), ("edited", "1"), ("purged", "1")])).await;
     let (archived, edited) = (org.object("p/archived").await, org.object("p/edited").await);
-    let by_hand = Draft::new(edited.kind, &edited.path, &skill_with("edited", "", "by hand"));
-    org.write(|tx| tx.archive(&archived.id).and(tx.publish(&edited.plugin, &by_hand))).await;
-    org.0.purge(&admin(), &Purge::new(&org.object("p/purged").await.id, None)).await.unwrap();
+    let by_hand = Draft::new(edited.kind(), edited.path(), &skill_with("edited", "", "by hand"));
+    org.write(|tx| tx.archive(archived.id()).and(tx.publish(edited.plugin(), &by_hand))).await;
+    org.0.purge(&admin(), &Purge::new(org.object("p/purged").await.id(), None)).await.unwrap();
 
     let next = release("1.0.0", &[("archived", "2"), ("edited", "2"), ("purged", "1")]);
     let plan = org.import(&next).await;
@@ -86,7 +86,7 @@ async fn what_an_admin_decided_stays_until_it_is_released() {
         ]
     );
 
-    org.write(|tx| tx.release(&archived.id).and(tx.release(&edited.id))).await;
+    org.write(|tx| tx.release(archived.id()).and(tx.release(edited.id()))).await;
     let changes = changes(&org.import(&next).await);
     assert_eq!(changes[..1], ["added archived"]);
     assert!(changes.contains(&"updated edited".into()));
@@ -133,7 +133,7 @@ async fn another_source_joins_a_marketplace_only_when_told_to() {
     let from = |importer: Importer, key| importer.read_tree(key, "shop", &files).unwrap();
     org.import(&from(Importer::default(), "one")).await;
     let refused = org.0.import(&admin(), &from(Importer::default(), "two"), None).await;
-    assert!(refused.unwrap_err().to_string().contains("--marketplace"));
+    assert!(matches!(refused, Err(Error::Conflict(Conflict::ForeignMarketplace { .. }))));
     org.import(&from(Importer::default().marketplace("shop"), "two")).await;
     let view = org.0.view(&admin()).await.unwrap();
     let all = Paging::all();

@@ -149,19 +149,19 @@ async fn run(steps: Vec<Step>) {
             Step::RenamePlugin(n) => source.plugins[n % 2] = format!("plugin-{at}"),
             Step::Archive(n) => {
                 let Some(object) = serving(n) else { continue };
-                org.write(|tx| tx.archive(&object.id)).await;
+                org.write(|tx| tx.archive(object.id())).await;
                 forbidden.push(text_mark(n));
             }
             Step::ArchivePlugin(n) => {
                 let Some(object) = serving(n) else { continue };
-                org.write(|tx| tx.archive(&object.plugin)).await;
+                org.write(|tx| tx.archive(object.plugin())).await;
                 let is_inside =
-                    |n: &usize| serving(*n).is_some_and(|other| other.plugin == object.plugin);
+                    |n: &usize| serving(*n).is_some_and(|other| other.plugin() == object.plugin());
                 forbidden.extend((0..SKILLS).filter(is_inside).map(text_mark));
             }
             Step::Purge(n) | Step::PurgeFile(n) => {
                 let Some(object) = serving(n) else { continue };
-                let mut purge = Purge::new(&object.id, None);
+                let mut purge = Purge::new(object.id(), None);
                 if matches!(step, Step::PurgeFile(_)) {
                     purge = purge.file("notes.txt");
                 } else {
@@ -176,7 +176,7 @@ async fn run(steps: Vec<Step>) {
             assert!(
                 forbidden.iter().all(|mark| !text.contains(mark)),
                 "{} is served after step {at}",
-                object.path
+                object.path()
             );
         }
         assert_not_stored(&org.0, &purged).await;

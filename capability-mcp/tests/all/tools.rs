@@ -48,7 +48,10 @@ async fn bad_arguments_are_a_result_and_on_record() {
     let result = call(&service, "ada", "execute_capability", json!({"name": 7})).await;
     assert_eq!(result["structuredContent"]["error"], "invalid_tool_input");
     let activity = log.try_recv().unwrap();
-    assert_eq!((activity.caller, &*activity.outcome), (Some("ada".into()), "invalid_tool_input"));
+    assert_eq!(
+        (activity.caller, activity.outcome.as_str()),
+        (Some("ada".into()), "invalid_tool_input")
+    );
 }
 
 #[tokio::test]

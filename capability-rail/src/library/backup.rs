@@ -1,7 +1,8 @@
 //! Whole organizations: listing, exporting, restoring and erasing them.
 
+use capability_core::internal;
 use capability_core::store::{Head, LogEntry, StoreError};
-use capability_core::{Caller, Catalog, Error, Export, OrgId, Page, Paging};
+use capability_core::{Caller, Catalog, Entity, Error, Export, OrgId, Page, Paging};
 use serde::Serialize;
 
 use super::Library;
@@ -39,19 +40,25 @@ impl Library {
     pub async fn export(&self, caller: &Caller) -> Result<Export, Error> {
         self.view(caller).await?.principal().require_admin()?;
         let org = caller.org();
-        let changes = self.store().changes(org, None, &Export::kinds()).await?;
-        let changes = changes.ok_or_else(|| Error::not_found("organization", org))?;
+        let changes = self.store().changes(org, None, &internal::exported_kinds()).await?;
+        let changes = changes.ok_or_else(|| Error::not_found(Entity::Organization, org))?;
         check_format(&changes.head)?;
         let log = self.log_up_to(org, &changes.head).await?;
-        let (mut export, needed) = Export::of_records(changes.records, log)?;
+        let (mut export, needed) = internal::begin_export(changes.records, log)?;
         for digests in needed.chunks(BLOBS_PER_READ) {
             for (digest, bytes) in digests.iter().zip(self.blobs(org, digests).await?) {
-                export.add_blob(&bytes.ok_or_else(|| {
-                    StoreError::unavailable(format!("{digest} was purged meanwhile; export again"))
-                })?);
+                internal::add_exported_blob(
+                    &mut export,
+                    &bytes.ok_or_else(|| {
+                        StoreError::unavailable(format!(
+                            "{digest} was purged meanwhile; export again"
+                        ))
+                    })?,
+                );
             }
         }
-        let checking = tokio::task::spawn_blocking(move || export.check().map(|()| export));
+        let checking =
+            tokio::task::spawn_blocking(move || internal::check_export(&export).map(|()| export));
         Ok(checking.await.map_err(StoreError::unavailable)??)
     }
 
@@ -102,9 +109,9 @@ impl Library {
         if let Some(head) = &head {
             check_format(head)?;
             self.store().erase(org).await?;
-            self.0.cache.forget(org);
+            self.0.snapshots.forget(org);
         } else if !self.store().awaits_compaction(org).await? {
-            return Err(Error::not_found("organization", org));
+            return Err(Error::not_found(Entity::Organization, org));
         }
         let compacted = self.compact_after_erasure().await;
         Ok(Deletion { already_deleted: head.is_none(), compacted })

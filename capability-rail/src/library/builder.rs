@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use capability_core::store::Store;
 
-use super::{Cache, Library, Shared};
+use super::{Library, LibraryInner, Snapshots};
 
 /// Builds a [`Library`].
 #[must_use]
@@ -29,7 +29,7 @@ impl LibraryBuilder {
     }
 
     /// The bytes that snapshots may hold; 1 GiB by default. Past it, the organizations used least
-    /// recently are dropped and load again when asked for. The one used last always stays.
+    /// recently are dropped and load again when asked for. One that is larger than the budget is kept too.
     pub fn memory_budget(self, bytes: usize) -> Self {
         Self { memory_budget: bytes, ..self }
     }
@@ -53,8 +53,14 @@ impl LibraryBuilder {
     /// The library.
     pub fn build(self) -> Library {
         let Self { store, memory_budget, max_blob_bytes, id_seed, defers_compaction } = self;
-        let cache = Cache::new(memory_budget);
-        Library(Arc::new(Shared { store, cache, max_blob_bytes, id_seed, defers_compaction }))
+        let snapshots = Snapshots::new(memory_budget);
+        Library(Arc::new(LibraryInner {
+            store,
+            snapshots,
+            max_blob_bytes,
+            id_seed,
+            defers_compaction,
+        }))
     }
 }
 

@@ -4,8 +4,10 @@
 
 use std::sync::atomic::Ordering::Relaxed;
 
+use capability_core::internal;
+use capability_core::internal::Cleanup;
 use capability_core::store::{CellWrite, Expect, StoreError};
-use capability_core::{Catalog, Cleanup, Name, OrgId, Timestamp};
+use capability_core::{Catalog, Name, OrgId, Timestamp};
 
 use super::{Library, Snapshot};
 use crate::cell_keys::{self, CELLS_CLEANED, DISK_CLEANED, PURGE_EPOCH};
@@ -15,7 +17,9 @@ const CELLS_PER_WRITE: usize = 1000;
 impl Library {
     /// Deletes the cells that a snapshot's commits have ended, before a request can use one.
     pub(super) async fn clean_cells_once(&self, org: &OrgId, snapshot: &Snapshot) {
-        if snapshot.catalog.cleanups().next().is_none() || snapshot.cells_cleaned.load(Relaxed) {
+        if internal::cleanups(&snapshot.catalog).next().is_none()
+            || snapshot.cells_cleaned.load(Relaxed)
+        {
             return;
         }
         match self.clean_cells(org, &snapshot.catalog).await {
@@ -35,11 +39,12 @@ impl Library {
     }
 
     async fn try_to_clean_up(&self, org: &OrgId, catalog: &Catalog) -> Result<u64, StoreError> {
-        let Some(last) = catalog.cleanups().last() else { return Ok(0) };
+        let Some(last) = internal::cleanups(catalog).last() else { return Ok(0) };
         let (cleaned, _) = self.progress(org, DISK_CLEANED).await?;
         if cleaned < last.revision {
             self.clean_cells(org, catalog).await?;
-            if catalog.cleanups().any(|cleanup| cleanup.revision > cleaned && cleanup.is_erasure())
+            if internal::cleanups(catalog)
+                .any(|cleanup| cleanup.revision > cleaned && cleanup.is_erasure())
             {
                 self.delete_loose_blobs(org).await?;
                 if !self.0.defers_compaction {
@@ -57,7 +62,8 @@ impl Library {
             // Once another process has finished a cleanup, new credentials may be stored under its
             // prefixes. So every deletion is conditional on the progress that was read here.
             let (cleaned, unchanged) = self.progress(org, CELLS_CLEANED).await?;
-            let Some(next) = catalog.cleanups().find(|cleanup| cleanup.revision > cleaned) else {
+            let Some(next) = internal::cleanups(catalog).find(|cleanup| cleanup.revision > cleaned)
+            else {
                 return Ok(());
             };
             if self.delete_cells_of(org, next, &unchanged).await? {

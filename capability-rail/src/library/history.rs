@@ -1,8 +1,10 @@
 //! The past of an organization: its commit log and its objects' versions.
 
+use capability_core::internal;
 use capability_core::store::{Record, StoreError};
 use capability_core::{
-    Caller, Error, LoggedCommit, Object, ObjectId, OrgId, Page, Paging, Role, Transaction, Version,
+    Caller, Entity, Error, LoggedCommit, Object, ObjectId, OrgId, Page, Paging, Role, Transaction,
+    Version,
 };
 
 use super::Library;
@@ -30,11 +32,11 @@ impl Library {
         let view = self.view(caller).await?;
         view.read().object(object)?;
         view.catalog().require(view.principal(), &object.into(), Role::Manager)?;
-        let after = number(paging)?.map(|number| Version::key(object, number));
-        let prefix = Version::key_prefix(object);
+        let after = number(paging)?.map(|number| internal::version_key(object, number));
+        let prefix = internal::version_key_prefix(object);
         let mut versions = self.versions(caller.org(), &prefix, after, one_more(paging)).await?;
         if !view.principal().admin {
-            versions.iter_mut().filter_map(|it| it.content.as_mut()).for_each(|it| it.url = None);
+            versions.iter_mut().for_each(internal::hide_url);
         }
         Ok(paging.take(versions, |version| version.number.to_string()))
     }
@@ -46,13 +48,13 @@ impl Library {
         object: &ObjectId,
         number: u32,
     ) -> Result<Object, Error> {
-        let key = Version::key(object, number);
+        let key = internal::version_key(object, number);
         let load =
             |_: &Transaction| async { Ok(self.versions(caller.org(), &key, None, 1).await?) };
         self.load_and_write(caller, load, |tx, found| {
             tx.read().object(object)?;
             tx.catalog().require(tx.principal(), &object.into(), Role::Manager)?;
-            tx.roll_back_to(found.first().ok_or_else(|| Error::not_found("version", number))?)
+            tx.roll_back_to(found.first().ok_or_else(|| Error::not_found(Entity::Version, number))?)
         })
         .await
     }
@@ -64,12 +66,14 @@ impl Library {
         after: Option<String>,
         limit: usize,
     ) -> Result<Vec<Version>, StoreError> {
-        let records =
-            self.store().records(org, Version::KIND, prefix, after.as_deref(), limit).await?;
+        let records = self
+            .store()
+            .records(org, internal::VERSION_KIND, prefix, after.as_deref(), limit)
+            .await?;
         records
             .iter()
             .filter_map(|record: &Record| record.json.as_deref())
-            .map(Version::from_json)
+            .map(internal::read_version)
             .collect()
     }
 }

@@ -1,8 +1,9 @@
 //! Previewing and applying what an importer read.
 
 use capability_core::import::{EarlierTexts, Package, Plan};
+use capability_core::internal;
 use capability_core::store::{Blob, StoreError};
-use capability_core::{Caller, Digest, Draft, Error, OrgId, Transaction};
+use capability_core::{Caller, Digest, Error, OrgId, Transaction};
 
 use super::Library;
 
@@ -35,7 +36,7 @@ impl Library {
         view.principal().require_write()?;
         if view.revision() > 0 {
             let drafts = package.plugins.iter().flat_map(|plugin| &plugin.drafts);
-            let blobs: Vec<_> = drafts.flat_map(Draft::blobs).collect();
+            let blobs: Vec<_> = drafts.flat_map(internal::draft_blobs).collect();
             self.repair(caller.org(), &blobs).await?;
         }
         drop(view);

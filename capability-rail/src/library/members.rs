@@ -1,9 +1,10 @@
 //! Removing a member by a name that a person typed.
 
-use capability_core::{Caller, Connection, Error, MemberId, Subject};
+use capability_core::internal;
+use capability_core::{Caller, Error, MemberId, Subject};
 
 use super::Library;
-use crate::View;
+use super::View;
 
 impl Library {
     /// Removes a member as [`Transaction::remove_member`](crate::Transaction::remove_member) does,
@@ -26,7 +27,7 @@ impl Library {
     async fn has_credential(&self, view: &View, member: &MemberId) -> Result<bool, Error> {
         let org = &view.principal().org;
         for connection in view.catalog().connections() {
-            let prefix = Connection::holder_prefix(&connection.id, Some(member));
+            let prefix = internal::holder_prefix(&connection.id, Some(member));
             if !self.store().scan_cells(org, &prefix, None, 1, Self::now()).await?.is_empty() {
                 return Ok(true);
             }

@@ -12,31 +12,32 @@ mod names;
 mod publish;
 mod purge;
 mod snapshot;
+mod view;
 mod write;
 
 use std::fmt;
 use std::sync::Arc;
-use std::time::SystemTime;
 
+use capability_core::internal;
 use capability_core::store::Store;
 use capability_core::{Caller, Error, Timestamp, Transaction};
 
 pub use self::backup::Deletion;
 pub use self::builder::LibraryBuilder;
-use self::cache::Cache;
-pub(crate) use self::snapshot::Snapshot;
-use crate::View;
+use self::cache::Snapshots;
+use self::snapshot::Snapshot;
+pub use self::view::View;
 
 /// The organizations in a store. Cloning is cheap, and clones share their snapshots.
 ///
 /// Any number of libraries, in any number of processes, may share one store: each request reads the
 /// store's head, so it sees every write that has returned.
 #[derive(Clone)]
-pub struct Library(Arc<Shared>);
+pub struct Library(Arc<LibraryInner>);
 
-struct Shared {
+struct LibraryInner {
     store: Arc<dyn Store>,
-    cache: Cache,
+    snapshots: Snapshots,
     max_blob_bytes: usize,
     id_seed: Option<u64>,
     defers_compaction: bool,
@@ -60,12 +61,12 @@ impl Library {
 
     /// The time, as the store's methods take it.
     pub fn now() -> Timestamp {
-        SystemTime::now().into()
+        crate::clock::now()
     }
 
     /// An estimate of the memory that snapshots hold, in bytes.
     pub fn snapshot_bytes(&self) -> usize {
-        self.0.cache.bytes()
+        self.0.snapshots.bytes()
     }
 
     /// Opens a caller's view of their organization as it is now, with one read of the store's head.
@@ -75,10 +76,10 @@ impl Library {
     ///
     /// [`Error::Unauthenticated`] or [`Error::Unavailable`].
     pub async fn view(&self, caller: &Caller) -> Result<View, Error> {
-        let mut snapshot = self.0.cache.current(self.store(), caller.org()).await?;
-        if caller.first_sign_in(&snapshot.catalog).is_some() {
+        let mut snapshot = self.0.snapshots.current(self.store(), caller.org()).await?;
+        if internal::first_sign_in(caller, &snapshot.catalog).is_some() {
             self.bind_at_first_sign_in(caller).await?;
-            snapshot = self.0.cache.current(self.store(), caller.org()).await?;
+            snapshot = self.0.snapshots.current(self.store(), caller.org()).await?;
         }
         let principal = caller.resolve(&snapshot.catalog)?;
         self.clean_cells_once(caller.org(), &snapshot).await;
@@ -87,16 +88,11 @@ impl Library {
 
     async fn bind_at_first_sign_in(&self, caller: &Caller) -> Result<(), Error> {
         let operator = Caller::operator(caller.org());
-        let bind = |tx: &mut Transaction, ()| match caller.first_sign_in(tx.catalog()) {
+        let bind = |tx: &mut Transaction, ()| match internal::first_sign_in(caller, tx.catalog()) {
             Some(member) => tx.put_member(member),
             None => Ok(()),
         };
         self.commit_as(&operator, |_| std::future::ready(Ok(())), bind).await
-    }
-
-    /// Counts a snapshot against the memory budget again, after its index has grown.
-    pub(crate) fn reweigh(&self, view: &View) {
-        self.0.cache.reweigh(&view.principal().org);
     }
 }
 

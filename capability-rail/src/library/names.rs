@@ -1,7 +1,8 @@
 //! Checks on an organization's name that a person typed. They take no caller and read the names of
 //! other organizations, so they are for the host alone.
 
-use capability_core::{Error, OrgId, Paging, check_distinct, same_name};
+use capability_core::internal::check_distinct;
+use capability_core::{Entity, Error, OrgId, Paging, same_name};
 
 use super::Library;
 
@@ -19,7 +20,7 @@ impl Library {
             return Ok(());
         }
         let all = self.organizations(&Paging::all()).await?.items;
-        Err(Error::not_among("organization", org, all.iter().map(OrgId::as_str)))
+        Err(Error::not_among(Entity::Organization, org, all.iter().map(OrgId::as_str)))
     }
 
     /// Refuses a name for a new organization that people could not tell from another's.
@@ -29,7 +30,7 @@ impl Library {
     /// [`Error::Conflict`], or [`Error::Invalid`] for a name that shows as nothing.
     pub async fn check_new_organization(&self, org: &OrgId) -> Result<(), Error> {
         let twins = self.twin_organizations(org).await?;
-        check_distinct("organization", org.as_str(), twins.first().map(OrgId::as_str))
+        check_distinct(Entity::Organization, org.as_str(), twins.first().map(OrgId::as_str))
     }
 
     /// The other organizations that have the [same name](same_name) to a person.

@@ -1,9 +1,9 @@
 //! Erasing a text or file for good.
 
+use capability_core::internal;
+use capability_core::internal::PurgeHistory;
 use capability_core::store::{CellWrite, StoreError};
-use capability_core::{
-    Caller, Error, FileList, ObjectId, OrgId, Purge, PurgeHistory, PurgeReport, Transaction,
-};
+use capability_core::{Caller, Error, FileList, ObjectId, OrgId, Purge, PurgeReport, Transaction};
 
 use super::Library;
 use super::history::MAX_ROWS;
@@ -18,8 +18,9 @@ impl Library {
     pub async fn purge(&self, caller: &Caller, purge: &Purge) -> Result<PurgeReport, Error> {
         self.view(caller).await?.principal().require_admin()?;
         let load = |_: &Transaction| self.purge_history(caller.org(), purge);
-        let mut report =
-            self.load_and_write(caller, load, |tx, history| tx.purge(purge, &history)).await?;
+        let mut report = self
+            .load_and_write(caller, load, |tx, history| internal::purge(tx, purge, &history))
+            .await?;
         let is_repeat = report.purged.is_empty();
         match self.finish_purge(caller.org(), &purge.object, is_repeat).await {
             Ok(finished) => report.finished = finished,
@@ -49,8 +50,9 @@ impl Library {
         is_repeat: bool,
     ) -> Result<bool, StoreError> {
         // Catching up also drops this process's snapshot of the text.
-        let snapshot = self.0.cache.current(self.store(), org).await?;
-        let recorded = snapshot.catalog.cleanups().last().map_or(0, |cleanup| cleanup.revision);
+        let snapshot = self.0.snapshots.current(self.store(), org).await?;
+        let recorded =
+            internal::cleanups(&snapshot.catalog).last().map_or(0, |cleanup| cleanup.revision);
         if self.clean_up(org, &snapshot.catalog).await < recorded {
             return Ok(false);
         }
@@ -59,7 +61,7 @@ impl Library {
         }
         // No cleanup is on record for a purge in format 1, or for an import that died in a race.
         if let Some(object) = snapshot.catalog.object(object) {
-            let terms = CellWrite::delete(cell_keys::term_vector(&object.plugin, &object.id));
+            let terms = CellWrite::delete(cell_keys::term_vector(object.plugin(), object.id()));
             self.store().write_cells(org, &[terms], Self::now()).await?;
         }
         self.delete_loose_blobs(org).await?;

@@ -2,6 +2,7 @@
 
 use std::sync::atomic::AtomicBool;
 
+use capability_core::internal;
 use capability_core::store::{Changes, Head, Store, StoreError};
 use capability_core::{Catalog, FORMAT, OrgId};
 
@@ -65,7 +66,7 @@ impl Snapshot {
             head: Some(changes.head),
             index,
             cells_cleaned: AtomicBool::new(false),
-            catalog_bytes: (1 + catalog.record_count()) * BYTES_PER_RECORD,
+            catalog_bytes: (1 + internal::record_count(&catalog)) * BYTES_PER_RECORD,
             catalog,
         })
     }

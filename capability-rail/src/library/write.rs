@@ -1,14 +1,17 @@
 //! Committing a transaction, through lost races and lost acknowledgements.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::future::ready;
 use std::time::Duration;
 
+use capability_core::internal;
+use capability_core::internal::Prepared;
 use capability_core::store::{Blob, Commit, StoreError};
-use capability_core::{Caller, Catalog, CommitId, Digest, Error, OrgId, Prepared, Transaction};
+use capability_core::{Caller, Catalog, CommitId, Conflict, Digest, Error, OrgId, Transaction};
 
 use super::Library;
 use crate::cell_keys::PURGE_EPOCH;
+use crate::index::TermStore;
 
 const MAX_ATTEMPTS: u32 = 200;
 /// A blob can be deleted between its staging and the commit, but not this often.
@@ -54,7 +57,7 @@ impl Library {
         mut load: impl FnMut(&Transaction) -> F,
         mut change: impl FnMut(&mut Transaction, L) -> Result<T, Error>,
     ) -> Result<T, Error> {
-        let _lock = self.0.cache.turn_to_write(caller.org()).await;
+        let _lock = self.0.snapshots.lock_for_writing(caller.org()).await;
         let mut writer = Writer {
             library: self,
             org: caller.org(),
@@ -71,14 +74,16 @@ impl Library {
                 let cleaned = self.clean_up(caller.org(), tx.catalog()).await;
                 let loaded = load(&tx).await?;
                 let outcome = change(&mut tx, loaded)?;
-                let Some(prepared) = tx.finish(CommitId::from_random(random()?), cleaned) else {
+                let lists = writer.stored_blobs(internal::kept_file_lists(&tx)).await?;
+                let id = CommitId::from_random(random()?);
+                let Some(prepared) = internal::finish(tx, id, &lists, cleaned)? else {
                     return Ok(outcome);
                 };
                 if writer.commit(&prepared).await? {
                     return Ok(outcome);
                 }
             }
-            Err(Error::conflict("the organization", "keeps changing; try again"))
+            Err(Conflict::Busy.into())
         };
         let outcome = attempts.await;
         if let Err(error) = writer.delete_loose_blobs().await {
@@ -101,7 +106,7 @@ impl Writer<'_> {
     /// A transaction on the latest state.
     async fn begin(&self, caller: &Caller) -> Result<Transaction, Error> {
         let library = self.library;
-        let snapshot = library.0.cache.current(library.store(), self.org).await?;
+        let snapshot = library.0.snapshots.current(library.store(), self.org).await?;
         let revision = snapshot.head.as_ref().map_or(0, |head| head.sequence);
         let seed = library.0.id_seed.map_or_else(random, Ok)?;
         let seed = Digest::of_parts([seed.to_le_bytes(), revision.to_le_bytes()]);
@@ -113,6 +118,21 @@ impl Writer<'_> {
             Library::now(),
             seed,
         )
+    }
+
+    async fn stored_blobs(
+        &self,
+        digests: Vec<Digest>,
+    ) -> Result<BTreeMap<Digest, Vec<u8>>, StoreError> {
+        if digests.is_empty() {
+            return Ok(BTreeMap::new());
+        }
+        let blobs = self.library.blobs(self.org, &digests).await?;
+        Ok(digests
+            .into_iter()
+            .zip(blobs)
+            .filter_map(|(digest, bytes)| Some((digest, bytes?)))
+            .collect())
     }
 
     /// False if another writer committed first.
@@ -142,7 +162,7 @@ impl Writer<'_> {
                 library.clean_up(org, &self.catalog().await?).await;
             }
             if let Some(guard) = &no_purge_since {
-                crate::index::derive(library.store(), org, prepared, guard).await?;
+                TermStore::new(library.store(), org).write_published(prepared, guard).await?;
             }
             // Only a large write that died leaves much behind, and it is usually tried again.
             if prepared.blobs.len() >= 100 {
@@ -207,7 +227,7 @@ impl Writer<'_> {
     }
 
     async fn catalog(&self) -> Result<Catalog, StoreError> {
-        Ok(self.library.0.cache.current(self.library.store(), self.org).await?.catalog.clone())
+        Ok(self.library.0.snapshots.current(self.library.store(), self.org).await?.catalog.clone())
     }
 }
 

@@ -4,7 +4,7 @@ use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::{Rail, Shared};
+use super::{Rail, RailInner};
 use crate::marketplace::Marketplace;
 use crate::semantic::Semantic;
 use crate::{Embedder, Library, Observer, Source};
@@ -102,7 +102,7 @@ impl RailBuilder {
         let semantic =
             embedder.map(|it| Semantic::new(it, limits.embedder_deadline, limits.vector_bytes));
         let marketplace = Marketplace::new(sources.clone(), limits.payload_bytes);
-        Rail(Arc::new(Shared { library, marketplace, sources, observers, semantic, limits }))
+        Rail(Arc::new(RailInner { library, marketplace, sources, observers, semantic, limits }))
     }
 }
 

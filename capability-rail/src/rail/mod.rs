@@ -21,9 +21,9 @@ use crate::{Library, Observer, Operation, Source, View};
 /// Searches and executes the capabilities of a [`Library`] and of any other [`Source`]. Cloning is
 /// cheap.
 #[derive(Clone)]
-pub struct Rail(Arc<Shared>);
+pub struct Rail(Arc<RailInner>);
 
-struct Shared {
+struct RailInner {
     library: Library,
     marketplace: Marketplace,
     sources: Vec<Arc<dyn Source>>,

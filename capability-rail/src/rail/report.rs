@@ -1,12 +1,11 @@
 //! Reports one call to the observers and to metrics, however it ends.
 
-use std::borrow::Cow;
 use std::time::Instant;
 
 use capability_core::{Execution, Failure, MemberId, OrgId, SearchResult};
 
 use super::Rail;
-use crate::{Activity, Library, Operation};
+use crate::{Activity, Library, Operation, Outcome};
 
 /// An agent may send anything as a name, and no real one is longer.
 const NAME_BYTES: usize = 1024;
@@ -21,7 +20,7 @@ pub(super) struct Report<'a> {
     query: Option<&'a str>,
     names: Vec<String>,
     version: Option<u32>,
-    outcome: Cow<'static, str>,
+    outcome: Outcome,
 }
 
 impl<'a> Report<'a> {
@@ -31,17 +30,16 @@ impl<'a> Report<'a> {
         org: &'a OrgId,
         member: Option<&'a MemberId>,
     ) -> Self {
-        let (began, outcome) = (Instant::now(), "cancelled".into());
         Self {
             rail,
             operation,
             org,
             member,
-            began,
+            began: Instant::now(),
             query: None,
             names: Vec::new(),
             version: None,
-            outcome,
+            outcome: Outcome::Cancelled,
         }
     }
 
@@ -59,23 +57,23 @@ impl<'a> Report<'a> {
         if !self.rail.0.observers.is_empty() {
             self.names = result.matches.iter().map(|found| found.name.clone()).collect();
         }
-        self.outcome = "ok".into();
+        self.outcome = Outcome::Ok;
     }
 
     pub(super) fn executed(mut self, execution: &Execution) {
         self.version = execution.version();
-        self.outcome = if execution.is_error() { "error" } else { "ok" }.into();
+        self.outcome = if execution.is_error() { Outcome::Error } else { Outcome::Ok };
     }
 
     pub(super) fn refused(mut self, failure: &Failure) {
-        self.outcome = failure.code.to_string().into();
+        self.outcome = Outcome::Failed(failure.code);
     }
 }
 
 impl Drop for Report<'_> {
     fn drop(&mut self) {
-        let operation = self.operation.as_str();
-        metrics::counter!("capability_calls_total", "operation" => operation, "outcome" => self.outcome.clone()).increment(1);
+        let operation: &str = self.operation.into();
+        metrics::counter!("capability_calls_total", "operation" => operation, "outcome" => self.outcome.as_str()).increment(1);
         metrics::histogram!("capability_call_seconds", "operation" => operation)
             .record(self.began.elapsed());
         for observer in &self.rail.0.observers {
@@ -86,7 +84,7 @@ impl Drop for Report<'_> {
                 operation: self.operation,
                 names: self.names.clone(),
                 version: self.version,
-                outcome: self.outcome.to_string(),
+                outcome: self.outcome,
                 query: self.query.filter(|_| observer.wants_query_text()).map(str::to_owned),
             });
         }

@@ -1,6 +1,6 @@
 //! Vectors in the store: by organization, passage and model, so that replicas share them.
 
-use capability_core::search::{Embedding, Passage};
+use capability_core::internal::{Embedding, Passage};
 use capability_core::store::{CellWrite, Expect, StoreError};
 use capability_core::{Digest, OrgId};
 

@@ -3,11 +3,12 @@
 use std::hash::{BuildHasher, RandomState};
 use std::sync::Arc;
 
-use capability_core::search::{Embedding, Passage, Selection};
+use capability_core::internal::{Embedding, Passage};
+use capability_core::search::Selection;
 use capability_core::{Caller, Digest, OrgId};
 
 use super::cells::Cells;
-use super::shelf::Shelf;
+use super::vectors::OrgVectors;
 use super::{EmbedError, EmbedProgress, Embedder};
 use crate::Library;
 
@@ -19,7 +20,7 @@ type Passages = Vec<(Digest, Passage)>;
 
 pub(super) struct Job {
     pub(super) embedder: Arc<dyn Embedder>,
-    pub(super) shelf: Arc<Shelf>,
+    pub(super) held: Arc<OrgVectors>,
     pub(super) cells: Cells,
     pub(super) library: Library,
     pub(super) org: OrgId,
@@ -34,7 +35,7 @@ pub(super) struct Backlog {
 impl Job {
     pub(super) async fn load(&self, selections: &[Selection]) -> Result<Backlog, EmbedError> {
         let epoch = self.cells.epoch().await.map_err(EmbedError::new)?;
-        let missing = self.shelf.read().missing(selections);
+        let missing = self.held.read().missing(selections);
         Ok(Backlog { passages: self.take_stored(&missing).await?, epoch })
     }
 
@@ -55,7 +56,7 @@ impl Job {
             if !self.cells.write(&epoch, &vectors).await.map_err(EmbedError::new)? {
                 return Ok(progress);
             }
-            self.shelf.write().extend(vectors);
+            self.held.write().extend(vectors);
             progress.done += batch.len();
         }
         report(progress);
@@ -71,7 +72,7 @@ impl Job {
         Ok(!view.map_err(EmbedError::new)?.catalog().is_switched_on())
     }
 
-    /// Shelves the vectors that the store has, and returns the other passages.
+    /// Keeps the vectors that the store has, and returns the other passages.
     async fn take_stored(&self, passages: &[(Digest, Passage)]) -> Result<Passages, EmbedError> {
         let (mut found, mut rest) = (Vec::new(), Vec::new());
         for batch in passages.chunks(READ_BATCH) {
@@ -83,7 +84,7 @@ impl Job {
                 }
             }
         }
-        self.shelf.write().extend(found);
+        self.held.write().extend(found);
         Ok(rest)
     }
 
@@ -100,7 +101,7 @@ impl Job {
             )));
         }
         metrics::counter!("capability_embedded_texts_total").increment(texts.len() as u64);
-        let dimensions = self.shelf.read().dimensions().or(vectors.first().map(Vec::len));
+        let dimensions = self.held.read().dimensions().or(vectors.first().map(Vec::len));
         let checked = vectors.iter().map(|vector| checked(vector, dimensions));
         batch.iter().zip(checked).map(|((digest, _), vector)| Ok((*digest, vector?))).collect()
     }

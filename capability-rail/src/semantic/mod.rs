@@ -3,13 +3,14 @@
 mod cells;
 mod embedder;
 mod job;
-mod shelf;
+mod vectors;
 
 use std::sync::Arc;
 use std::time::Duration;
 
 use capability_core::SearchRequest;
-use capability_core::search::{Hit, Passage, Selection, rank, rank_hybrid};
+use capability_core::internal::{Passage, rank_hybrid};
+use capability_core::search::{Hit, Selection, rank};
 use futures::future::join;
 use tokio::sync::oneshot;
 use tokio::time::timeout;
@@ -17,7 +18,8 @@ use tokio::time::timeout;
 use self::cells::Cells;
 pub use self::embedder::{EmbedError, EmbedProgress, Embedder};
 use self::job::Job;
-use self::shelf::{Shelf, Shelves};
+use self::vectors::OrgVectors;
+use crate::org_cache::OrgCache;
 use crate::{Offer, View};
 
 const BY_WORDS: &str =
@@ -28,13 +30,12 @@ const PARTLY_BY_WORDS: &str =
 pub(crate) struct Semantic {
     embedder: Arc<dyn Embedder>,
     deadline: Duration,
-    budget: usize,
-    shelves: Shelves,
+    by_org: OrgCache<OrgVectors>,
 }
 
 impl Semantic {
     pub(crate) fn new(embedder: Arc<dyn Embedder>, deadline: Duration, budget: usize) -> Self {
-        Self { embedder, deadline, budget, shelves: Shelves::default() }
+        Self { embedder, deadline, by_org: OrgCache::new(budget) }
     }
 
     /// Ranks by words and meaning, or by words with a note that says so.
@@ -51,10 +52,10 @@ impl Semantic {
             offer.notes.push(BY_WORDS.to_owned());
             return rank(&request.query, &offer.selections, request.limit);
         }
-        let shelf = self.shelves.of(&view.principal().org, self.budget);
-        match self.rank_on(&shelf, view, request, &offer.selections).await {
+        let held = self.vectors_of(view);
+        match self.rank_on(&held, view, request, &offer.selections).await {
             Ok(hits) => {
-                if shelf.is_paused() && shelf.read().lacks_any(&offer.selections) {
+                if held.is_paused() && held.read().lacks_any(&offer.selections) {
                     offer.notes.push(PARTLY_BY_WORDS.to_owned());
                 }
                 hits
@@ -69,37 +70,42 @@ impl Semantic {
 
     async fn rank_on(
         &self,
-        shelf: &Arc<Shelf>,
+        held: &Arc<OrgVectors>,
         view: &View,
         request: &SearchRequest,
         selections: &[Selection],
     ) -> Result<Vec<Hit>, EmbedError> {
-        shelf.attach(selections).await?;
+        held.attach(selections).await?;
         let passage = Passage::of_query(&request.query);
         let vector = timeout(self.deadline, self.embedder.embed_query(passage.text()));
-        let stored = timeout(self.deadline, self.fill_in_background(shelf, view, selections));
+        let stored = timeout(self.deadline, self.fill_in_background(held, view, selections));
         let (vector, _) = join(vector, stored).await;
         let vector = vector.map_err(|_| EmbedError::new("the model took too long"))??;
-        let embeddings = shelf.read();
+        let embeddings = held.read();
         let vector = job::checked(&vector, embeddings.dimensions())?;
         Ok(rank_hybrid(&request.query, &vector, &embeddings, selections, request.limit))
     }
 
     /// Starts a job if vectors are missing, and returns once it has read those that are stored.
-    async fn fill_in_background(&self, shelf: &Arc<Shelf>, view: &View, selections: &[Selection]) {
-        if !shelf.read().lacks_any(selections) || shelf.is_paused() {
+    async fn fill_in_background(
+        &self,
+        held: &Arc<OrgVectors>,
+        view: &View,
+        selections: &[Selection],
+    ) {
+        if !held.read().lacks_any(selections) || held.is_paused() {
             return;
         }
-        let Ok(turn) = shelf.turn.clone().try_lock_owned() else { return };
-        let (job, selections) = (self.job(shelf, view), selections.to_vec());
+        let Ok(job_lock) = held.job_lock.clone().try_lock_owned() else { return };
+        let (job, selections) = (self.job(held, view), selections.to_vec());
         let (loading, loaded) = oneshot::channel::<()>();
         tokio::spawn(async move {
             let backlog = job.load(&selections).await;
             drop((loading, selections));
             let log = |EmbedProgress { done, total }| tracing::debug!(done, total, "embedding");
             let outcome = async { job.embed(backlog?, log).await }.await;
-            job.shelf.settle(outcome.inspect_err(|it| report(it, "embedding stopped")).is_err());
-            drop(turn);
+            job.held.finish_job(outcome.inspect_err(|it| report(it, "embedding stopped")).is_err());
+            drop(job_lock);
         });
         _ = loaded.await;
     }
@@ -113,11 +119,11 @@ impl Semantic {
         if selections.iter().all(Selection::is_empty) || self.is_stopped(view) {
             return Ok(EmbedProgress::default());
         }
-        let shelf = self.shelves.of(&view.principal().org, self.budget);
-        shelf.attach(selections).await?;
-        let (job, _turn) = (self.job(&shelf, view), shelf.turn.lock().await);
+        let held = self.vectors_of(view);
+        held.attach(selections).await?;
+        let (job, _job_lock) = (self.job(&held, view), held.job_lock.lock().await);
         let outcome = async { job.embed(job.load(selections).await?, progress).await }.await;
-        shelf.settle(outcome.is_err());
+        held.finish_job(outcome.is_err());
         outcome
     }
 
@@ -125,11 +131,19 @@ impl Semantic {
         self.embedder.is_remote() && !view.catalog().is_switched_on()
     }
 
-    fn job(&self, shelf: &Arc<Shelf>, view: &View) -> Job {
+    /// Those of other organizations may be dropped to make room; the store still has them.
+    fn vectors_of(&self, view: &View) -> Arc<OrgVectors> {
+        let org = &view.principal().org;
+        let held = self.by_org.get_or_default(org);
+        self.by_org.set_bytes(org, &held, held.bytes());
+        held
+    }
+
+    fn job(&self, held: &Arc<OrgVectors>, view: &View) -> Job {
         let cells = Cells::new(view.library(), &view.principal().org, self.embedder.model());
         let library = view.library().clone();
         let org = view.principal().org.clone();
-        Job { embedder: self.embedder.clone(), shelf: shelf.clone(), cells, library, org }
+        Job { embedder: self.embedder.clone(), held: held.clone(), cells, library, org }
     }
 }
 

@@ -1,8 +1,9 @@
 //! Versions, purges, paging and explanations.
 
+use capability_rail::internal;
 use capability_rail::{
-    Caller, Error, ExecuteRequest, Export, Library, Member, Paging, Purge, Refusal, Role, Subject,
-    Target,
+    Caller, Entity, Error, EventAction, ExecuteRequest, Library, Member, Paging, Purge, Refusal,
+    Role, Subject, Target,
 };
 
 use crate::support::{ORG, Org, admin, member, skill, write};
@@ -10,7 +11,7 @@ use crate::support::{ORG, Org, admin, member, skill, write};
 #[tokio::test]
 async fn a_rollback_adds_a_version_and_needs_a_manager() {
     let org = Org::new().await;
-    let id = org.publish(skill("notes", "first")).await.id;
+    let id = org.publish(skill("notes", "first")).await.id().clone();
     org.publish(skill("notes", "second")).await;
     write(org.library(), |tx| {
         tx.grant(Subject::member("editor"), &org.plugin, Role::Editor)?;
@@ -19,10 +20,16 @@ async fn a_rollback_adds_a_version_and_needs_a_manager() {
     .await;
     let roll_back = async |who, number| org.library().rollback(&member(who), &id, number).await;
 
-    assert!(matches!(roll_back("outsider", 1).await, Err(Error::NotFound { what: "object", .. })));
+    assert!(matches!(
+        roll_back("outsider", 1).await,
+        Err(Error::NotFound { what: Entity::Capability, .. })
+    ));
     assert!(matches!(roll_back("editor", 1).await, Err(Error::Forbidden { .. })));
     assert!(matches!(roll_back("editor", 9).await, Err(Error::Forbidden { .. })));
-    assert!(matches!(roll_back("manager", 9).await, Err(Error::NotFound { what: "version", .. })));
+    assert!(matches!(
+        roll_back("manager", 9).await,
+        Err(Error::NotFound { what: Entity::Version, .. })
+    ));
     let object = roll_back("manager", 1).await.unwrap();
     let payload = org.execute(&admin(), ExecuteRequest::new(object.name())).await;
     assert_eq!(
@@ -49,7 +56,7 @@ async fn publishing_one_file_keeps_the_others_and_checks_the_expected_version() 
     };
     assert!(matches!(publish(Some(0)).await, Err(Error::Conflict { .. })));
     let object = publish(Some(1)).await.unwrap();
-    assert_eq!((object.version, publish(None).await.unwrap().version), (2, 2));
+    assert_eq!((object.version(), publish(None).await.unwrap().version()), (2, 2));
     assert_eq!(
         org.execute(&admin(), ExecuteRequest::new(object.name()).file("a.md")).await["content"],
         "A"
@@ -62,10 +69,10 @@ async fn a_purge_erases_the_text_and_all_that_derives_from_it() {
     org.publish(skill("notes", "harmless")).await;
     let leak = skill("notes", "zanzibar").described("zanzibar").with_file("key.txt", "zanzibar");
     let object = org.publish(leak.clone()).await;
-    org.library().rollback(&admin(), &object.id, 2).await.unwrap();
+    org.library().rollback(&admin(), object.id(), 2).await.unwrap();
     assert_eq!(org.titles(&admin(), "zanzibar").await, ["notes"]);
 
-    let erased = org.library().purge(&admin(), &Purge::new(&object.id, Some(2))).await.unwrap();
+    let erased = org.library().purge(&admin(), &Purge::new(object.id(), Some(2))).await.unwrap();
     assert_eq!(erased.purged.iter().map(|it| it.version).collect::<Vec<_>>(), [2, 3]);
     assert_eq!(org.titles(&admin(), "zanzibar").await, [""; 0]);
     assert_eq!(
@@ -73,15 +80,15 @@ async fn a_purge_erases_the_text_and_all_that_derives_from_it() {
         "content_not_synced"
     );
     let (store, id) = (org.library().store(), ORG.into());
-    let blobs = [leak.content().digest, leak.file_list().stored[0].digest];
+    let blobs = [leak.content().digest(), leak.file_list().stored[0].digest];
     assert_eq!(store.blobs(&id, &blobs).await.unwrap(), [None, None]);
     let cells = store.scan_cells(&id, "", None, 100, Library::now()).await.unwrap();
-    let records = store.changes(&id, None, &Export::kinds()).await.unwrap();
+    let records = store.changes(&id, None, &internal::exported_kinds()).await.unwrap();
     let log = store.log(&id, None, 100).await.unwrap();
     assert!(!format!("{records:?}{log:?}").contains("zanzibar"));
     assert!(cells.iter().all(|cell| !String::from_utf8_lossy(&cell.value).contains("zanzibar")));
 
-    org.library().rollback(&admin(), &object.id, 1).await.unwrap();
+    org.library().rollback(&admin(), object.id(), 1).await.unwrap();
     assert_eq!(org.titles(&admin(), "harmless").await, ["notes"]);
 }
 
@@ -100,8 +107,11 @@ async fn a_refused_change_commits_nothing_and_the_log_names_who_made_the_rest() 
     org.library().publish(&ada, &org.plugin, &draft, None).await.unwrap();
     let log = org.library().log(&admin(), &Paging::first(2)).await.unwrap();
     let lines: Vec<_> =
-        log.items.iter().map(|it| (it.revision, &*it.actor, &*it.events[0].action)).collect();
-    assert_eq!(lines, [(3, "member:ada", "publish"), (2, "operator", "grant")]);
+        log.items.iter().map(|it| (it.revision, &*it.actor, it.events[0].action)).collect();
+    assert_eq!(
+        lines,
+        [(3, "member:ada", EventAction::Publish), (2, "operator", EventAction::Grant)]
+    );
     let older =
         org.library().log(&admin(), &Paging::first(2).after(log.next.unwrap())).await.unwrap();
     assert_eq!((older.items.len(), older.next), (1, None));
@@ -111,7 +121,7 @@ async fn a_refused_change_commits_nothing_and_the_log_names_who_made_the_rest() 
 #[tokio::test]
 async fn explain_gives_the_highest_role_or_what_refuses() {
     let org = Org::new().await;
-    let target = Target::from(&org.publish(skill("notes", "")).await.id);
+    let target = Target::from(org.publish(skill("notes", "")).await.id());
     let explain = async || {
         org.library()
             .view(&admin())
@@ -174,7 +184,7 @@ async fn a_write_may_name_the_revision_or_version_that_it_expects() {
     let (library, admin) = (org.library(), admin());
     for (revision, version, holds) in [(2, 1, true), (1, 1, false), (2, 0, false)] {
         let outcome = library.write(&admin, |tx| {
-            tx.expect_revision(revision).and(tx.expect_version(&object.id, version))
+            tx.expect_revision(revision).and(tx.expect_version(object.id(), version))
         });
         assert_eq!(matches!(outcome.await, Err(Error::Conflict { .. })), !holds);
     }

@@ -1,7 +1,8 @@
 //! A host's own ids, and its users who are not in the directory.
 
+use capability_rail::internal;
 use capability_rail::store::{CellWrite, MemoryStore};
-use capability_rail::{Auth, Connection, ConnectionSettings, Error, Library, Member};
+use capability_rail::{Auth, ConnectionSettings, Error, Library, Member};
 
 use crate::support::*;
 
@@ -29,7 +30,7 @@ async fn removing_a_user_who_has_only_a_credential_deletes_it() {
     settings.auth = Auth::ApiKey;
     settings.per_member = true;
     let id = write(&library, |tx| tx.add_connection("wiki", settings.clone())).await;
-    let key = Connection::holder_prefix(&id, Some(&"zoe".into())) + "1";
+    let key = internal::holder_prefix(&id, Some(&"zoe".into())) + "1";
     let (store, org) = (library.store(), ORG.into());
     store.write_cells(&org, &[CellWrite::put(&key, "sealed")], Library::now()).await.unwrap();
 

@@ -177,14 +177,14 @@ async fn a_purge_erases_the_vector_even_while_it_is_being_made() {
     rail.embed(&admin(), |_| ()).await.unwrap();
     model.started.notified().await;
     assert_eq!(stored_vectors(&store).await, 1);
-    rail.library().purge(&admin(), &capability_rail::Purge::new(&first.id, None)).await.unwrap();
+    rail.library().purge(&admin(), &capability_rail::Purge::new(first.id(), None)).await.unwrap();
     assert_eq!(stored_vectors(&store).await, 0);
 
     let second = publish(&rail, "accounts", "Send an invoice").await;
     let held = model.gate.write().await;
     titles(&rail, "invoice").await;
     model.started.notified().await;
-    rail.library().purge(&admin(), &capability_rail::Purge::new(&second.id, None)).await.unwrap();
+    rail.library().purge(&admin(), &capability_rail::Purge::new(second.id(), None)).await.unwrap();
     drop(held);
     rail.embed(&admin(), |_| ()).await.unwrap();
     assert!(titles(&rail, "payment").await.is_empty());

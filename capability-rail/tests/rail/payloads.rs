@@ -155,7 +155,7 @@ async fn the_star_query_counts_what_the_caller_sees() {
     let org = Org::new().await;
     let granted = org.publish(skill("one", "")).await;
     org.publish(skill("two", "")).await;
-    write(org.library(), |tx| tx.grant(Subject::member("ada"), &granted.id, Role::Viewer)).await;
+    write(org.library(), |tx| tx.grant(Subject::member("ada"), granted.id(), Role::Viewer)).await;
     let plugins = async |caller| json!(org.rail.search(&caller, "*").await.unwrap().plugins);
     assert_eq!(
         plugins(member("ada")).await,

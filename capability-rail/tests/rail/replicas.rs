@@ -3,10 +3,11 @@
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::sync::{Arc, Mutex};
 
+use capability_rail::internal;
 use capability_rail::store::*;
 use capability_rail::{
-    Caller, Connection, ConnectionSettings, Digest, FailureCode, Library, Member, OrgId, Purge,
-    Rail, Role, Subject, Timestamp, async_trait,
+    Caller, ConnectionSettings, Digest, FailureCode, Library, Member, OrgId, Purge, Rail, Role,
+    Subject, Timestamp, async_trait,
 };
 
 use crate::support::{ORG, admin, member, skill, write};
@@ -193,7 +194,7 @@ async fn holds_cell(store: &MemoryStore, prefix: &str) -> bool {
 async fn a_purge_that_fails_after_its_commit_says_so_and_the_next_run_finishes() {
     let (store, writer, rail) = replicas();
     share(&writer, &admin(), "leak").await;
-    let id = writer.view(&admin()).await.unwrap().read().find_object("leak").unwrap().id;
+    let id = writer.view(&admin()).await.unwrap().read().find_object("leak").unwrap().id().clone();
     store.refuses_cells.store(true, SeqCst);
     let report = rail.library().purge(&admin(), &Purge::new(&id, None)).await.unwrap();
     assert!(report.purged.len() == 1 && !report.finished);
@@ -210,7 +211,7 @@ async fn whoever_comes_next_deletes_a_removed_members_credential_and_no_later_on
         tx.put_member(Member::new("ada"))?;
         tx.add_connection("wiki", ConnectionSettings::new("https://wiki.example/mcp"))
     });
-    let key = Connection::holder_prefix(&connection.await, Some(&"ada".into())) + "secret";
+    let key = internal::holder_prefix(&connection.await, Some(&"ada".into())) + "secret";
     let (org, credential) = (ORG.into(), [CellWrite::put(&key, "sealed")]);
     store.inner.write_cells(&org, &credential, Library::now()).await.unwrap();
     store.refuses_cells.store(true, SeqCst);
@@ -224,7 +225,7 @@ async fn whoever_comes_next_deletes_a_removed_members_credential_and_no_later_on
     store.inner.write_cells(&org, &credential, Library::now()).await.unwrap();
     write(rail.library(), |tx| tx.add_team("later")).await;
     assert!(holds_cell(&store.inner, &key).await);
-    assert_eq!(other.view(&admin()).await.unwrap().catalog().cleanups().count(), 0);
+    assert_eq!(internal::cleanups(other.view(&admin()).await.unwrap().catalog()).count(), 0);
 }
 
 #[tokio::test]
@@ -233,7 +234,7 @@ async fn an_execution_that_races_a_purge_finds_no_capability() {
     share(&writer, &admin(), "leak").await;
     let view = rail.library().view(&admin()).await.unwrap();
     let object = view.read().find_object("leak").unwrap();
-    writer.purge(&admin(), &Purge::new(&object.id, None)).await.unwrap();
+    writer.purge(&admin(), &Purge::new(object.id(), None)).await.unwrap();
     let failure = rail.execute_in(&view, object.name().to_string().as_str()).await.unwrap_err();
     assert_eq!(failure.code, FailureCode::UnknownCapability);
 }
@@ -244,7 +245,7 @@ async fn an_organization_stays_in_format_1_until_it_stores_something_new() {
     let format = async || store.head(&ORG.into()).await.unwrap().unwrap().format;
     share(&writer, &admin(), "leak").await;
     assert_eq!(format().await, 1);
-    let id = writer.view(&admin()).await.unwrap().read().find_object("leak").unwrap().id;
+    let id = writer.view(&admin()).await.unwrap().read().find_object("leak").unwrap().id().clone();
     writer.purge(&admin(), &Purge::new(&id, None)).await.unwrap();
     write(&writer, |tx| tx.add_team("later")).await;
     assert_eq!(format().await, 2);

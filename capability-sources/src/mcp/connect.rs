@@ -1,5 +1,6 @@
 //! What a host's connect page calls: store a key, or begin and finish an OAuth sign-in.
 
+use capability_rail::internal;
 use capability_rail::store::CellWrite;
 use capability_rail::{
     Auth, Caller, Connection, ConnectionId, ConnectionSettings, Error, Readiness, View, url_secrets,
@@ -148,7 +149,7 @@ impl McpSource {
                 return Ok(0);
             }
             if url_secrets::mask(&settings.url) == url_secrets::mask(&connection.settings.url) {
-                lost.retain(|cell| !cell.key.starts_with(&connection.url_prefix()));
+                lost.retain(|cell| !cell.key.starts_with(&internal::url_prefix(&connection)));
             }
         }
         Ok(lost.len())

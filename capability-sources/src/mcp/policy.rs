@@ -3,7 +3,9 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use capability_rail::{Caller, Connection, ConnectionId, Error, ToolPolicy, View};
+use capability_rail::{
+    Caller, Conflict, Connection, ConnectionId, Entity, Error, ToolPolicy, View,
+};
 use serde::Serialize;
 
 use super::{ConnectError, McpSource, Shared};
@@ -87,7 +89,7 @@ impl McpSource {
         let writing = self.0.vault.library.write(caller, |tx| {
             let current = tx.catalog().connection(id);
             let mut policy =
-                current.ok_or_else(|| Error::not_found("connection", id))?.tools.clone();
+                current.ok_or_else(|| Error::not_found(Entity::Connection, id))?.tools.clone();
             change.apply(&tools, &mut policy)?;
             tx.set_tool_policy(id, policy.clone())?;
             Ok((policy, tx.read().other_connections_to_server(&connection)?))
@@ -145,10 +147,7 @@ impl ToolChange {
                 return Ok(());
             }
             ToolListKind::Allowed if self.remove && policy.allowed.is_none() => {
-                return Err(Error::conflict(
-                    "every tool",
-                    "is allowed; block those that must not run",
-                ));
+                return Err(Conflict::NoAllowList.into());
             }
             ToolListKind::Allowed => policy.allowed.get_or_insert_default(),
             ToolListKind::Blocked => &mut policy.blocked,
@@ -165,7 +164,7 @@ impl ToolChange {
             let before = list.len();
             list.retain(|name| name.to_lowercase() != tool.to_lowercase());
             if list.len() == before {
-                return Err(Error::conflict(format!("tool {tool:?}"), "is not on that list"));
+                return Err(Conflict::NotOnList { tool: tool.clone() }.into());
             }
         }
         Ok(())

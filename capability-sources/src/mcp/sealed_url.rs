@@ -1,5 +1,6 @@
 //! A secret in a connection's URL. The record has the URL masked, and a sealed cell has it whole.
 
+use capability_rail::internal;
 use capability_rail::{Caller, ConnectionId, Error, url_secrets};
 use url::Url;
 
@@ -35,8 +36,9 @@ impl McpSource {
         // The cell comes first, so that a crash loses no secret that only the record had.
         let masking = vault.library.write(caller, |tx| {
             let now = tx.catalog().connection(id);
-            if now.is_some_and(|now| now.url_prefix() == connection.url_prefix()) {
-                tx.mask_connection_url(id)?;
+            if now.is_some_and(|now| internal::url_prefix(now) == internal::url_prefix(&connection))
+            {
+                internal::mask_connection_url(tx, id)?;
                 return Ok(true);
             }
             Ok(false)

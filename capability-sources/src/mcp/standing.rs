@@ -2,7 +2,9 @@
 
 use std::sync::Arc;
 
-use capability_rail::{Auth, Connection, ConnectionId, Error, Principal, View, url_secrets};
+use capability_rail::{
+    Auth, Connection, ConnectionId, Entity, Error, Principal, View, url_secrets,
+};
 
 use super::Shared;
 use super::secrets::{Credential, Holder, now};
@@ -53,7 +55,7 @@ impl Shared {
         connection: &Connection,
     ) -> Result<Standing, Error> {
         let found = self.standings(view, vec![connection]).await?.pop();
-        found.ok_or_else(|| Error::not_found("connection", &connection.id))
+        found.ok_or_else(|| Error::not_found(Entity::Connection, &connection.id))
     }
 
     /// Reads all the credentials at once, and afresh, so that a removed one stops working at once.

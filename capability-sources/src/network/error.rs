@@ -2,7 +2,7 @@
 
 use std::error::Error;
 
-use capability_rail::network::Denied;
+use capability_rail::internal::network::Denied;
 
 /// Why an outbound request was refused or failed. No message holds the URL, which members may not
 /// be meant to know.

@@ -1,9 +1,8 @@
 //! API keys, shared and per member, and how they are kept.
 
+use capability_rail::internal;
 use capability_rail::store::{CellWrite, MemoryStore};
-use capability_rail::{
-    ActionType, Auth, Connection, ConnectionSettings, FailureCode, Library, Member, Status,
-};
+use capability_rail::{ActionType, Auth, ConnectionSettings, FailureCode, Library, Member, Status};
 use capability_sources::ConnectError;
 use serde_json::json;
 
@@ -83,7 +82,7 @@ async fn a_key_is_encrypted_for_one_member_and_goes_with_them() {
     let id = host.add("rooms", per_member(&upstream.url, Auth::ApiKey)).await;
     host.source.store_key(&member("ada"), &id, "key-ada").await.unwrap();
     let (store, org) = (host.library.store(), ORG.into());
-    let [ada, bob] = ["ada", "bob"].map(|it| Connection::holder_prefix(&id, Some(&it.into())));
+    let [ada, bob] = ["ada", "bob"].map(|it| internal::holder_prefix(&id, Some(&it.into())));
     let cells = async || store.scan_cells(&org, &ada, None, 10, Library::now()).await.unwrap();
     let cell = cells().await.remove(0);
     assert!(!String::from_utf8_lossy(&cell.value).contains("key-ada"));

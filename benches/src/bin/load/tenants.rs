@@ -55,7 +55,7 @@ impl Tenants {
     /// Publishes a new version, or gives or takes a grant, as another replica would.
     pub(crate) async fn write(&self, tenant: &Tenant, dice: &mut Rng) -> Result<(), Error> {
         let number = dice.usize(..SKILLS);
-        let (plugin, mut row) = (&tenant.objects[number].plugin, self.rows[number].clone());
+        let (plugin, mut row) = (tenant.objects[number].plugin(), self.rows[number].clone());
         row.body += &format!("\nEdition {}", dice.u32(..));
         let (who, publishes) = (Subject::member(dice.usize(..MEMBERS).to_string()), dice.bool());
         let writing = self.library.write(&tenant.admin, |tx| match publishes {

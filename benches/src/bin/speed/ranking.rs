@@ -8,7 +8,8 @@ use capability_benches::peers::openwork;
 use capability_benches::peers::tantivy::{Strategy, Tantivy};
 use capability_benches::{Length, Samples, admin, timed};
 use capability_rail::Caller;
-use capability_rail::search::{CatalogIndex, TermVector, rank};
+use capability_rail::internal::{CatalogIndex, TermVector};
+use capability_rail::search::rank;
 
 use crate::fixture::{Fixture, LIMIT, is_granted, member};
 
@@ -152,14 +153,14 @@ impl Engines<'_> {
 /// The index that the rail keeps, built here so that ranking can be timed without the rest.
 async fn index_of(fixture: &Fixture) -> Result<CatalogIndex> {
     let view = fixture.rail.library().view(&admin()).await?;
-    let rows: HashMap<_, _> = fixture.objects.iter().map(|it| &it.id).zip(&fixture.rows).collect();
+    let rows: HashMap<_, _> = fixture.objects.iter().map(|it| it.id()).zip(&fixture.rows).collect();
     let (index, batches) = CatalogIndex::default().follow(view.catalog());
     Ok(index.with(batches.into_iter().flat_map(|mut batch| {
         let objects = batch.objects().to_vec();
         batch.fill(
             objects
                 .iter()
-                .map(|it| TermVector::new(&it.title, &it.description, &rows[&it.id].body)),
+                .map(|it| TermVector::new(it.title(), it.description(), &rows[it.id()].body)),
         );
         batch.finish()
     })))

@@ -7,7 +7,7 @@ mod stop;
 mod tools;
 
 use anyhow::Result;
-use capability_rail::{Connection, Error, Paging, Reader, Target};
+use capability_rail::{Connection, Entity, Error, Paging, Reader, Target};
 use capability_sources::{ConnectError, McpSource, Network, ToolListKind};
 use serde_json::json;
 
@@ -97,5 +97,5 @@ fn find(read: Reader<'_>, name: &str) -> Result<Connection, Error> {
     let target = read.find(&format!("connection:{name}"))?;
     let mut all = read.connections(&Paging::all()).items.into_iter();
     all.find(|it| Target::from(&it.id) == target)
-        .ok_or_else(|| Error::not_found("connection", name))
+        .ok_or_else(|| Error::not_found(Entity::Connection, name))
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use anyhow::{Context as _, Result, ensure};
 use capability_rail::{
-    Auth, Catalog, Connection, ConnectionId, ConnectionSettings, Error, Object, Status,
+    Auth, Catalog, Conflict, Connection, ConnectionId, ConnectionSettings, Error, Object, Status,
     Transaction, Transport, url_secrets,
 };
 use capability_sources::Network;
@@ -176,12 +176,11 @@ pub(super) async fn enable(args: ChangeArgs, context: &Context) -> Result<()> {
         // Who only means to change a setting must not let new viewers in on the way.
         let newly = &admitting_plugins(tx.catalog(), &before.id) - &admitted;
         if is_edit && !newly.is_empty() {
-            let problem = format!(
-                "is enabled already, and this would also open it to the viewers of: {}. Change \
-                 settings with `connection edit`; `connection enable` with no options binds",
-                joined(&newly)
-            );
-            return Err(Error::conflict(format!("connection {:?}", before.name), problem));
+            return Err(Conflict::WouldAdmit {
+                name: before.name.clone(),
+                plugins: Vec::from_iter(newly),
+            }
+            .into());
         }
         Ok(bound)
     })
@@ -249,7 +248,7 @@ fn plugin_names<'a>(
     catalog: &Catalog,
     servers: impl Iterator<Item = &'a Object>,
 ) -> BTreeSet<String> {
-    let plugins = servers.filter_map(|server| catalog.plugin(&server.plugin));
+    let plugins = servers.filter_map(|server| catalog.plugin(server.plugin()));
     plugins.map(|plugin| plugin.name.clone()).collect()
 }
 

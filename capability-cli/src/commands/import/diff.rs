@@ -17,13 +17,13 @@ pub(super) async fn of(plan: &Plan, context: &Context) -> Result<String> {
     for plugin in &plan.plugins {
         for object in &plugin.objects {
             let Some(after) = &object.after else { continue };
-            let digests = Vec::from_iter(object.before.as_ref().map(|it| it.digest));
+            let digests = Vec::from_iter(object.before.as_ref().map(|it| it.digest()));
             let before = library.store().blobs(&org, &digests).await?.pop().flatten();
             let before = String::from_utf8_lossy(before.as_deref().unwrap_or_default());
             let path = format!("{}/{}", plugin.name, object.path);
             let diff = TextDiff::configure().timeout(PATIENCE).diff_lines(&*before, after.text());
             text += &diff.unified_diff().header(&path, &path).to_string();
-            if object.before.as_ref().is_some_and(|it| it.files != after.content().files) {
+            if object.before.as_ref().is_some_and(|it| it.files() != after.content().files()) {
                 text += &format!("The files beside {path} differ.\n");
             }
         }

@@ -12,7 +12,6 @@ use crate::{Catalog, Object, Status};
 
 /// Objects that a [`CatalogIndex`](super::CatalogIndex) needs term vectors for. Batches are
 /// independent, so they can be filled at the same time.
-#[doc(hidden)]
 pub struct IndexBatch {
     catalog: Catalog,
     objects: Vec<Arc<Object>>,

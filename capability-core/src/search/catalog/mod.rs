@@ -20,7 +20,6 @@ use crate::{Catalog, Object, PluginId};
 /// Moving it to another catalog costs what differs. It reads no text itself: it hands out
 /// [`IndexBatch`]es to fill with term vectors, and takes back the shards that they become.
 #[derive(Debug, Default)]
-#[doc(hidden)]
 pub struct CatalogIndex {
     catalog: Catalog,
     shards: Vec<IndexShard>,
@@ -31,9 +30,9 @@ impl CatalogIndex {
     /// Whether it answers for this catalog as it stands.
     pub fn is_of(&self, catalog: &Catalog) -> bool {
         let own = &self.catalog;
-        own.objects.ptr_eq(&catalog.objects)
-            && own.plugins.ptr_eq(&catalog.plugins)
-            && own.marketplaces.ptr_eq(&catalog.marketplaces)
+        own.contents.objects.ptr_eq(&catalog.contents.objects)
+            && own.contents.plugins.ptr_eq(&catalog.contents.plugins)
+            && own.contents.marketplaces.ptr_eq(&catalog.contents.marketplaces)
             && own.grants.ptr_eq(&catalog.grants)
             && Arc::ptr_eq(&own.metadata, &catalog.metadata)
     }
@@ -41,16 +40,16 @@ impl CatalogIndex {
     /// The index of another catalog, earlier or later, less the batches that it still needs.
     pub fn follow(&self, catalog: &Catalog) -> (Self, Vec<IndexBatch>) {
         let (mut gone, mut come) = (Vec::new(), Vec::new());
-        for change in self.catalog.objects.diff(&catalog.objects) {
+        for change in self.catalog.contents.objects.diff(&catalog.contents.objects) {
             let (old, new) = sides(change);
             gone.extend(old.map(Arc::as_ref));
             come.extend(new);
         }
         let mut touched = BTreeSet::new();
-        for change in self.catalog.plugins.diff(&catalog.plugins) {
+        for change in self.catalog.contents.plugins.diff(&catalog.contents.plugins) {
             touched.extend(sides(change).0.map(|plugin| &plugin.id));
         }
-        for change in self.catalog.marketplaces.diff(&catalog.marketplaces) {
+        for change in self.catalog.contents.marketplaces.diff(&catalog.contents.marketplaces) {
             if let Some(marketplace) = sides(change).0 {
                 touched.extend(self.catalog.plugins_in(&marketplace.id));
             }
@@ -58,7 +57,9 @@ impl CatalogIndex {
         for plugin in touched {
             if searched(&self.catalog, plugin) != searched(catalog, plugin) {
                 gone.extend(self.catalog.objects_of(plugin));
-                come.extend(catalog.objects_of(plugin).flat_map(|it| catalog.objects.get(&it.id)));
+                come.extend(
+                    catalog.objects_of(plugin).flat_map(|it| catalog.contents.objects.get(&it.id)),
+                );
             }
         }
         let mut shards = self.shards.clone();

@@ -25,7 +25,7 @@ impl CatalogIndex {
     /// The objects for which [`Catalog::shows`](crate::Catalog::shows) holds, or the skills among
     /// them.
     pub fn select(&self, who: &Principal, skills_only: bool) -> Selection {
-        let granted = |subject: &Subject| self.catalog.grants.contains_key(subject);
+        let granted = |subject: &Subject| self.catalog.grants.has_subject(subject);
         let audience =
             ((!who.admin).then(|| who.subjects().filter(granted).collect()), skills_only);
         let remembered = || self.selections.0.lock().unwrap_or_else(PoisonError::into_inner);

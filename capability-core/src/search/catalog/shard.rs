@@ -13,7 +13,6 @@ use crate::{Kind, Object, PluginId};
 
 /// A finished piece of a [`CatalogIndex`](super::CatalogIndex).
 #[derive(Clone)]
-#[doc(hidden)]
 pub struct IndexShard {
     /// Objects that changed or left since it was built are not visible in it.
     pub(super) part: Part,

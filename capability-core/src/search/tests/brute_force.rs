@@ -186,7 +186,7 @@ proptest! {
                 index = index.merged(&earlier, shards);
             }
             for who in &callers {
-                let visible = catalog.objects.values().filter(|it| catalog.shows(who, it));
+                let visible = catalog.contents.objects.values().filter(|it| catalog.shows(who, it));
                 let docs: Vec<_> = visible.map(|it| analyzed(catalog, it)).collect();
                 for (query, limit) in &queries {
                     let hits = rank(query, &[index.select(who, false)], *limit);

@@ -39,13 +39,13 @@ proptest! {
 
                 // A new object counts as its plugin did.
                 let known = |target: &Target| match target {
-                    Target::Object(id) if was.catalog().object(id).is_none() => (&all.read().object(id).unwrap().plugin).into(),
+                    Target::Object(id) if was.catalog().object(id).is_none() => (all.read().object(id).unwrap().plugin()).into(),
                     _ => target.clone(),
                 };
                 for object in world.objects().await.iter().filter(|it| !objects.contains(it)) {
-                    assert!(before[author].read().role(&known(&(&object.id).into())) >= Some(Role::Editor));
-                    let earlier = was.catalog().object(&object.id).filter(|it| it.url() == object.url());
-                    assert_eq!(object.binding, earlier.and_then(|it| it.binding.clone()));
+                    assert!(before[author].read().role(&known(&(object.id()).into())) >= Some(Role::Editor));
+                    let earlier = was.catalog().object(object.id()).filter(|it| it.url() == object.url());
+                    assert_eq!(object.binding(), earlier.and_then(|it| it.binding()));
                 }
                 let [old, new] = [&was, &all].map(|view| view.read().grants(&Paging::all()).items);
                 for grant in old.iter().chain(&new).filter(|it| old.contains(it) != new.contains(it)) {

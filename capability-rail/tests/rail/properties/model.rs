@@ -20,9 +20,9 @@ fn role(all: Reader<'_>, who: &Principal, target: &Target) -> Option<Role> {
         .map(|it| it.role)
         .max();
     let lends = |server: &Object| {
-        server.binding.as_ref().map(Target::from).as_ref() == Some(target)
+        server.binding().map(Target::from).as_ref() == Some(target)
             && is_active(all, server)
-            && role(all, who, &(&server.id).into()).is_some()
+            && role(all, who, &(server.id()).into()).is_some()
     };
     granted.or_else(|| {
         all.objects(None, &Paging::all()).items.iter().any(lends).then_some(Role::Viewer)
@@ -38,7 +38,7 @@ fn covers(all: Reader<'_>, granted: &Target, target: &Target) -> bool {
             false
         }
         _ if granted == target => true,
-        (_, Target::Object(id)) => covers(all, granted, &(&all.object(id).unwrap().plugin).into()),
+        (_, Target::Object(id)) => covers(all, granted, &(all.object(id).unwrap().plugin()).into()),
         (Target::Marketplace(marketplace), Target::Plugin(id)) => all
             .plugins(&whole)
             .items
@@ -51,10 +51,10 @@ fn covers(all: Reader<'_>, granted: &Target, target: &Target) -> bool {
 fn is_active(all: Reader<'_>, object: &Object) -> bool {
     let marketplaces = all.marketplaces(&Paging::all()).items;
     let plugins = all.plugins(&Paging::all()).items;
-    let plugin = plugins.iter().find(|it| it.id == object.plugin).unwrap();
+    let plugin = plugins.iter().find(|it| it.id == *object.plugin()).unwrap();
     let is_housed =
         marketplaces.iter().any(|it| !it.archived && plugin.marketplaces.contains(&it.id));
-    !object.archived && !plugin.archived && (is_housed || plugin.marketplaces.is_empty())
+    !object.is_archived() && !plugin.archived && (is_housed || plugin.marketplaces.is_empty())
 }
 
 proptest! {
@@ -94,7 +94,7 @@ proptest! {
                     }
                 }
                 let mut expected = world.objects().await;
-                expected.retain(|it| is_active(all.read(), it) && role(all.read(), who, &(&it.id).into()).is_some());
+                expected.retain(|it| is_active(all.read(), it) && role(all.read(), who, &(it.id()).into()).is_some());
                 assert_eq!(catalog.visible_objects(who), expected.iter().collect::<Vec<_>>());
             }
         });

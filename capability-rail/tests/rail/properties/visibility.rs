@@ -93,7 +93,7 @@ proptest! {
 
             let mut unseen = world.objects().await;
             unseen.retain(|object| !view.catalog().shows(view.principal(), object));
-            write(world.rail.library(), |tx| unseen.iter().try_for_each(|it| tx.archive(&it.id))).await;
+            write(world.rail.library(), |tx| unseen.iter().try_for_each(|it| tx.archive(it.id()))).await;
             assert_eq!(responses(&world.rail, &ada, &queries, &objects).await, before);
         });
     }

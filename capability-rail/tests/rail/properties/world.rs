@@ -96,7 +96,7 @@ pub(super) fn targets(all: Reader<'_>) -> Vec<Target> {
         all.plugins(&whole).items.iter().map(|it| (&it.id).into()).collect();
     targets.extend(all.marketplaces(&whole).items.iter().map(|it| Target::from(&it.id)));
     targets.extend(all.connections(&whole).items.iter().map(|it| Target::from(&it.id)));
-    targets.extend(all.objects(None, &whole).items.iter().map(|it| Target::from(&it.id)));
+    targets.extend(all.objects(None, &whole).items.iter().map(|it| Target::from(it.id())));
     targets
 }
 

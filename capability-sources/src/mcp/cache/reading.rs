@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use capability_rail::Connection;
+use capability_rail::internal;
 use capability_rail::store::{Cell, CellWrite, StoreError};
 use serde::{Deserialize, Serialize};
 use tokio::time::{Instant, timeout};
@@ -152,7 +153,7 @@ impl Shared {
                 names.get_or_insert_default().extend(seen.tools.names());
             }
         };
-        self.vault.scan(&holder.org, &Connection::secrets_prefix(id), gather).await?;
+        self.vault.scan(&holder.org, &internal::secrets_prefix(id), gather).await?;
         Ok(names)
     }
 

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::time::SystemTime;
 
+use capability_rail::internal;
 use capability_rail::store::{Cell, CellWrite, Expect, StoreError};
 use capability_rail::{Connection, Library, MemberId, OrgId, Timestamp};
 use serde::Serialize;
@@ -31,7 +32,7 @@ pub(crate) struct Holder {
 impl Holder {
     /// The epoch is in the key, so a write that races a change of URL is never read.
     pub(crate) fn cell(&self, name: &str) -> String {
-        let prefix = Connection::holder_prefix(&self.connection.id, self.member.as_ref());
+        let prefix = internal::holder_prefix(&self.connection.id, self.member.as_ref());
         format!("{prefix}{}/{name}", self.connection.epoch)
     }
 
@@ -40,7 +41,7 @@ impl Holder {
     }
 
     pub(crate) fn url_cell(&self) -> String {
-        format!("{}secret", self.connection.url_prefix())
+        format!("{}secret", internal::url_prefix(&self.connection))
     }
 
     /// Where requests go. It may hold a secret.
@@ -139,7 +140,7 @@ impl Vault {
         connection: &Connection,
     ) -> Result<Vec<Cell>, StoreError> {
         let mut secrets = Vec::new();
-        for prefix in [Connection::secrets_prefix(&connection.id), connection.url_prefix()] {
+        for prefix in [internal::secrets_prefix(&connection.id), internal::url_prefix(connection)] {
             let keep = |cell: Cell| secrets.extend(cell.key.ends_with("secret").then_some(cell));
             self.scan(org, &prefix, keep).await?;
         }

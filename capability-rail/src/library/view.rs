@@ -3,10 +3,12 @@
 use std::fmt;
 use std::sync::Arc;
 
+use capability_core::search::Selection;
+use capability_core::store::StoreError;
 use capability_core::{Catalog, Principal, Reader};
 
-use crate::Library;
-use crate::library::Snapshot;
+use super::{Library, Snapshot};
+use crate::index::TermStore;
 
 /// One caller and one snapshot of their organization, shared by everything that a request does.
 ///
@@ -14,12 +16,12 @@ use crate::library::Snapshot;
 #[derive(Clone)]
 pub struct View {
     library: Library,
-    pub(crate) snapshot: Arc<Snapshot>,
+    snapshot: Arc<Snapshot>,
     principal: Arc<Principal>,
 }
 
 impl View {
-    pub(crate) fn new(library: Library, snapshot: Arc<Snapshot>, principal: Principal) -> Self {
+    pub(super) fn new(library: Library, snapshot: Arc<Snapshot>, principal: Principal) -> Self {
         Self { library, snapshot, principal: Arc::new(principal) }
     }
 
@@ -46,6 +48,22 @@ impl View {
     /// The library that it was opened on.
     pub fn library(&self) -> &Library {
         &self.library
+    }
+
+    /// The objects that the caller sees, or the skills among them, ready to rank.
+    pub(crate) async fn select_objects(&self, skills_only: bool) -> Result<Selection, StoreError> {
+        let index = match self.snapshot.index.of(self.catalog()) {
+            Some(index) => index,
+            None => {
+                let org = &self.principal.org;
+                let terms = TermStore::new(self.library.store(), org);
+                let index =
+                    self.snapshot.index.follow(terms, self.catalog(), self.revision()).await?;
+                self.library.0.snapshots.update_size(org);
+                index
+            }
+        };
+        Ok(index.select(self.principal(), skills_only))
     }
 }
 

@@ -1,0 +1,56 @@
+//! The grants, by who holds them. [`Catalog::access`](crate::Catalog::access) gives them meaning.
+
+use imbl::OrdMap;
+
+use super::set;
+use crate::{Grant, Role, Subject, Target};
+
+#[derive(Debug, Clone, Default)]
+pub(crate) struct Grants(OrdMap<Subject, OrdMap<Target, Role>>);
+
+impl Grants {
+    /// The role that this very subject was granted on this very target.
+    pub(crate) fn role(&self, subject: &Subject, target: &Target) -> Option<Role> {
+        self.0.get(subject)?.get(target).copied()
+    }
+
+    /// The targets on which a subject holds a grant.
+    pub(crate) fn targets_of<'a>(
+        &'a self,
+        subject: &Subject,
+    ) -> impl Iterator<Item = &'a Target> + use<'a> {
+        self.0.get(subject).into_iter().flat_map(OrdMap::keys)
+    }
+
+    pub(crate) fn has_subject(&self, subject: &Subject) -> bool {
+        self.0.contains_key(subject)
+    }
+
+    /// Every grant, by subject and then by target.
+    pub(crate) fn iter(&self) -> impl Iterator<Item = Grant> {
+        self.0.iter().flat_map(|(subject, held)| {
+            held.iter().map(|(target, role)| Grant {
+                subject: subject.clone(),
+                target: target.clone(),
+                role: *role,
+            })
+        })
+    }
+
+    /// True only if they are the same grants. It compares no entries.
+    pub(crate) fn ptr_eq(&self, other: &Self) -> bool {
+        self.0.ptr_eq(&other.0)
+    }
+
+    pub(super) fn count(&self) -> usize {
+        self.0.values().map(OrdMap::len).sum()
+    }
+
+    pub(super) fn set(&mut self, grant: &Grant, present: bool) {
+        let held = self.0.entry(grant.subject.clone()).or_default();
+        set(held, &grant.target, &grant.role, present);
+        if held.is_empty() {
+            self.0.remove(&grant.subject);
+        }
+    }
+}

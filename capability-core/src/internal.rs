@@ -1,0 +1,140 @@
+//! What joins this workspace's crates to each other. None of it is promised: it can change in any
+//! release, which is why the crates depend on each other's exact version.
+
+use std::collections::BTreeMap;
+
+pub use crate::change::{Prepared, PurgeHistory};
+use crate::import::Scope;
+pub use crate::likeness::check_distinct;
+pub use crate::model::Cleanup;
+pub use crate::payload::{Owners, Ownership, Presentation, markdown_links};
+pub use crate::search::internal::*;
+use crate::store::{Blob, LogEntry, Record, StoreError};
+use crate::{
+    Caller, Catalog, CommitId, Connection, ConnectionId, Digest, Draft, Error, Export, Member,
+    MemberId, ObjectId, Purge, PurgeReport, Transaction, Version,
+};
+
+/// Which addresses outbound requests may go to.
+pub mod network {
+    pub use crate::network::*;
+}
+
+/// The kind of the records that hold versions. No snapshot loads them.
+pub const VERSION_KIND: &str = Version::KIND;
+
+/// The lists of files that [`finish`] needs from the store.
+pub fn kept_file_lists(tx: &Transaction) -> Vec<Digest> {
+    tx.kept_file_lists()
+}
+
+/// Ends a transaction; `None` if it changed nothing. The commit also drops the records of the
+/// cleanups up to the revision `cleaned`.
+pub fn finish(
+    mut tx: Transaction,
+    id: CommitId,
+    file_lists: &BTreeMap<Digest, Vec<u8>>,
+    cleaned: u64,
+) -> Result<Option<Prepared>, StoreError> {
+    tx.refer_to_kept_files(file_lists)?;
+    Ok(tx.finish(id, cleaned))
+}
+
+/// Erases what a purge names from every version in the history.
+pub fn purge(
+    tx: &mut Transaction,
+    purge: &Purge,
+    history: &PurgeHistory,
+) -> Result<PurgeReport, Error> {
+    tx.purge(purge, history)
+}
+
+/// The work that commits have left to do, oldest first. Some of it may be finished.
+pub fn cleanups(catalog: &Catalog) -> impl DoubleEndedIterator<Item = &Cleanup> {
+    catalog.cleanups.values().map(AsRef::as_ref)
+}
+
+/// How many records a catalog holds, near enough to estimate its memory.
+pub fn record_count(catalog: &Catalog) -> usize {
+    catalog.record_count()
+}
+
+/// At a first sign-in, the member as they should be saved, bound to the provider.
+pub fn first_sign_in(caller: &Caller, catalog: &Catalog) -> Option<Member> {
+    caller.first_sign_in(catalog)
+}
+
+/// A draft's text, its files and their list.
+pub fn draft_blobs(draft: &Draft) -> impl Iterator<Item = Blob> {
+    draft.blobs()
+}
+
+/// What the keys of an object's versions start with.
+pub fn version_key_prefix(object: &ObjectId) -> String {
+    Version::key_prefix(object)
+}
+
+/// The key of one version. Keys sort by number.
+pub fn version_key(object: &ObjectId, number: u32) -> String {
+    Version::key(object, number)
+}
+
+/// Reads a version's record.
+pub fn read_version(json: &str) -> Result<Version, StoreError> {
+    Version::from_json(json)
+}
+
+/// Takes out what only admins may read: the URL that an `mcp` object declares.
+pub fn hide_url(version: &mut Version) {
+    if let Some(content) = &mut version.content {
+        content.url = None;
+    }
+}
+
+/// Orders the parts of a source: the import of a narrower one decides.
+pub fn narrowness(scope: &Scope) -> (bool, usize) {
+    scope.narrowness()
+}
+
+/// What the keys of the cells that hold a connection's credentials start with.
+pub fn secrets_prefix(id: &ConnectionId) -> String {
+    Connection::secrets_prefix(id)
+}
+
+/// The same for one member's credentials, or for the shared ones.
+pub fn holder_prefix(id: &ConnectionId, member: Option<&MemberId>) -> String {
+    Connection::holder_prefix(id, member)
+}
+
+/// The same for the secrets that were taken out of its URL.
+pub fn url_prefix(connection: &Connection) -> String {
+    connection.url_prefix()
+}
+
+/// Takes the secrets out of a URL that format 1 stored, once they are sealed. For admins.
+pub fn mask_connection_url(tx: &mut Transaction, id: &ConnectionId) -> Result<(), Error> {
+    tx.mask_connection_url(id)
+}
+
+/// The kinds of record that an export holds.
+pub fn exported_kinds() -> Vec<&'static str> {
+    Export::kinds()
+}
+
+/// Begins an export, and names the blobs to [add](add_exported_blob).
+pub fn begin_export(
+    records: Vec<Record>,
+    log: Vec<LogEntry>,
+) -> Result<(Export, Vec<Digest>), StoreError> {
+    Export::of_records(records, log)
+}
+
+/// Adds the bytes of a blob to an export.
+pub fn add_exported_blob(export: &mut Export, bytes: &[u8]) {
+    export.add_blob(bytes);
+}
+
+/// Checks that a restore would take an export.
+pub fn check_export(export: &Export) -> Result<(), StoreError> {
+    export.check()
+}

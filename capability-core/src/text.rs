@@ -60,3 +60,11 @@ pub(crate) fn shorten(text: &str, limit: usize) -> Cow<'_, str> {
     };
     format!("{}…", text[..end].trim_end()).into()
 }
+
+/// A digest that a rename or a change of white space leaves as it is; `None` for blank bytes.
+pub(crate) fn fingerprint(bytes: &[u8]) -> Option<crate::Digest> {
+    let lines = bytes.split(|byte| *byte == b'\n').filter(|line| !line.starts_with(b"name:"));
+    let kept: Vec<u8> =
+        lines.flatten().copied().filter(|byte| !byte.is_ascii_whitespace()).collect();
+    (!kept.is_empty()).then(|| crate::Digest::of_parts([kept]))
+}

@@ -197,3 +197,64 @@ fn purges_that_race_imports_leave_no_purged_text() {
         );
     }
 }
+
+fn remove(it: &Installation, path: &str) {
+    std::fs::remove_dir_all(it.path(&format!("source/{path}"))).unwrap();
+}
+
+#[test]
+fn a_grant_does_not_pass_to_a_skill_that_only_shares_a_template_or_a_place_in_time() {
+    let own = |word: &str| format!("{STEPS} {word} one, {word} two, {word} three.");
+    let it = with_ops(&[("lunch", &own("soup")), ("leak", "key-zanzibar")], &[]);
+    it.run("grant member:ada ops/lunch");
+    it.run("grant member:ada ops/leak");
+    it.run("purge ops/leak --yes");
+    remove(&it, "ops/skills/lunch");
+    remove(&it, "ops/skills/leak");
+    it.write_skill("source/ops/skills", "salaries", &own("pay"));
+    assert!(it.text("sync").contains("[grants_stranded]"));
+    it.run("release ops/salaries");
+    it.run("sync");
+    assert_eq!((titles(&it, ""), titles(&it, "--as ada")), (vec!["salaries".into()], vec![]));
+}
+
+#[test]
+fn a_takedown_holds_for_a_copy_for_a_move_in_two_steps_and_for_a_moved_source() {
+    let it = with_ops(&[("wipe", STEPS), ("keep", "Keep it.")], &[]);
+    it.write(
+        "source/ops/skills/leak/SKILL.md",
+        "---\nname: leak\ndescription: Keys\n---\nkey-zanzibar",
+    );
+    it.run("sync");
+    it.run("archive ops/wipe");
+    it.run("purge ops/leak --yes");
+    it.write_skill("source/ops/skills", "wipe-legacy", STEPS);
+    it.write_skill("source/ops/skills", "wipe", "Moved.");
+    it.run("sync");
+    remove(&it, "ops/skills/leak");
+    it.run("sync");
+    it.write(
+        "source/ops/skills/ship/SKILL.md",
+        "---\nname: ship\ndescription: Keys\n---\nkey-zanzibar\n",
+    );
+    it.run("sync");
+    assert_eq!(titles(&it, ""), ["keep"]);
+
+    it.run("release ops/wipe-legacy");
+    it.run("sync");
+    assert_eq!(titles(&it, ""), ["keep", "wipe-legacy"]);
+
+    std::fs::rename(it.path("source"), it.path("moved")).unwrap();
+    it.run("import moved --marketplace shop");
+    assert!(titles(&it, "").iter().all(|title| title == "keep" || title == "wipe-legacy"));
+}
+
+#[test]
+fn a_purged_file_does_not_return_with_a_newline_beside_another_skill() {
+    let it = with_ops(&[("deploy", "Go.")], &[("ops/skills/deploy/key.txt", "key-zanzibar")]);
+    it.run("purge ops/deploy --file key.txt --yes");
+    it.write_skill("source/ops/skills", "audit", "Read.");
+    it.write("source/ops/skills/audit/key.txt", "key-zanzibar\r\n");
+    it.run("sync");
+    assert!(!on_disk(&it).contains("zanzibar"));
+}

@@ -2,10 +2,11 @@
 
 use std::sync::Arc;
 
-use imbl::{OrdMap, OrdSet};
+use imbl::OrdMap;
 
 use super::multimap::{MultiMap, NameIndex};
-use super::{Catalog, set};
+use super::{Catalog, Purged, set};
+use crate::text::fingerprint;
 use crate::{
     Connection, ConnectionId, Digest, ImportSource, Kind, Marketplace, MarketplaceId, Object,
     ObjectId, Plugin, PluginId, Target, same_name,
@@ -19,7 +20,8 @@ pub(crate) struct Contents {
     pub(crate) connections: OrdMap<ConnectionId, Arc<Connection>>,
     /// By [`source_key`](super::source_key).
     pub(crate) sources: OrdMap<String, Arc<ImportSource>>,
-    pub(crate) purged: OrdSet<Digest>,
+    pub(crate) purged: OrdMap<Digest, Arc<Purged>>,
+    purged_by_fingerprint: MultiMap<Digest, Digest>,
     marketplaces_by_name: NameIndex<MarketplaceId>,
     plugins_by_name: NameIndex<PluginId>,
     objects_by_name: NameIndex<ObjectId>,
@@ -43,6 +45,13 @@ impl Contents {
             self.connections_by_name.set(&replaced.name, &replaced.id, false);
         }
         self.connections_by_name.set(&connection.name, &connection.id, present);
+    }
+
+    pub(super) fn set_purged(&mut self, purged: &Arc<Purged>, present: bool) {
+        set(&mut self.purged, &purged.digest, purged, present);
+        if let Some(fingerprint) = &purged.fingerprint {
+            self.purged_by_fingerprint.set(fingerprint, &purged.digest, present);
+        }
     }
 
     pub(super) fn set_plugin(&mut self, plugin: &Arc<Plugin>, present: bool) {
@@ -185,7 +194,15 @@ impl Catalog {
 
     /// Whether bytes with this digest were purged, so that no import may bring them back.
     pub fn is_purged(&self, digest: &Digest) -> bool {
-        self.contents.purged.contains(digest)
+        self.contents.purged.contains_key(digest)
+    }
+
+    /// The digest of purged bytes from which these differ at most in white space and their name.
+    pub(crate) fn purged_lookalike(&self, bytes: &[u8]) -> Option<Digest> {
+        if self.contents.purged.is_empty() {
+            return None;
+        }
+        self.contents.purged_by_fingerprint.get(&fingerprint(bytes)?).next().copied()
     }
 
     pub(crate) fn plugins_in(

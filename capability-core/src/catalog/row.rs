@@ -16,6 +16,9 @@ use crate::{
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Purged {
     pub(crate) digest: Digest,
+    /// The digest of the same bytes less their white space and any `name:` line.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) fingerprint: Option<Digest>,
 }
 
 macro_rules! rows {
@@ -106,6 +109,7 @@ impl Row {
                 2
             }
             Self::Cleanup(_) => 2,
+            Self::Purged(purged) if purged.fingerprint.is_some() => 2,
             Self::Object(object) if !object.former_paths.is_empty() => 2,
             _ => 1,
         }
@@ -152,8 +156,7 @@ impl Catalog {
                 Some(Grant { subject, target, role }.into())
             }
             "purged" => {
-                let digest = key.parse().ok().filter(|digest| self.is_purged(digest))?;
-                Some(Purged { digest }.into())
+                self.contents.purged.get(&key.parse::<Digest>().ok()?).cloned().map(Row::Purged)
             }
             _ => None,
         }
@@ -182,8 +185,7 @@ impl Catalog {
             Row::Source(source) => {
                 _ = set(&mut contents.sources, &source_key(&source.key), source, present)
             }
-            Row::Purged(purged) if present => _ = contents.purged.insert(purged.digest),
-            Row::Purged(purged) => _ = contents.purged.remove(&purged.digest),
+            Row::Purged(purged) => contents.set_purged(purged, present),
             Row::Grant(grant) => grants.set(grant, present),
             Row::Metadata(values) if present => *metadata = values.clone(),
             Row::Metadata(_) => *metadata = Arc::default(),

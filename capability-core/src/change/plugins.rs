@@ -156,7 +156,13 @@ impl Transaction {
         }
         let mut changed = false;
         for held in all {
-            changed |= self.edit_state(&held, |_, overrides| *overrides = Overrides::default());
+            changed |= self.edit_state(&held, |is_archived, overrides| {
+                // An import kept it back, and would do so again if it found it archived.
+                if overrides.archival && overrides.content {
+                    *is_archived = false;
+                }
+                *overrides = Overrides::default();
+            });
         }
         if changed {
             self.log_target(EventAction::Release, &target);

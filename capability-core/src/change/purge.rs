@@ -95,9 +95,27 @@ pub struct PurgeHistory {
     pub versions: Vec<Version>,
     /// The [wanted](Self::wanted_file_lists) lists of files, by digest.
     pub file_lists: BTreeMap<Digest, FileList>,
+    /// The fingerprints of the bytes that were [added](Self::add_blob), by their digest.
+    fingerprints: BTreeMap<Digest, Digest>,
 }
 
 impl PurgeHistory {
+    /// The history of these versions, with no lists of files yet.
+    pub fn new(versions: Vec<Version>) -> Self {
+        Self { versions, ..Self::default() }
+    }
+
+    /// The bytes that a purge of this object names, once the lists of files are there.
+    pub fn wanted_blobs(&self, object: &Object, purge: &Purge) -> BTreeSet<Digest> {
+        named_bytes(object, purge, self).unwrap_or_default()
+    }
+
+    /// Lets the ban on these bytes cover copies that differ in white space or name.
+    pub fn add_blob(&mut self, digest: Digest, bytes: &[u8]) {
+        self.fingerprints
+            .extend(crate::text::fingerprint(bytes).map(|fingerprint| (digest, fingerprint)));
+    }
+
     /// The lists of files of the versions that share any bytes with the capability.
     pub fn wanted_file_lists(&self, purge: &Purge) -> BTreeSet<Digest> {
         let own = self.versions.iter().filter(|version| version.object == purge.object);
@@ -165,7 +183,10 @@ impl Transaction {
             }
         }
         for digest in &banned {
-            self.put(Purged { digest: *digest });
+            self.put(Purged {
+                digest: *digest,
+                fingerprint: history.fingerprints.get(digest).copied(),
+            });
         }
         report.remaining = self.remaining_copies(purge, history, &kept, &banned);
         Ok(report)

@@ -33,7 +33,7 @@ impl Reader<'_> {
     }
 
     /// The stored texts that an import would compare with what is new in a package: those of the
-    /// source's objects that are no longer at their place.
+    /// source's objects that are no longer at their place, and those that an admin archived.
     pub fn texts_to_compare(&self, package: &Package) -> Vec<Digest> {
         let catalog = self.catalog;
         let mut new_places = BTreeSet::new();
@@ -53,14 +53,20 @@ impl Reader<'_> {
                 .filter(|object| !object.archived || object.overrides.archival)
             {
                 let place = (&origin.name, &object.path);
-                if !all_places.contains(&place) {
+                if !all_places.contains(&place) || (plugin.archived && plugin.overrides.archival) {
                     texts.extend(object.text_digest());
                 } else if !plugin.archived {
                     new_places.remove(&place);
                 }
             }
         }
-        if new_places.is_empty() { Vec::new() } else { texts }
+        if new_places.is_empty() {
+            return Vec::new();
+        }
+        let archived =
+            catalog.objects().filter(|object| object.archived && object.overrides.archival);
+        texts.extend(archived.filter_map(Object::text_digest));
+        texts
     }
 }
 
@@ -97,7 +103,8 @@ impl Transaction {
         };
         plan.require(expected)?;
         let offers = Offers::new(&before);
-        let mut run = Run { tx: self, home, plan, offers, gaining: BTreeSet::new() };
+        let granted = before.grants.iter().map(|grant| grant.target).collect();
+        let mut run = Run { tx: self, home, plan, offers, gaining: BTreeSet::new(), granted };
         let pairs = matching.pairs.iter();
         let mut pairings: Vec<_> =
             pairs.map(|(read, stored)| Pairing::new(&before, read, *stored, texts)).collect();
@@ -159,6 +166,8 @@ pub(super) struct Run<'a> {
     pub(super) offers: Offers,
     /// Grants on these reach something new.
     pub(super) gaining: BTreeSet<Target>,
+    /// What anyone holds a grant on.
+    pub(super) granted: BTreeSet<Target>,
     home: Option<Marketplace>,
 }
 

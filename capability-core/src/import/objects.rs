@@ -2,7 +2,7 @@
 
 use super::apply::Run;
 use super::package::ancestors;
-use super::renames::{Arrival, Pairing, is_purged};
+use super::renames::{Arrival, Pairing, has_purged_text, is_purged};
 use super::{Change, Code, ObjectPlan, PackagedPlugin, Unreadable};
 use crate::draft::title_from_path;
 use crate::{Draft, EventAction, Object, Overrides, PluginId, Target};
@@ -52,13 +52,17 @@ impl Run<'_> {
         let Arrival { draft, stored, .. } = *arrival;
         let path = read.locate(&draft.path);
         let allowed = self.without_purged(read, draft);
-        if allowed.is_none() && stored.is_none() {
-            // Otherwise one more newline at the source would evade the ban.
+        if stored.is_none() && has_purged_text(&self.tx.catalog, draft) {
+            self.held(&read.origin, &path, "an admin purged this text, so it is not served");
             return ObjectPlan::new(&self.hold_back(plugin, arrival), Change::Archived);
         }
         let mut object = self.placed(plugin, arrival);
-        let is_moved = stored.is_some_and(|stored| stored.path != object.path);
-        let mut change = if is_moved { Change::Updated } else { Change::Unchanged };
+        let mut change = Change::Unchanged;
+        if let Some(former) = stored.filter(|stored| stored.path != object.path) {
+            change = Change::Updated;
+            let message = format!("this was {}, and keeps its id and grants", former.path);
+            self.warn(Code::Moved, &read.origin, &path, message);
+        }
         let Some(draft) = allowed else {
             self.tx.put(object.clone());
             return ObjectPlan::new(&object, change);
@@ -134,15 +138,18 @@ impl Run<'_> {
 
     /// The draft without its purged files; `None` if its own text was purged.
     fn without_purged(&mut self, read: &PackagedPlugin, draft: &Draft) -> Option<Draft> {
-        let files = [(&draft.path, &draft.text)].into_iter().chain(&draft.files);
-        // A purge in format 1 also banned the files beside a text, empty ones too.
-        let purged = files.filter(|(_, blob)| !blob.bytes().is_empty());
-        let purged = purged.filter(|(_, blob)| self.tx.catalog.is_purged(&blob.digest()));
+        let catalog = self.tx.catalog.clone();
         let mut kept = draft.clone();
-        for (path, blob) in purged.collect::<Vec<_>>() {
+        for (path, blob) in [(&draft.path, &draft.text)].into_iter().chain(&draft.files) {
+            // A purge in format 1 also banned the files beside a text, empty ones too.
+            let exact = Some(blob.digest())
+                .filter(|digest| !blob.bytes().is_empty() && catalog.is_purged(digest));
+            // A text that only looks like a purged one is held instead, so that `release` lets it in.
+            let lookalike =
+                || catalog.purged_lookalike(blob.bytes()).filter(|_| *path != draft.path);
+            let Some(banned) = exact.or_else(lookalike) else { continue };
             let message = format!(
-                "an admin purged these bytes, so they stay out until the ban on {} is lifted",
-                blob.digest()
+                "an admin purged these bytes, so they stay out until the ban on {banned} is lifted"
             );
             self.warn(Code::Purged, &read.origin, &read.locate(path), message);
             if *path == draft.path {
@@ -166,6 +173,14 @@ impl Run<'_> {
             let what = "this is not in the source, but was published or brought back here";
             self.held(&read.origin, &path, what);
         } else {
+            if self.granted.contains(&Target::from(&object.id)) {
+                let message = format!(
+                    "{:?} has left this plugin, so the grants on {} reach nothing; grant it again where it is now",
+                    object.title,
+                    object.name()
+                );
+                self.warn(Code::GrantsStranded, &read.origin, &path, message);
+            }
             self.tx.put(Object { archived: true, ..object.clone() });
             self.tx.log(EventAction::Archive, object.name()).target(&object.id);
             return Change::Archived;

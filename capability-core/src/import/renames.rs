@@ -1,13 +1,18 @@
 //! Which stored object each draft is, when the source has renamed, moved or edited it.
+//!
+//! An id brings its grants along, so it takes strong evidence. Weaker evidence is enough to keep a
+//! draft back as something that an admin took down.
 
 use std::collections::{BTreeMap, VecDeque};
 
 use super::PackagedPlugin;
-use super::similarity::resemblances;
+use super::similarity::{Resemblance, resemblances};
 use crate::{Catalog, Digest, Draft, FrontMatter, Kind, Object, Plugin};
 
 /// Bodies that share fewer pairs of words may be alike by chance.
 const MIN_SHARED_PAIRS: usize = 8;
+/// Two skills from one template can share half of their bodies, but hardly this much.
+const NEARLY_ALL: f64 = 0.85;
 
 /// Stored texts by digest, for telling a renamed and edited capability from a new one.
 /// [`Reader::texts_to_compare`](crate::Reader::texts_to_compare) names those that are of use.
@@ -27,8 +32,6 @@ pub(super) struct Pairing<'a> {
     pub(super) arrivals: Vec<Arrival<'a>>,
     /// The objects that no draft continues.
     pub(super) departed: Vec<&'a Object>,
-    /// Purged objects that were paired for want of another candidate, and may be elsewhere.
-    guessed: Vec<&'a Object>,
 }
 
 /// What a draft and an object can have in common.
@@ -38,8 +41,9 @@ enum Clue {
     Text,
     Title,
     Path,
-    /// For a server, its URL.
     Description,
+    /// Of a server.
+    Url,
 }
 
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
@@ -56,21 +60,36 @@ struct Traits<'a> {
     title: &'a str,
     description: &'a str,
     text: Option<Digest>,
+    url: Option<&'a str>,
 }
 
 impl<'a> Traits<'a> {
     fn of_draft(draft: &'a Draft) -> Self {
-        let Draft { kind, path, title, .. } = draft;
-        let description = draft.url().unwrap_or(&draft.description);
+        let Draft { kind, path, title, description, .. } = draft;
         let text = Some(draft.text.digest());
-        Self { kind: *kind, path, server: draft.server.as_deref(), title, description, text }
+        Self {
+            kind: *kind,
+            path,
+            server: draft.server.as_deref(),
+            title,
+            description,
+            text,
+            url: draft.url(),
+        }
     }
 
     fn of_object(object: &'a Object) -> Self {
-        let Object { kind, path, title, .. } = object;
-        let description = object.url().unwrap_or(&object.description);
+        let Object { kind, path, title, description, .. } = object;
         let text = object.text_digest();
-        Self { kind: *kind, path, server: object.server.as_deref(), title, description, text }
+        Self {
+            kind: *kind,
+            path,
+            server: object.server.as_deref(),
+            title,
+            description,
+            text,
+            url: object.url(),
+        }
     }
 
     fn key(&self, clue: Clue) -> Option<Key<'a>> {
@@ -80,6 +99,7 @@ impl<'a> Traits<'a> {
             Clue::Text => Some(Key::Text(self.kind, self.text?)),
             Clue::Title => Some(words(self.title, "")),
             Clue::Path => Some(words(self.path, self.server.unwrap_or_default())),
+            Clue::Url => Some(words(self.url?, "")),
             Clue::Description => {
                 (!self.description.is_empty()).then(|| words(self.description, ""))
             }
@@ -105,12 +125,12 @@ impl<'a> Pairing<'a> {
         // What left the source long ago must not take the place of what is here now.
         let (long_gone, departed) =
             objects.partition(|object: &&Object| object.archived && !object.overrides.archival);
-        let mut pairing = Self { arrivals, departed, guessed: Vec::new() };
+        let mut pairing = Self { arrivals, departed };
 
-        for clue in [Clue::PathAndTitle, Clue::Text, Clue::Title, Clue::Path, Clue::Description] {
+        for clue in [Clue::PathAndTitle, Clue::Text, Clue::Title, Clue::Path, Clue::Url] {
             pairing.pair_by(clue);
         }
-        pairing.pair_by_body(catalog, texts);
+        pairing.pair_by_body(texts);
         pairing.pair_purged(catalog);
 
         let departed = std::mem::replace(&mut pairing.departed, long_gone);
@@ -137,67 +157,50 @@ impl<'a> Pairing<'a> {
         self.departed = by_key.into_values().flatten().collect();
     }
 
-    fn pair_by_body(&mut self, catalog: &Catalog, texts: &EarlierTexts) {
+    fn pair_by_body(&mut self, texts: &EarlierTexts) {
         let mut new: Vec<_> =
             self.arrivals.iter_mut().filter(|arrival| arrival.stored.is_none()).collect();
         let mut old: Vec<_> = self.departed.iter().copied().map(Some).collect();
         for found in similar_bodies(&self.departed, &new, texts) {
-            let is_likely = |object: &mut &Object| {
-                object.kind == new[found.new].draft.kind
-                    && (found.shared >= MIN_SHARED_PAIRS || is_overridden(catalog, object))
+            let arrival = &mut new[found.new];
+            let draft = arrival.draft;
+            let is_nearly_all = found.share >= NEARLY_ALL && found.shared >= MIN_SHARED_PAIRS;
+            let is_same = |object: &mut &Object| {
+                object.kind == draft.kind
+                    && (is_nearly_all || object.description == draft.description)
             };
-            if new[found.new].stored.is_none() {
-                new[found.new].stored = old[found.old].take_if(is_likely);
+            if arrival.stored.is_none() {
+                arrival.stored = old[found.old].take_if(is_same);
             }
         }
         self.departed = old.into_iter().flatten().collect();
     }
 
-    /// A purged object has no text to compare, so it is the draft with banned bytes, or else the
-    /// only new one.
+    /// A purged object has no text to compare, so it is the draft that has the purged bytes.
     fn pair_purged(&mut self, catalog: &Catalog) {
-        let arrivals = &mut self.arrivals;
-        self.departed.retain(|object| {
-            if !is_purged(object) {
-                return true;
+        let mut purged: Vec<_> = self.departed.extract_if(.., |object| is_purged(object)).collect();
+        for arrival in self.arrivals.iter_mut().filter(|arrival| arrival.stored.is_none()) {
+            // Of several, it cannot be told which one the bytes were.
+            if purged.len() == 1 && has_purged_text(catalog, arrival.draft) {
+                arrival.stored = purged.pop();
             }
-            let is_open = |arrival: &&mut Arrival<'_>| {
-                arrival.stored.is_none() && arrival.draft.kind == object.kind
-            };
-            let mut open: Vec<_> = arrivals.iter_mut().filter(is_open).collect();
-            if open.len() > 1 {
-                open.retain(|arrival| catalog.is_purged(&arrival.draft.text.digest()));
-            }
-            let Some(arrival) = open.first_mut() else { return true };
-            arrival.stored = Some(object);
-            if !catalog.is_purged(&arrival.draft.text.digest()) {
-                self.guessed.push(object);
-            }
-            false
-        });
+        }
+        self.departed.extend(purged);
     }
 }
 
-/// Marks the drafts that would be served anew and may be something taken down, moved to another
-/// plugin or changed beyond recognition. `departed` holds the objects of plugins that have left.
+/// Marks the drafts that would be served anew and may be something taken down: moved to another
+/// plugin or source, copied, or changed too much to keep its id. `departed` holds the objects of
+/// plugins that have left the source.
 pub(super) fn find_moved_takedowns<'a>(
     catalog: &'a Catalog,
     pairings: &mut [Pairing<'a>],
     departed: impl Iterator<Item = &'a Object>,
     texts: &EarlierTexts,
 ) {
-    let departed = pairings
-        .iter()
-        .flat_map(|pairing| pairing.departed.iter().chain(&pairing.guessed).copied())
-        .chain(departed);
+    let departed =
+        pairings.iter().flat_map(|pairing| pairing.departed.iter().copied()).chain(departed);
     let departed: Vec<_> = departed.filter(|object| is_overridden(catalog, object)).collect();
-    let staying =
-        pairings.iter().flat_map(|pairing| &pairing.arrivals).filter_map(|arrival| arrival.stored);
-    let archived: Vec<_> =
-        staying.filter(|object| object.archived && object.overrides.archival).collect();
-    if departed.is_empty() && archived.is_empty() {
-        return;
-    }
     let is_served_anew = |arrival: &&mut Arrival<'_>| {
         arrival.stored.is_none_or(|object| {
             let plugin = catalog.plugin(&object.plugin);
@@ -210,13 +213,19 @@ pub(super) fn find_moved_takedowns<'a>(
         .flat_map(|pairing| &mut pairing.arrivals)
         .filter(is_served_anew)
         .collect();
-
+    if new.is_empty() {
+        return;
+    }
     // A move can be made in two steps, of which the first is a copy.
+    let archived: Vec<_> =
+        catalog.objects().filter(|object| is_archived_by_admin(catalog, object)).collect();
+
     let clues = [
         (Clue::Text, &archived),
         (Clue::Text, &departed),
         (Clue::Title, &departed),
         (Clue::Description, &departed),
+        (Clue::Url, &departed),
     ];
     for (clue, objects) in clues {
         let keyed = objects
@@ -228,11 +237,21 @@ pub(super) fn find_moved_takedowns<'a>(
             arrival.resembles = key.and_then(|key| by_key.get(&key).copied());
         }
     }
-    for found in similar_bodies(&departed, &new, texts) {
-        new[found.new].resembles.get_or_insert(departed[found.old]);
+    for (objects, has_left) in [(&departed, true), (&archived, false)] {
+        for found in similar_bodies(objects, &new, texts) {
+            let (object, arrival) = (objects[found.old], &mut new[found.new]);
+            if found.shared >= MIN_SHARED_PAIRS
+                || object.description == arrival.draft.description
+                || (has_left && found.share >= NEARLY_ALL)
+            {
+                arrival.resembles.get_or_insert(object);
+            }
+        }
     }
+    // With no text to compare, any draft of its kind may be a purged object that has left.
     for purged in departed.iter().filter(|object| is_purged(object)) {
-        if !new.iter().any(|arrival| arrival.resembles == Some(purged)) {
+        let is_it = |arrival: &&mut Arrival<'_>| arrival.resembles == Some(purged);
+        if !new.iter().any(is_it) {
             for arrival in new.iter_mut().filter(|arrival| arrival.draft.kind == purged.kind) {
                 arrival.resembles.get_or_insert(purged);
             }
@@ -240,31 +259,44 @@ pub(super) fn find_moved_takedowns<'a>(
     }
 }
 
+/// Whether a draft's text was purged, or differs from one that was only in white space and name.
+pub(super) fn has_purged_text(catalog: &Catalog, draft: &Draft) -> bool {
+    catalog.is_purged(&draft.text.digest())
+        || catalog.purged_lookalike(draft.text.bytes()).is_some()
+}
+
 fn similar_bodies(
     old: &[&Object],
     new: &[&mut Arrival<'_>],
     texts: &EarlierTexts,
-) -> Vec<super::similarity::Resemblance> {
+) -> Vec<Resemblance> {
     if old.is_empty() || new.is_empty() {
         return Vec::new();
     }
-    let old_text = |object: &&Object| {
-        object.text_digest().and_then(|digest| texts.get(&digest)).map_or("", String::as_str)
-    };
-    let old: Vec<_> =
-        old.iter().map(old_text).map(|text| FrontMatter::parse(text).body()).collect();
+    let text_of = |object: &Object| texts.get(&object.text_digest()?);
+    let known = old
+        .iter()
+        .enumerate()
+        .filter_map(|(at, object)| Some((at, FrontMatter::parse(text_of(object)?).body())));
+    let (places, old): (Vec<usize>, Vec<&str>) = known.unzip();
     let new: Vec<_> =
         new.iter().map(|arrival| FrontMatter::parse(arrival.draft.text()).body()).collect();
-    resemblances(&old, &new)
+    let found = resemblances(&old, &new).into_iter();
+    found.map(|found| Resemblance { old: places[found.old], ..found }).collect()
 }
 
 /// Whether an admin has archived, edited or purged it, or archived its plugin.
 fn is_overridden(catalog: &Catalog, object: &Object) -> bool {
-    let plugin = catalog.plugin(&object.plugin);
-    object.overrides.content
-        || (object.archived && object.overrides.archival)
-        || (!object.archived
-            && plugin.is_some_and(|plugin| plugin.archived && plugin.overrides.archival))
+    object.overrides.content || is_archived_by_admin(catalog, object)
+}
+
+fn is_archived_by_admin(catalog: &Catalog, object: &Object) -> bool {
+    if object.archived {
+        return object.overrides.archival;
+    }
+    catalog
+        .plugin(&object.plugin)
+        .is_some_and(|plugin| plugin.archived && plugin.overrides.archival)
 }
 
 /// Whether its latest version was purged, and no import has seen it leave the source since.

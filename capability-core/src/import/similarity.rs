@@ -11,7 +11,8 @@ pub(super) struct Resemblance {
     pub(super) new: usize,
     /// How many pairs they share.
     pub(super) shared: usize,
-    share: f64,
+    /// Their part of both texts' pairs, from 0.5 to 1.
+    pub(super) share: f64,
 }
 
 /// Every resemblance between an old and a new text, the closest first.
@@ -48,8 +49,9 @@ pub(super) fn resemblances(old: &[&str], new: &[&str]) -> Vec<Resemblance> {
     found
 }
 
-/// The first word is paired with nothing, so that a text of one word has a pair.
+/// The first word is paired with nothing, so that a text of one word has a pair, as has a blank one.
 fn word_pairs(text: &str) -> HashSet<(&str, &str)> {
     let before = [""].into_iter().chain(text.split_whitespace());
-    before.zip(text.split_whitespace()).collect()
+    let words = text.split_whitespace().chain(text.trim().is_empty().then_some(""));
+    before.zip(words).collect()
 }

@@ -3,7 +3,9 @@
 use capability_core::internal;
 use capability_core::internal::PurgeHistory;
 use capability_core::store::{CellWrite, StoreError};
-use capability_core::{Caller, Error, FileList, ObjectId, OrgId, Purge, PurgeReport, Transaction};
+use capability_core::{
+    Caller, Error, FileList, Object, ObjectId, OrgId, Purge, PurgeReport, Transaction,
+};
 
 use super::Library;
 use super::history::MAX_ROWS;
@@ -17,7 +19,9 @@ impl Library {
     /// An error means that nothing was erased, or that the store did not say whether it was.
     pub async fn purge(&self, caller: &Caller, purge: &Purge) -> Result<PurgeReport, Error> {
         self.view(caller).await?.principal().require_admin()?;
-        let load = |_: &Transaction| self.purge_history(caller.org(), purge);
+        let load = |tx: &Transaction| {
+            self.purge_history(caller.org(), tx.catalog().object(&purge.object).cloned(), purge)
+        };
         let mut report = self
             .load_and_write(caller, load, |tx, history| internal::purge(tx, purge, &history))
             .await?;
@@ -29,14 +33,25 @@ impl Library {
         Ok(report)
     }
 
-    async fn purge_history(&self, org: &OrgId, purge: &Purge) -> Result<PurgeHistory, Error> {
+    async fn purge_history(
+        &self,
+        org: &OrgId,
+        object: Option<Object>,
+        purge: &Purge,
+    ) -> Result<PurgeHistory, Error> {
         let versions = self.versions(org, "", None, MAX_ROWS).await?;
-        let mut history = PurgeHistory { versions, ..PurgeHistory::default() };
+        let mut history = PurgeHistory::new(versions);
         let wanted = Vec::from_iter(history.wanted_file_lists(purge));
         for (digest, bytes) in wanted.iter().zip(self.store().blobs(org, &wanted).await?) {
             // A damaged list must not keep its own version from being purged.
             if let Some(files) = bytes.and_then(|bytes| FileList::from_blob(&bytes).ok()) {
                 history.file_lists.insert(*digest, files);
+            }
+        }
+        for digest in object.map(|object| history.wanted_blobs(&object, purge)).unwrap_or_default()
+        {
+            if let Some(bytes) = self.store().blobs(org, &[digest]).await?.pop().flatten() {
+                history.add_blob(digest, &bytes);
             }
         }
         Ok(history)

@@ -3,9 +3,11 @@
 use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
-use anyhow::{Context as _, Result};
+use anyhow::{Context as _, Result, anyhow};
 use capability_rail::Library;
-use capability_sources::{ConnectionLimits, McpSource, McpSourceBuilder, Network, SecretKey};
+use capability_sources::{
+    ConnectError, ConnectionLimits, McpSource, McpSourceBuilder, Network, SecretKey,
+};
 use url::Url;
 
 use crate::context::variable;
@@ -15,7 +17,7 @@ static STARTED: Mutex<Option<McpSource>> = Mutex::new(None);
 
 #[derive(Debug, clap::Args)]
 #[group(skip)]
-pub(crate) struct Reach {
+pub(crate) struct NetworkArgs {
     /// Allow servers on loopback and private addresses, over plain HTTP too
     #[arg(long, env = "CAPABILITY_ALLOW_PRIVATE", value_parser = clap::builder::BoolishValueParser::new())]
     allow_private: bool,
@@ -24,11 +26,16 @@ pub(crate) struct Reach {
     allow_upstream: Vec<String>,
 }
 
-impl Reach {
-    pub(crate) fn network(&self) -> Network {
-        let network = Network::public();
-        let network = if self.allow_private { network.allow_private() } else { network };
-        self.allow_upstream.iter().fold(network, |network, host| network.allow_host(host))
+impl NetworkArgs {
+    pub(crate) fn build(&self) -> Network {
+        let mut network = Network::public();
+        if self.allow_private {
+            network = network.allow_private();
+        }
+        for host in &self.allow_upstream {
+            network = network.allow_host(host);
+        }
+        network
     }
 }
 
@@ -36,7 +43,7 @@ impl Reach {
 #[group(skip)]
 pub(crate) struct Connections {
     #[command(flatten)]
-    pub(crate) reach: Reach,
+    network: NetworkArgs,
     /// The page where members connect their accounts; ?connection=ID is added to it
     #[arg(long, value_name = "URL")]
     connect_url: Option<Url>,
@@ -58,7 +65,7 @@ impl Connections {
         limits.max_concurrent_calls =
             self.max_upstream_calls.unwrap_or(limits.max_concurrent_calls);
         limits.max_response_bytes = self.max_upstream_bytes.unwrap_or(limits.max_response_bytes);
-        let mut source = with_keys(library)?.network(self.reach.network()).limits(limits);
+        let mut source = with_keys(library)?.network(self.network.build()).limits(limits);
         if let Some(page) = self.connect_url.clone() {
             source = source.connect_page(move |_, id| {
                 let mut page = page.clone();
@@ -80,7 +87,7 @@ pub(crate) async fn shut_down() {
 }
 
 pub(crate) fn with_keys(library: Library) -> Result<McpSourceBuilder> {
-    let mut source = McpSource::builder(library);
+    let mut source = McpSource::builder(library).setting_names(setting_for);
     if let Some(key) = key("CAPABILITY_SECRET_KEY")? {
         source = source.secret_key(key);
     }
@@ -90,9 +97,30 @@ pub(crate) fn with_keys(library: Library) -> Result<McpSourceBuilder> {
     Ok(source)
 }
 
-/// Refuses early, so that no connection is left without the secret that it was given.
-pub(crate) fn require_key() -> Result<()> {
-    key("CAPABILITY_SECRET_KEY")?.context("the URL holds a secret, which is stored encrypted; set CAPABILITY_SECRET_KEY (`openssl rand -hex 32`)").map(drop)
+/// The flag or variable that fixes the error with this code.
+fn setting_for(code: &str) -> Option<&'static str> {
+    match code {
+        "member_required" => Some("--as MEMBER"),
+        "no_key" => Some("CAPABILITY_SECRET_KEY"),
+        "oauth_registration_failed" => Some("--client-id"),
+        "plain_http" | "private_address" => Some("--allow-private"),
+        "url_not_stored" => Some("connection edit --url"),
+        _ => None,
+    }
+}
+
+/// Adds the way out on the command line. It unwraps the library's error, which gives `--json` its
+/// code.
+pub(crate) fn explained(error: ConnectError) -> anyhow::Error {
+    let setting = setting_for(error.code());
+    match (error, setting) {
+        (ConnectError::Library(error), _) => error.into(),
+        (error @ (ConnectError::UnlistedTool { .. } | ConnectError::NoToolList(_)), _) => {
+            anyhow!("{error}\nNothing was changed. --unlisted takes a name as it is typed.")
+        }
+        (error, Some(setting)) => anyhow!("{error} ({setting})"),
+        (error, None) => error.into(),
+    }
 }
 
 fn key(name: &'static str) -> Result<Option<SecretKey>> {

@@ -80,9 +80,9 @@ impl Context {
     /// The library, for a command that adds something and so may create the database and the
     /// organization. `rehearse` runs first on an empty library where there is no database, so that
     /// a command that is refused leaves none behind.
-    pub(crate) async fn library_for_adding(
+    pub(crate) async fn library_for_adding<E: Into<anyhow::Error>>(
         &self,
-        rehearse: impl AsyncFnOnce(&Library) -> Result<(), Error>,
+        rehearse: impl AsyncFnOnce(&Library) -> Result<(), E>,
     ) -> Result<Library> {
         let org = self.org_id();
         let store = match self.db.open_existing().await? {
@@ -90,7 +90,10 @@ impl Context {
             None => {
                 let empty = Library::new(MemoryStore::new());
                 empty.check_new_organization(&org).await?;
-                rehearse(&empty).await.map_err(|error| self.explained(error))?;
+                rehearse(&empty).await.map_err(|error| match error.into().downcast() {
+                    Ok(refusal) => self.explained(refusal),
+                    Err(other) => other,
+                })?;
                 let store = self.db.open().await?;
                 note(format!("Created {}.", self.db.what_is_created()));
                 store

@@ -49,7 +49,9 @@ impl Rest {
         let past_the_limit = limits.max_document_bytes as u64 + 1;
         let text = File::open(path).and_then(|file| read_to_string(file.take(past_the_limit)));
         let api = OpenApi::parse(&text.with_context(unreadable)?).with_context(unreadable)?;
-        api.warnings().iter().for_each(|it| note(format!("warning: {}: {it}", path.display())));
+        for warning in api.warnings() {
+            note(format!("warning: {}: {warning}", path.display()));
+        }
 
         let mut headers = HeaderMap::new();
         if let Some(value) = variable("CAPABILITY_API_AUTHORIZATION") {

@@ -25,15 +25,22 @@ impl Semantic {
     pub(crate) async fn add_to(&self, rail: RailBuilder) -> Result<RailBuilder> {
         let Some(model) = &self.semantic else { return Ok(rail) };
         if let Some(url) = &self.embeddings_url {
-            let key = variable("CAPABILITY_EMBEDDINGS_KEY");
-            let endpoint = key.iter().fold(Endpoint::new(url, model)?, |it, key| it.key(key));
+            let mut endpoint = Endpoint::new(url, model)?;
+            if let Some(key) = variable("CAPABILITY_EMBEDDINGS_KEY") {
+                endpoint = endpoint.key(&key);
+            }
             return Ok(rail.embedder(endpoint));
         }
         if Path::new(model).is_dir() {
             return Ok(rail.embedder(LocalModel::open(model).await?));
         }
-        let hub = variable("HF_ENDPOINT").iter().fold(Hub::new(cache()?), |it, url| it.url(url));
-        let hub = variable("HF_TOKEN").iter().fold(hub, |it, token| it.token(token));
+        let mut hub = Hub::new(cache()?);
+        if let Some(url) = variable("HF_ENDPOINT") {
+            hub = hub.url(&url);
+        }
+        if let Some(token) = variable("HF_TOKEN") {
+            hub = hub.token(&token);
+        }
         if !hub.has(model) {
             note(format!("Downloading {model}, once."));
         }
@@ -41,7 +48,7 @@ impl Semantic {
     }
 }
 
-/// Gives a vector to all that the caller sees, if the rail has an embedder.
+/// Embeds every capability that the caller can see, if the rail has an embedder.
 pub(crate) async fn embed(rail: &Rail, caller: &Caller) {
     let bar = progress("Embedding {pos}/{len} {wide_bar} {eta}");
     let report = |EmbedProgress { done, total, .. }| {

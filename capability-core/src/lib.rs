@@ -59,7 +59,8 @@ pub(crate) use access::Granted;
 pub use caller::{Caller, Principal};
 pub use catalog::{Catalog, FORMAT};
 pub use change::{
-    Event, EventAction, LoggedCommit, Purge, PurgeReport, PurgedVersion, RemainingCopy, Transaction,
+    ConnectionChange, Event, EventAction, LoggedCommit, Purge, PurgeReport, PurgedVersion,
+    RemainingCopy, Transaction,
 };
 pub use digest::{Digest, InvalidDigest};
 pub use draft::Draft;
@@ -74,8 +75,9 @@ pub use id::{
 pub use kind::{InvalidKind, Kind};
 pub use likeness::{same_name, spelled};
 pub use model::{
-    Auth, Connection, ConnectionSettings, Content, Grant, Marketplace, Member, MemberEdit, Object,
-    Origin, Overrides, Plugin, Role, Subject, Target, Team, Token, ToolPolicy, Transport, Version,
+    Auth, Connection, ConnectionEdit, ConnectionSettings, Content, Grant, Marketplace, Member,
+    MemberEdit, Object, Origin, Overrides, Plugin, Role, Subject, Target, Team, Token, ToolPolicy,
+    Transport, Version,
 };
 pub(crate) use model::{Cleanup, ImportSource};
 pub use name::{InvalidName, Name};

@@ -11,7 +11,7 @@ use secrecy::{ExposeSecret, SecretString};
 use serde::Deserialize;
 use serde_json::json;
 
-use crate::Error;
+use crate::error::Error;
 
 /// An OpenAI-compatible embeddings API, such as those of OpenAI, Ollama and vLLM. It is sent the
 /// titles and descriptions of capabilities, and every query.
@@ -100,7 +100,8 @@ impl Endpoint {
             let cause = format!("the endpoint answered {status}; check its URL, model and key");
             return Err(EmbedError::new(cause));
         }
-        let (mut bytes, limit) = (Vec::new(), self.max_response_bytes);
+        let mut bytes = Vec::new();
+        let limit = self.max_response_bytes;
         while let Some(chunk) = response.chunk().await.map_err(failed)? {
             bytes.extend(chunk);
             if bytes.len() > limit {

@@ -5,7 +5,8 @@ use std::path::PathBuf;
 type Cause = Box<dyn std::error::Error + Send + Sync>;
 
 /// Why an embedder could not be made.
-#[derive(Debug, thiserror::Error)]
+#[derive(Debug, thiserror::Error, strum::IntoStaticStr)]
+#[strum(serialize_all = "snake_case")]
 #[non_exhaustive]
 pub enum Error {
     /// A file of the model, or the cache, is missing or not what it should be.
@@ -54,8 +55,22 @@ pub enum Error {
     },
 }
 
-#[cfg(feature = "local")]
 impl Error {
+    /// A stable name for the cause, such as `no_weights`.
+    pub fn code(&self) -> &'static str {
+        self.into()
+    }
+
+    /// The HTTP status with which an API should answer.
+    pub fn status(&self) -> u16 {
+        match self {
+            Self::NoWeights { .. } | Self::InvalidName { .. } | Self::Url { .. } => 422,
+            Self::File { .. } => 500,
+            Self::Download { .. } => 502,
+        }
+    }
+
+    #[cfg(feature = "local")]
     pub(crate) fn file(path: &std::path::Path, source: impl Into<Cause>) -> Self {
         Self::File { path: path.to_owned(), source: source.into() }
     }

@@ -9,13 +9,13 @@ use reqwest::{Client, StatusCode};
 use secrecy::{ExposeSecret, SecretString};
 use tempfile::NamedTempFile;
 
-use crate::local::{TOKENIZER, WEIGHTS, settings};
-use crate::{Error, LocalModel};
+use crate::error::Error;
+use crate::local::{LocalModel, TOKENIZER, WEIGHTS, settings};
 
 /// all-MiniLM-L6-v2: English, 384 dimensions, 90 MB.
 pub const DEFAULT_MODEL: &str = "Xenova/all-MiniLM-L6-v2";
 
-const PATIENCE: Duration = Duration::from_secs(120);
+const TIMEOUT: Duration = Duration::from_secs(120);
 
 /// The Hugging Face hub, and a folder in which to keep what comes from it.
 #[derive(Debug, Clone)]
@@ -51,7 +51,7 @@ impl Hub {
         Self { max_file_bytes, ..self }
     }
 
-    /// Whether [`open`](Self::open) will do without the network.
+    /// Whether [`open`](Self::open) can load the model without the network.
     pub fn has(&self, model: &str) -> bool {
         self.cache.join(model).join(WEIGHTS).is_file()
     }
@@ -76,15 +76,15 @@ impl Hub {
             return Err(Error::InvalidName { name: model.to_owned() });
         }
         if !self.has(model) {
-            let client = Client::builder().connect_timeout(PATIENCE).read_timeout(PATIENCE).build();
+            let client = Client::builder().connect_timeout(TIMEOUT).read_timeout(TIMEOUT).build();
             let client = client.map_err(|error| Error::Url { source: error.into() })?;
             if !self.fetch(&client, model, TOKENIZER).await? {
-                return Err(not_delivered(model, TOKENIZER, "the hub has no such file"));
+                return Err(download_error(model, TOKENIZER, "the hub has no such file"));
             }
             for file in settings::FILES {
                 self.fetch(&client, model, file).await?;
             }
-            // Last, so that their presence means that the folder is whole.
+            // The weights come last, because `has` takes them as proof of a complete download.
             if !self.fetch(&client, model, WEIGHTS).await? {
                 return Err(Error::NoWeights { model: model.to_owned() });
             }
@@ -94,7 +94,7 @@ impl Hub {
 
     /// Stores one file, whole or not at all, and says whether the model has it.
     async fn fetch(&self, client: &Client, model: &str, file: &'static str) -> Result<bool, Error> {
-        let failed = |error: reqwest::Error| not_delivered(model, file, error.without_url());
+        let failed = |error: reqwest::Error| download_error(model, file, error.without_url());
         let mut request = client.get(format!("{}/{model}/resolve/main/{file}", self.url));
         if let Some(token) = &self.token {
             request = request.bearer_auth(token.expose_secret());
@@ -115,7 +115,7 @@ impl Hub {
             size += chunk.len() as u64;
             if size > self.max_file_bytes {
                 let cause = format!("it is over the limit of {} bytes", self.max_file_bytes);
-                return Err(not_delivered(model, file, cause));
+                return Err(download_error(model, file, cause));
             }
             partial.write_all(&chunk).map_err(unwritable)?;
         }
@@ -129,7 +129,7 @@ fn is_name(part: &str) -> bool {
         && part.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c))
 }
 
-fn not_delivered(
+fn download_error(
     model: &str,
     file: &'static str,
     cause: impl Into<Box<dyn std::error::Error + Send + Sync>>,

@@ -48,15 +48,15 @@ pub use audit::{Activity, Observer, Operation, Outcome};
 pub use capability_core::internal;
 pub use capability_core::{
     Access, Action, ActionType, Auth, Caller, Catalog, CommitId, Conflict, Connection,
-    ConnectionId, ConnectionSettings, Content, Digest, Draft, Entity, Error, Event, EventAction,
-    ExecuteRequest, Execution, Explanation, Export, Failure, FailureCode, FileList, FilePayload,
-    FrontMatter, Grant, Kind, LoggedCommit, MAX_ID_BYTES, Marketplace, MarketplaceId, Match,
-    Member, MemberEdit, MemberId, Name, Object, ObjectId, OrgId, Origin, Overrides, Page, Paging,
-    Payload, Permission, Placement, Plugin, PluginId, PluginSummary, Principal, Purge, PurgeReport,
-    PurgedVersion, Reader, Readiness, Refusal, RemainingAccess, RemainingCopy, Requirement, Role,
-    SearchRequest, SearchResult, SearchType, Status, StoredFile, Subject, Target, Team, TeamId,
-    Timestamp, Token, TokenId, ToolPolicy, Transaction, Transport, Version, import, same_name,
-    search, spelled, store, url_secrets,
+    ConnectionChange, ConnectionEdit, ConnectionId, ConnectionSettings, Content, Digest, Draft,
+    Entity, Error, Event, EventAction, ExecuteRequest, Execution, Explanation, Export, Failure,
+    FailureCode, FileList, FilePayload, FrontMatter, Grant, Kind, LoggedCommit, MAX_ID_BYTES,
+    Marketplace, MarketplaceId, Match, Member, MemberEdit, MemberId, Name, Object, ObjectId, OrgId,
+    Origin, Overrides, Page, Paging, Payload, Permission, Placement, Plugin, PluginId,
+    PluginSummary, Principal, Purge, PurgeReport, PurgedVersion, Reader, Readiness, Refusal,
+    RemainingAccess, RemainingCopy, Requirement, Role, SearchRequest, SearchResult, SearchType,
+    Status, StoredFile, Subject, Target, Team, TeamId, Timestamp, Token, TokenId, ToolPolicy,
+    Transaction, Transport, Version, import, same_name, search, spelled, store, url_secrets,
 };
 pub use host_skills::HostSkills;
 pub use library::{Deletion, Library, LibraryBuilder, View};

@@ -27,6 +27,8 @@
 //! ```
 
 #[cfg(feature = "mcp")]
+mod connection;
+#[cfg(feature = "mcp")]
 mod mcp;
 #[cfg(any(feature = "mcp", feature = "rest"))]
 mod network;
@@ -36,9 +38,16 @@ mod rest;
 mod schema;
 
 #[cfg(feature = "mcp")]
+pub use connection::{
+    credentials::SecretKey,
+    error::{ConnectError, CredentialKind, NoListReason, OAuthProblem},
+    limits::ConnectionLimits,
+    policy::{ToolChange, ToolListKind, ToolReport},
+};
+#[cfg(feature = "mcp")]
 pub use mcp::{
-    ConnectError, ConnectionLimits, ConnectionState, McpSource, McpSourceBuilder, SecretKey,
-    ToolChange, ToolListKind, ToolReport,
+    ConnectionDisabled, ConnectionList, ConnectionRemoved, ConnectionState, ConnectionUpdate,
+    ListedConnection, McpSource, McpSourceBuilder,
 };
 #[cfg(any(feature = "mcp", feature = "rest"))]
 pub use network::{Network, NetworkError};

@@ -3,8 +3,8 @@
 use jsonschema::{PatternOptions, Validator};
 use serde_json::Value;
 
-const MAX_FAULTS: usize = 5;
-const MAX_FAULT_CHARS: usize = 200;
+const MAX_ERRORS: usize = 5;
+const MAX_ERROR_CHARS: usize = 200;
 
 /// A compiled schema. References to anything outside it are never fetched.
 #[derive(Debug)]
@@ -12,7 +12,7 @@ pub(crate) struct ArgumentCheck(Option<Validator>);
 
 impl ArgumentCheck {
     /// A schema that does not compile admits everything, and leaves the check to the server that
-    /// published it: a flaw in its description should not make a working tool unusable.
+    /// published it: a flaw in the schema should not make a working tool unusable.
     pub(crate) fn new(schema: &Value) -> Self {
         let compiled = jsonschema::options()
             .with_retriever(NoRetrieval)
@@ -23,19 +23,19 @@ impl ArgumentCheck {
         Self(compiled.inspect_err(|error| tracing::debug!(%error, "schema not checked")).ok())
     }
 
-    /// Fails with the first few faults, each with its place in the arguments.
+    /// Fails with the first few errors, each with its place in the arguments.
     pub(crate) fn check(&self, arguments: &Value) -> Result<(), String> {
         let Some(validator) = self.0.as_ref().filter(|schema| !schema.is_valid(arguments)) else {
             return Ok(());
         };
-        let faults = validator.iter_errors(arguments).take(MAX_FAULTS).map(|fault| {
-            let text = match fault.instance_path().as_str() {
-                "" => fault.masked().to_string(),
-                place => format!("{place}: {}", fault.masked()),
+        let errors = validator.iter_errors(arguments).take(MAX_ERRORS).map(|error| {
+            let text = match error.instance_path().as_str() {
+                "" => error.masked().to_string(),
+                place => format!("{place}: {}", error.masked()),
             };
-            text.chars().take(MAX_FAULT_CHARS).collect::<String>()
+            text.chars().take(MAX_ERROR_CHARS).collect::<String>()
         });
-        Err(faults.collect::<Vec<_>>().join("; "))
+        Err(errors.collect::<Vec<_>>().join("; "))
     }
 }
 
@@ -65,9 +65,9 @@ mod tests {
             "$defs": {"count": {"type": "integer"}},
         }));
         assert_eq!(check.check(&json!({"room": "a", "seats": 2})), Ok(()));
-        let faults = check.check(&json!({"seats": "two"})).unwrap_err();
-        assert!(faults.contains(r#"/seats: value is not of type "integer""#), "{faults}");
-        assert!(faults.contains(r#""room" is a required property"#), "{faults}");
+        let errors = check.check(&json!({"seats": "two"})).unwrap_err();
+        assert!(errors.contains(r#"/seats: value is not of type "integer""#), "{errors}");
+        assert!(errors.contains(r#""room" is a required property"#), "{errors}");
     }
 
     #[test]

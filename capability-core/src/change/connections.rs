@@ -88,8 +88,9 @@ impl Transaction {
             server.url().is_some_and(|declared| url_secrets::mask(declared) == url)
                 && self.catalog.active_plugin_of(server).is_some()
         });
-        let bound: Vec<_> =
-            declaring.map(|it| Object { binding: Some(id.clone()), ..it.clone() }).collect();
+        let bound: Vec<_> = declaring
+            .map(|server| Object { binding: Some(id.clone()), ..server.clone() })
+            .collect();
         for server in &bound {
             if self.put(server.clone()) {
                 self.log(
@@ -146,7 +147,7 @@ impl Transaction {
         }
     }
 
-    fn administered_connection(&self, id: &ConnectionId) -> Result<Connection, Error> {
+    pub(super) fn administered_connection(&self, id: &ConnectionId) -> Result<Connection, Error> {
         let target = self.administered(id)?;
         self.catalog.connection(id).cloned().ok_or_else(|| target.not_found())
     }

@@ -1,5 +1,6 @@
 //! Validated changes to a catalog, gathered into one commit.
 
+mod connection_edits;
 mod connections;
 mod grants;
 mod log;
@@ -20,6 +21,7 @@ use crate::{
     Catalog, Cleanup, CommitId, Conflict, Digest, Error, Object, Principal, Reader, Subject,
     Target, Timestamp, Version,
 };
+pub use connection_edits::ConnectionChange;
 
 /// A series of changes by one caller that are committed together or not at all.
 ///

@@ -15,14 +15,15 @@ pub struct Connection {
     pub id: ConnectionId,
     /// Unique in the organization, whatever the letter case.
     pub name: String,
-    /// False while it waits for an admin; it is not contacted until then.
+    /// False until an admin enables it. A disabled connection is never contacted.
     pub enabled: bool,
     /// How it is reached.
     #[serde(flatten)]
     pub settings: ConnectionSettings,
     /// Which tools may run.
     pub tools: ToolPolicy,
-    /// Rises when the URL or the way of signing in changes. A credential is good for one epoch.
+    /// Rises when the URL or the way of signing in changes. Credentials stored under an earlier
+    /// epoch are not used.
     pub epoch: u32,
 }
 
@@ -123,8 +124,11 @@ pub enum Transport {
 }
 
 /// The credential that an external server wants.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(
+    Debug, Clone, Copy, Default, PartialEq, Eq, Hash, Serialize, Deserialize, strum::Display,
+)]
 #[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
 #[non_exhaustive]
 pub enum Auth {
     /// None.
@@ -134,17 +138,18 @@ pub enum Auth {
     ApiKey,
     /// An OAuth access token.
     #[serde(rename = "oauth")]
+    #[strum(serialize = "oauth")]
     OAuth,
 }
 
-/// An admin's decisions about single tools. An upstream's own claims decide nothing.
+/// An admin's decisions about single tools. What a server says of its own tools is ignored.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
 #[non_exhaustive]
 pub struct ToolPolicy {
-    /// When set, only these tools exist for members.
+    /// When set, members can find and run only these tools.
     pub allowed: Option<BTreeSet<String>>,
-    /// These tools do not exist for members, in any letter case, even if allowed.
+    /// Members cannot find or run these tools, in any letter case, even if they are allowed.
     pub blocked: BTreeSet<String>,
     /// A read-only caller may run these.
     pub read_only: BTreeSet<String>,

@@ -2,6 +2,7 @@
 
 mod cleanup;
 mod connection;
+mod connection_edit;
 mod grant;
 mod object;
 mod people;
@@ -9,6 +10,7 @@ mod plugin;
 
 pub use cleanup::Cleanup;
 pub use connection::{Auth, Connection, ConnectionSettings, ToolPolicy, Transport};
+pub use connection_edit::ConnectionEdit;
 pub use grant::{Grant, Role, Subject, Target};
 pub use object::{Content, Object, Version};
 pub use people::{Member, MemberEdit, Team, Token};

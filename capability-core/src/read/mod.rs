@@ -1,5 +1,6 @@
 //! One caller's part of a catalog, for administration.
 
+mod connections;
 mod explain;
 mod names;
 mod page;
@@ -18,8 +19,8 @@ pub use self::page::{Page, Paging};
 pub use self::remaining::RemainingAccess;
 use crate::catalog::grant_key;
 use crate::{
-    Catalog, Connection, Entity, Error, Grant, Marketplace, Member, Object, Plugin, PluginId,
-    Principal, Role, Target, Team, Token,
+    Catalog, Entity, Error, Grant, Marketplace, Member, Object, Plugin, PluginId, Principal, Role,
+    Target, Team, Token,
 };
 
 /// Paged reads that hold what the caller's roles allow, and nothing else.
@@ -108,20 +109,6 @@ impl<'a> Reader<'a> {
             content.url = url.map(crate::url_secrets::mask);
         }
         Ok(object)
-    }
-
-    /// The connections.
-    pub fn connections(&self, paging: &Paging) -> Page<Connection> {
-        let shown = after(&self.catalog.contents.connections, paging)
-            .filter(|it| self.reads(&(&it.id).into()));
-        let shown = shown.cloned().map(Connection::masked).map(|mut connection| {
-            if !self.who.admin {
-                connection.settings.url.clear();
-                connection.tools = crate::ToolPolicy::default();
-            }
-            connection
-        });
-        paging.take(shown, |it| it.id.to_string())
     }
 
     /// The grants on what the caller manages.

@@ -14,7 +14,7 @@ use tokenizers::{Tokenizer, TruncationParams};
 use tokio::task::spawn_blocking;
 
 use self::settings::Settings;
-use crate::Error;
+use crate::error::Error;
 
 pub(crate) const TOKENIZER: &str = "tokenizer.json";
 pub(crate) const WEIGHTS: &str = "onnx/model.onnx";
@@ -24,17 +24,17 @@ pub(crate) const WEIGHTS: &str = "onnx/model.onnx";
 pub struct LocalModel(Arc<Loaded>);
 
 struct Loaded {
-    identity: String,
+    fingerprint: String,
     model: Model,
     tokenizer: Tokenizer,
     settings: Settings,
-    /// Apart from the threads for queries, so that a query never queues behind a catalog.
+    /// Documents have their own threads, so that a query never waits for a catalog to be embedded.
     document_threads: Arc<ThreadPool>,
 }
 
 impl fmt::Debug for LocalModel {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("LocalModel").field(&self.0.identity).finish()
+        f.debug_tuple("LocalModel").field(&self.0.fingerprint).finish()
     }
 }
 
@@ -46,7 +46,8 @@ impl LocalModel {
     ///
     /// [`Error::NoWeights`], and [`Error::File`] for a file that is missing or broken.
     pub async fn open(folder: impl AsRef<Path>) -> Result<Self, Error> {
-        let (folder, owned) = (folder.as_ref(), folder.as_ref().to_owned());
+        let folder = folder.as_ref();
+        let owned = folder.to_owned();
         let loaded = spawn_blocking(move || Loaded::read(&owned)).await;
         Ok(Self(Arc::new(loaded.map_err(|error| Error::file(folder, error))??)))
     }
@@ -65,12 +66,12 @@ impl Loaded {
             .map_err(|error| Error::file(&tokenizer, error))?;
 
         let bytes = fs::read(weights).map_err(|error| Error::file(weights, error))?;
-        let identity = identify(&bytes, &settings);
+        let fingerprint = fingerprint(&bytes, &settings);
         let model = ModelOptions::with_all_ops().prepack_weights(true).load(bytes);
         let model = model.map_err(|error| Error::file(weights, error.to_string()))?;
         let threads = thread::available_parallelism().map_or(1, NonZero::get);
         let document_threads = Arc::new(ThreadPool::with_num_threads(threads));
-        Ok(Self { identity, model, tokenizer, settings, document_threads })
+        Ok(Self { fingerprint, model, tokenizer, settings, document_threads })
     }
 
     /// Texts run one at a time: there is no padding to pay for, and no vector depends on its batch.
@@ -102,16 +103,15 @@ fn failed(cause: impl fmt::Display) -> EmbedError {
 }
 
 fn read_tokenizer(path: &Path, max_length: usize) -> tokenizers::Result<Tokenizer> {
-    let mut tokenizer: Tokenizer =
-        fs::read_to_string(path)?.trim_start_matches('\u{feff}').parse()?;
+    let mut tokenizer: Tokenizer = settings::read_text(path)?.parse()?;
     let truncation = TruncationParams { max_length, ..TruncationParams::default() };
     tokenizer.with_padding(None).with_truncation(Some(truncation))?;
     Ok(tokenizer)
 }
 
-/// Names a model by what it is, wherever its folder lies. Training changes weights throughout, so
-/// one page in 256 tells models apart, and saves hashing the rest at every start.
-fn identify(weights: &[u8], settings: &Settings) -> String {
+/// A fingerprint of the model that does not depend on its folder. It hashes only one page of the
+/// weights in 256, which keeps starts fast and is enough: training changes weights throughout.
+fn fingerprint(weights: &[u8], settings: &Settings) -> String {
     let Settings { pooling, max_tokens, document_prompt, .. } = settings;
     let facts = format!("{} {pooling:?} {max_tokens} {document_prompt}", weights.len());
     let sample = weights.chunks(4096).step_by(256);
@@ -125,7 +125,7 @@ impl Embedder for LocalModel {
     }
 
     fn model(&self) -> &str {
-        &self.0.identity
+        &self.0.fingerprint
     }
 
     async fn embed(&self, texts: &[String]) -> Result<Vec<Vec<f32>>, EmbedError> {

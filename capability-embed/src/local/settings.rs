@@ -7,9 +7,9 @@ use std::{fs, io};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
-use crate::Error;
+use crate::error::Error;
 
-/// Each may be absent.
+/// The files that hold the settings. Each may be absent.
 pub(crate) const FILES: [&str; 3] =
     ["1_Pooling/config.json", "sentence_bert_config.json", "config_sentence_transformers.json"];
 
@@ -60,7 +60,7 @@ impl Settings {
                 PoolingFile { pooling_mode_lasttoken: true, .. } => Pooling::Last,
                 _ => Pooling::Mean,
             },
-            // Less leaves no room beside the special tokens.
+            // A smaller limit would leave no room for text beside the special tokens.
             max_tokens: max_seq_length.unwrap_or(DEFAULT_MAX_TOKENS).max(8),
             query_prompt: prompt(&["query"]).unwrap_or_default(),
             document_prompt: prompt(&["document", "passage", "corpus"]).unwrap_or_default(),
@@ -68,24 +68,32 @@ impl Settings {
     }
 }
 
+/// Reads a file as UTF-8, or in the encoding that its byte order mark names.
+pub(super) fn read_text(path: &Path) -> io::Result<String> {
+    match encoding_rs::UTF_8.decode(&fs::read(path)?) {
+        (text, _, false) => Ok(text.into()),
+        (_, _, true) => Err(io::Error::new(io::ErrorKind::InvalidData, "it is not UTF-8 text")),
+    }
+}
+
 fn read_or_default<T: DeserializeOwned + Default>(path: &Path) -> Result<T, Error> {
-    match fs::read_to_string(path) {
-        Ok(text) => serde_json::from_str(text.trim_start_matches('\u{feff}'))
-            .map_err(|error| Error::file(path, error)),
+    match read_text(path) {
+        Ok(text) => serde_json::from_str(&text).map_err(|error| Error::file(path, error)),
         Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(T::default()),
         Err(error) => Err(Error::file(path, error)),
     }
 }
 
 impl Pooling {
-    /// One vector from those of the tokens, which lie end to end.
+    /// Combines the tokens' vectors, which `tokens` holds one after another, into one.
     pub(super) fn apply(self, tokens: &[f32], width: usize) -> Vec<f32> {
         let mut rows = tokens.chunks_exact(width.max(1));
         match self {
             Self::First => rows.next().unwrap_or_default().to_vec(),
             Self::Last => rows.next_back().unwrap_or_default().to_vec(),
             Self::Mean => {
-                let (mut mean, count) = (vec![0.0; width], rows.len() as f32);
+                let mut mean = vec![0.0; width];
+                let count = rows.len() as f32;
                 for row in rows {
                     mean.iter_mut().zip(row).for_each(|(sum, value)| *sum += value / count);
                 }

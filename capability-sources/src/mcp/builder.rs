@@ -5,50 +5,63 @@ use std::sync::Arc;
 
 use capability_rail::{ConnectionId, Library, OrgId};
 
-use super::secrets::{Keyring, Vault};
-use super::{ConnectionLimits, McpSource, SecretKey, Shared};
-use crate::Network;
-
-pub(super) type ConnectPage = Box<dyn Fn(&OrgId, &ConnectionId) -> String + Send + Sync>;
+use super::execute::Executor;
+use super::sessions::{SessionOptions, Sessions};
+use super::source::McpSource;
+use super::tool_lists::ToolLists;
+use crate::connection::credentials::{Credentials, Keyring, SecretKey, Vault};
+use crate::connection::limits::ConnectionLimits;
+use crate::connection::oauth::{OAuthClient, TokenRefresher};
+use crate::connection::status::StatusReporter;
+use crate::network::Network;
 
 /// Configures an [`McpSource`].
 #[must_use]
-pub struct McpSourceBuilder(Shared);
+pub struct McpSourceBuilder {
+    library: Library,
+    keys: Keyring,
+    network: Network,
+    limits: ConnectionLimits,
+    client_name: String,
+    reporter: StatusReporter,
+}
 
-impl McpSourceBuilder {
-    pub(super) fn new(library: Library) -> Self {
-        Self(Shared {
-            vault: Vault { library, keys: Keyring::default() },
+impl McpSource {
+    /// Starts from HTTPS on public addresses, the default limits, and no key for credentials.
+    pub fn builder(library: Library) -> McpSourceBuilder {
+        McpSourceBuilder {
+            library,
+            keys: Keyring::default(),
             network: Network::public(),
             limits: ConnectionLimits::default(),
             client_name: "capability".into(),
-            connect_page: None,
-            cache: Default::default(),
-            refreshes: Arc::default(),
-        })
+            reporter: StatusReporter::default(),
+        }
     }
+}
 
+impl McpSourceBuilder {
     /// The key that encrypts credentials. Without one, only connections that need none work.
     pub fn secret_key(mut self, key: SecretKey) -> Self {
-        self.0.vault.keys.current = Some(key);
+        self.keys.current = Some(key);
         self
     }
 
     /// A former key, which still decrypts. [`McpSource::reseal`] moves secrets off it.
     pub fn old_secret_key(mut self, key: SecretKey) -> Self {
-        self.0.vault.keys.older.push(key);
+        self.keys.older.push(key);
         self
     }
 
     /// Where requests may go, those of OAuth included.
     pub fn network(mut self, network: Network) -> Self {
-        self.0.network = network;
+        self.network = network;
         self
     }
 
     /// Replaces the deadlines and sizes.
     pub fn limits(mut self, limits: ConnectionLimits) -> Self {
-        self.0.limits = limits;
+        self.limits = limits;
         self
     }
 
@@ -58,19 +71,54 @@ impl McpSourceBuilder {
         mut self,
         url: impl Fn(&OrgId, &ConnectionId) -> String + Send + Sync + 'static,
     ) -> Self {
-        self.0.connect_page = Some(Box::new(url));
+        self.reporter.connect_page = Some(Arc::new(url));
+        self
+    }
+
+    /// Maps an error's [code](crate::ConnectError::code) to the name of the host's own setting that
+    /// fixes it. A connection's status then shows that name after the cause.
+    pub fn setting_names(
+        mut self,
+        name_for: impl Fn(&str) -> Option<&'static str> + Send + Sync + 'static,
+    ) -> Self {
+        self.reporter.setting_names = Some(Arc::new(name_for));
         self
     }
 
     /// The name that servers and consent screens are given; `capability` by default.
     pub fn client_name(mut self, name: impl Into<String>) -> Self {
-        self.0.client_name = name.into();
+        self.client_name = name.into();
         self
     }
 
     /// The source. Nothing is contacted yet.
     pub fn build(self) -> McpSource {
-        McpSource(Arc::new(self.0))
+        let Self { library, keys, network, limits, client_name, reporter } = self;
+        let vault = Vault { library: library.clone(), keys: Arc::new(keys) };
+        let credentials = Credentials { vault: vault.clone() };
+        let refresher = TokenRefresher::new(vault.clone(), network.clone());
+        let oauth = OAuthClient {
+            vault: vault.clone(),
+            network: network.clone(),
+            client_name: client_name.clone(),
+            sign_in_timeout: limits.sign_in_timeout,
+        };
+        let options = SessionOptions {
+            library: library.clone(),
+            network,
+            limits: limits.clone(),
+            client_name,
+        };
+        let sessions = Arc::new(Sessions { options, refresher: refresher.clone() });
+        let tool_lists = ToolLists::new(vault, sessions.clone(), limits.clone());
+        let executor = Arc::new(Executor {
+            credentials: credentials.clone(),
+            tool_lists: tool_lists.clone(),
+            reporter: reporter.clone(),
+            sessions,
+            limits,
+        });
+        McpSource { library, credentials, oauth, refresher, tool_lists, reporter, executor }
     }
 }
 

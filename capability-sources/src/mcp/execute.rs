@@ -1,46 +1,54 @@
-//! Runs one tool: checks the caller and the arguments, waits for a turn, and calls once.
+//! Runs one tool: checks the caller and the arguments, waits for a permit, and calls once.
 
 use std::sync::Arc;
 
 use capability_rail::{
     Description, Effect, ExecuteRequest, Execution, Failure, FailureCode, Name, Principal, View,
 };
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
 use tokio::time::timeout;
 
-use super::Shared;
-use super::cache::{Slot, Tool};
-use super::secrets::{Credential, Holder};
-use super::standing::{Standing, reached};
-use super::status::{Report, STATUS_TOOL};
-use super::upstream::Fault;
-use crate::NetworkError;
+use super::sessions::Sessions;
+use super::tool_lists::{Entry, STATUS_TOOL, Tool, ToolLists};
+use crate::connection::credentials::{
+    Account, Credential, CredentialState, Credentials, usable_connection,
+};
+use crate::connection::limits::ConnectionLimits;
+use crate::connection::status::{StatusReport, StatusReporter};
+use crate::connection::upstream_error::UpstreamError;
+use crate::network::NetworkError;
 
 const INVALID_PARAMS: i32 = -32602;
 
 /// What a name stands for, for one caller.
 enum Resolved {
-    Status(Standing),
+    Status(CredentialState),
     Tool(Call),
 }
 
 struct Call {
     name: String,
     tool: Arc<Tool>,
-    holder: Holder,
+    account: Account,
     credential: Option<Credential>,
-    slot: Arc<Slot>,
+    entry: Arc<Entry>,
 }
 
-impl Shared {
-    pub(super) async fn resolve(
-        self: &Arc<Self>,
-        view: &View,
-        name: &str,
-    ) -> Result<Description, Failure> {
-        Ok(match self.look_up(view, &ExecuteRequest::new(name)).await? {
+pub(super) struct Executor {
+    pub(super) credentials: Credentials,
+    pub(super) tool_lists: ToolLists,
+    pub(super) sessions: Arc<Sessions>,
+    pub(super) reporter: StatusReporter,
+    pub(super) limits: ConnectionLimits,
+}
+
+impl Executor {
+    pub(super) async fn describe(&self, view: &View, name: &str) -> Result<Description, Failure> {
+        Ok(match self.resolve(view, &ExecuteRequest::new(name)).await? {
             Resolved::Status(_) => Description::new("connection_status", Effect::ReadOnly),
-            Resolved::Tool(call) if call.holder.connection.tools.read_only.contains(&call.name) => {
+            Resolved::Tool(call)
+                if call.account.connection.tools.read_only.contains(&call.name) =>
+            {
                 Description::new("MCP", Effect::ReadOnly)
             }
             Resolved::Tool(_) => Description::new("MCP", Effect::Writing),
@@ -48,127 +56,118 @@ impl Shared {
     }
 
     pub(super) async fn execute(
-        self: &Arc<Self>,
+        &self,
         view: &View,
         request: &ExecuteRequest,
     ) -> Result<Execution, Failure> {
-        let who = view.principal();
-        match self.look_up(view, request).await? {
-            Resolved::Tool(call) => self.call(who, call, request).await,
-            Resolved::Status(standing) => {
-                let connection = &standing.holder.connection;
-                let report = match self.sight(&standing).await.trouble {
-                    Some(trouble) => self.report(who, connection, &trouble),
-                    None => Report::available(connection),
-                };
-                Ok(Execution::Json(report.to_json(connection)))
-            }
+        match self.resolve(view, request).await? {
+            Resolved::Tool(call) => self.call(view.principal(), call, request).await,
+            Resolved::Status(state) => Ok(self.status(view.principal(), &state).await),
         }
     }
 
-    async fn look_up(
-        self: &Arc<Self>,
-        view: &View,
-        request: &ExecuteRequest,
-    ) -> Result<Resolved, Failure> {
+    async fn resolve(&self, view: &View, request: &ExecuteRequest) -> Result<Resolved, Failure> {
         let Ok(Name::Tool(id, name)) = request.name.parse() else {
             return Err(Failure::unknown_capability());
         };
-        let connection = reached(view, &id).ok_or_else(Failure::unknown_capability)?;
-        let standing = self.standing(view, connection).await?;
+        let connection = usable_connection(view, &id).ok_or_else(Failure::unknown_capability)?;
+        let state = self.credentials.state(view, connection).await?;
         if name == STATUS_TOOL {
-            return Ok(Resolved::Status(standing));
+            return Ok(Resolved::Status(state));
         }
-        let refuse = |trouble| self.report(view.principal(), connection, &trouble).into_failure();
-        let (holder, credential) = (standing.holder, standing.credential.map_err(refuse)?);
-        let slot = self.slot(&holder, credential.as_ref());
+        let refuse =
+            |reason| self.reporter.report(view.principal(), connection, &reason).into_failure();
+        let account = state.account;
+        let credential = state.credential.map_err(refuse)?;
+        let entry = self.tool_lists.entry(&account, credential.as_ref());
 
-        // The policy comes after the connection's state, so a blocked tool fails as a made-up one.
-        let tool = self.find(&holder, &slot, credential.as_ref(), &name, request).await;
-        let tool = tool.map_err(|fault| refuse(fault.into()))?;
+        // The policy is applied last, so a caller cannot tell a blocked tool from a made-up one.
+        let found = self.tool_lists.find(
+            &account,
+            &entry,
+            credential.as_ref(),
+            &name,
+            request.schema_digest,
+        );
+        let tool = found.await.map_err(|error| refuse(error.into()))?;
         let tool = tool.ok_or_else(Failure::unknown_capability)?;
-        Ok(Resolved::Tool(Call { name, tool, holder, credential, slot }))
+        Ok(Resolved::Tool(Call { name, tool, account, credential, entry }))
+    }
+
+    async fn status(&self, who: &Principal, state: &CredentialState) -> Execution {
+        let connection = &state.account.connection;
+        let (_, problem) = self.tool_lists.current(state).await;
+        let report = match problem {
+            Some(reason) => self.reporter.report(who, connection, &reason),
+            None => StatusReport::available(connection),
+        };
+        Execution::Json(json!({
+            "name": Name::Tool(connection.id.clone(), STATUS_TOOL.into()),
+            "kind": "connection_status",
+            "connection": connection.name,
+            "status": report.status,
+            "message": report.message,
+            "hint": report.hint,
+            "action": report.action(),
+        }))
     }
 
     async fn call(
-        self: &Arc<Self>,
+        &self,
         who: &Principal,
-        Call { name, tool, holder, credential, slot }: Call,
+        Call { name, tool, account, credential, entry }: Call,
         request: &ExecuteRequest,
     ) -> Result<Execution, Failure> {
-        let connection = &holder.connection;
         let arguments = arguments(&tool, request)?;
 
-        let Ok(_turn) = timeout(self.limits.queue_timeout, slot.turns.acquire()).await else {
-            let (name, limit) = (&connection.name, self.limits.max_concurrent_calls);
+        let Ok(_permit) = timeout(self.limits.queue_timeout, entry.call_permits.acquire()).await
+        else {
+            let name = &account.connection.name;
+            let limit = self.limits.max_concurrent_calls;
             let message = format!("Connection {name:?} is at its limit of {limit} calls at once.");
             return Err(Failure::new(FailureCode::PolicyBlocked, message)
                 .with_hint("Nothing was run. Try again shortly."));
         };
-        let call = self.with_session(&slot, credential.as_ref(), |session| {
-            let (name, arguments) = (&name, arguments.clone());
+        let call = self.sessions.send(&entry.session, &account, credential.as_ref(), |session| {
+            let name = &name;
+            let arguments = arguments.clone();
             async move { session.call(name, arguments).await }
         });
         let deadline = self.limits.call_timeout;
-        let result = timeout(deadline, call).await.unwrap_or(Err(Fault::Timeout(deadline)));
+        let result = timeout(deadline, call).await.unwrap_or(Err(UpstreamError::Timeout(deadline)));
         let outcome = if result.is_ok() { "ok" } else { "failed" };
         metrics::counter!("capability_upstream_calls_total", "outcome" => outcome).increment(1);
-        result.map(Execution::Upstream).map_err(|fault| {
-            slot.note_failed_call(&fault);
-            self.failure(who, &holder, &tool, fault)
+        result.map(Execution::Upstream).map_err(|error| {
+            entry.note_failed_call(&error);
+            self.failure(who, &account, &tool, error)
         })
     }
 
-    /// Reads the list again first if it failed, or if the caller seems to have seen a newer one,
-    /// as they may have on another replica.
-    async fn find(
-        self: &Arc<Self>,
-        holder: &Holder,
-        slot: &Arc<Slot>,
-        credential: Option<&Credential>,
-        name: &str,
-        request: &ExecuteRequest,
-    ) -> Result<Option<Arc<Tool>>, Fault> {
-        let admitted = holder.connection.tools.admits(name);
-        let mut state = slot.state();
-        let is_as_seen =
-            |tool: &Arc<Tool>| request.schema_digest.is_none_or(|it| it == tool.digest);
-        let known = admitted && state.tools.get(name).is_some_and(is_as_seen);
-        let recent = state.read_at.is_some_and(|at| at.elapsed() < self.limits.retry_after);
-        let must_read = match &state.fault {
-            None => state.read_at.is_none() || slot.has_changed() || !(known || recent),
-            // Each attempt may spend a refresh token.
-            Some(Fault::Unauthorized) => !recent,
-            Some(_) => true,
-        };
-        if must_read || slot.is_due(&self.limits) {
-            self.read_tools(slot, credential);
-        }
-        if must_read {
-            state = slot.next_reading().await;
-        }
-        state.fault.map_or(Ok(state.tools.get(name).filter(|_| admitted).cloned()), Err)
-    }
-
-    fn failure(&self, who: &Principal, holder: &Holder, tool: &Tool, fault: Fault) -> Failure {
+    fn failure(
+        &self,
+        who: &Principal,
+        account: &Account,
+        tool: &Tool,
+        error: UpstreamError,
+    ) -> Failure {
         let message =
-            format!("The call to connection {:?} failed: {fault}.", holder.connection.name);
-        match fault {
-            Fault::Timeout(_) => Failure::new(FailureCode::CapabilityTimeout, message),
-            Fault::Rpc { code: INVALID_PARAMS, .. } => invalid(tool, message),
-            Fault::Rpc { .. }
-            | Fault::Status(_)
-            | Fault::Protocol
-            | Fault::Network(NetworkError::TooLarge { .. }) => {
+            format!("The call to connection {:?} failed: {error}.", account.connection.name);
+        match error {
+            UpstreamError::Timeout(_) => Failure::new(FailureCode::CapabilityTimeout, message),
+            UpstreamError::Rpc { code: INVALID_PARAMS, .. } => invalid(tool, message),
+            UpstreamError::Rpc { .. }
+            | UpstreamError::Status(_)
+            | UpstreamError::Protocol
+            | UpstreamError::Network(NetworkError::TooLarge { .. }) => {
                 Failure::new(FailureCode::ProviderError, message)
             }
-            Fault::Closed
-            | Fault::Network(NetworkError::Interrupted(_) | NetworkError::RedirectedToGet { .. }) => {
-                Failure::new(FailureCode::ConnectionFailed, message)
-                    .with_hint("It may have run. Check its effect before executing it again.")
-            }
-            Fault::Store => Failure::new(FailureCode::StoreUnavailable, message),
-            fault => self.report(who, &holder.connection, &fault.into()).into_failure(),
+            UpstreamError::Closed
+            | UpstreamError::Network(
+                NetworkError::Interrupted(_) | NetworkError::RedirectedToGet { .. },
+            ) => Failure::new(FailureCode::ConnectionFailed, message)
+                .with_hint("It may have run. Check its effect before executing it again."),
+            UpstreamError::Store => Failure::new(FailureCode::StoreUnavailable, message),
+            error => self.reporter.report(who, &account.connection, &error.into()).into_failure(),
         }
     }
 }
@@ -185,8 +184,8 @@ fn arguments(tool: &Tool, request: &ExecuteRequest) -> Result<Map<String, Value>
     let checked = tool.check(&body);
     match (body, checked) {
         (Value::Object(arguments), Ok(())) => Ok(arguments),
-        (Value::Object(_), Err(faults)) => {
-            Err(invalid(tool, format!("The arguments do not fit the schema: {faults}.")))
+        (Value::Object(_), Err(problems)) => {
+            Err(invalid(tool, format!("The arguments do not fit the schema: {problems}.")))
         }
         _ => Err(invalid(tool, "The arguments must be a JSON object.".into())),
     }

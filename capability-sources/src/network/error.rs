@@ -4,19 +4,20 @@ use std::error::Error;
 
 use capability_rail::internal::network::Denied;
 
-/// Why an outbound request was refused or failed. No message holds the URL, which members may not
-/// be meant to know.
-#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+/// Why an outbound request was refused or failed. The URL may hold a secret, so no message
+/// shows it, and the HTTP client's own error is not kept as a source.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error, strum::IntoStaticStr)]
+#[strum(serialize_all = "snake_case")]
 #[non_exhaustive]
 pub enum NetworkError {
     /// Not an HTTP or HTTPS URL.
     #[error("the address is not an HTTP or HTTPS URL")]
     InvalidUrl,
     /// Plain HTTP to a host that may be public.
-    #[error("plain HTTP is not allowed; use HTTPS, or --allow-private for a private address")]
+    #[error("plain HTTP is not allowed; use HTTPS, or have the host allow private addresses")]
     PlainHttp,
     /// A loopback or private address.
-    #[error("the server has a private address; the host must allow those (--allow-private)")]
+    #[error("the server has a private address; the host must allow those")]
     PrivateAddress,
     /// A link-local, multicast, reserved or metadata address.
     #[error("the server has a link-local or reserved address, which is not allowed")]
@@ -52,6 +53,29 @@ pub enum NetworkError {
 }
 
 impl NetworkError {
+    /// A stable name for the cause, such as `private_address`.
+    pub fn code(&self) -> &'static str {
+        self.into()
+    }
+
+    /// The HTTP status with which an API should answer.
+    pub fn status(&self) -> u16 {
+        match self {
+            Self::InvalidUrl => 422,
+            _ if self.is_refused_address() => 403,
+            _ => 502,
+        }
+    }
+
+    /// Whether the `Network` refused to send the request.
+    pub(crate) fn is_refused_address(&self) -> bool {
+        matches!(self, Self::PlainHttp | Self::PrivateAddress | Self::ReservedAddress)
+    }
+
+    pub(crate) fn of_request(error: reqwest::Error) -> Self {
+        Self::within(&error).unwrap_or_else(|| Self::Interrupted(error.without_url().to_string()))
+    }
+
     /// Finds the network's part in an error that other layers have wrapped.
     pub(crate) fn within(error: &(dyn Error + 'static)) -> Option<Self> {
         let chain = || std::iter::successors(Some(error), |&error| error.source());
@@ -81,12 +105,5 @@ impl From<Denied> for NetworkError {
             Denied::PrivateAddress => Self::PrivateAddress,
             Denied::ReservedAddress => Self::ReservedAddress,
         }
-    }
-}
-
-#[doc(hidden)]
-impl From<reqwest::Error> for NetworkError {
-    fn from(error: reqwest::Error) -> Self {
-        Self::within(&error).unwrap_or_else(|| Self::Interrupted(error.without_url().to_string()))
     }
 }

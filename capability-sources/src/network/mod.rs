@@ -20,8 +20,8 @@ const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 
 /// Where a source may send requests. The default is HTTPS on public addresses only.
 ///
-/// The rule is applied to the address that is dialled, after the name is resolved, so a name that
-/// changes its answer gains nothing. Redirects are followed only within one origin and with the
+/// The rule is applied to the address that is dialled, after the name is resolved, so DNS
+/// rebinding cannot get around it. Redirects are followed only within one origin and with the
 /// same method, and proxy settings in the environment are ignored.
 ///
 /// ```
@@ -68,8 +68,7 @@ impl Network {
         Ok(())
     }
 
-    /// The client for one method and URL. It must not be used for a URL that has not been through
-    /// here.
+    /// Checks a URL, and returns the client for it. Use that client only with this URL's origin.
     pub(crate) fn client(&self, method: &Method, url: &Url) -> Result<Client, NetworkError> {
         let scheme = self.rules.check(url)?;
         let redirects = Redirects::of(method);
@@ -80,14 +79,15 @@ impl Network {
         let builder = Client::builder()
             .user_agent(concat!("capability/", env!("CARGO_PKG_VERSION")))
             .dns_resolver(Resolver { rules: self.rules.clone(), scheme })
-            .redirect(Policy::custom(move |attempt| redirects.judge(attempt)))
+            .redirect(Policy::custom(move |attempt| redirects.decide(attempt)))
             .connect_timeout(CONNECT_TIMEOUT)
             .referer(false)
             .no_proxy();
         let client = match scheme {
-            Scheme::Https => builder.build()?,
-            Scheme::Http => builder.tls_certs_only([]).build()?,
+            Scheme::Https => builder.build(),
+            Scheme::Http => builder.tls_certs_only([]).build(),
         };
+        let client = client.map_err(NetworkError::of_request)?;
         Ok(slot.get_or_init(|| client).clone())
     }
 
@@ -106,7 +106,7 @@ pub(crate) async fn read_bounded(
         return Err(NetworkError::TooLarge { limit });
     }
     let mut body = Vec::new();
-    while let Some(chunk) = response.chunk().await? {
+    while let Some(chunk) = response.chunk().await.map_err(NetworkError::of_request)? {
         if body.len() + chunk.len() > limit {
             return Err(NetworkError::TooLarge { limit });
         }
@@ -123,7 +123,8 @@ struct Resolver {
 
 impl Resolve for Resolver {
     fn resolve(&self, name: Name) -> Resolving {
-        let (rules, scheme) = (self.rules.clone(), self.scheme);
+        let rules = self.rules.clone();
+        let scheme = self.scheme;
         Box::pin(async move {
             let host = name.as_str();
             let found: Vec<SocketAddr> = tokio::net::lookup_host((host, 0))

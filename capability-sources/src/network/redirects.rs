@@ -3,7 +3,7 @@
 use reqwest::Method;
 use reqwest::redirect::{Action, Attempt};
 
-use super::NetworkError;
+use super::error::NetworkError;
 
 const MAX_REDIRECTS: usize = 5;
 
@@ -25,7 +25,7 @@ impl Redirects {
         }
     }
 
-    pub(super) fn judge(self, attempt: Attempt<'_>) -> Action {
+    pub(super) fn decide(self, attempt: Attempt<'_>) -> Action {
         let status = attempt.status().as_u16();
         let keeps_method = match self {
             Self::All => true,

@@ -31,7 +31,8 @@ async fn serve(app: Router) -> u16 {
 }
 
 async fn fetch(network: &Network, url: String, limit: usize) -> Result<Vec<u8>, NetworkError> {
-    read_bounded(network.request(Method::GET, url.parse().unwrap())?.send().await?, limit).await
+    let response = network.request(Method::GET, url.parse().unwrap())?.send().await;
+    read_bounded(response.map_err(NetworkError::of_request)?, limit).await
 }
 
 #[tokio::test]

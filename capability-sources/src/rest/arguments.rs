@@ -32,12 +32,7 @@ impl Signature {
             properties["body"] = body.schema.clone();
             required.extend(body.required.then_some("body"));
         }
-        let whole = json!({
-            "type": "object",
-            "properties": properties,
-            "required": required,
-            "additionalProperties": false,
-        });
+        let whole = closed_object(properties, &required);
         let schema = api.standalone(&whole, usize::MAX).unwrap_or_else(|| json!({}));
         Self { check: ArgumentCheck::new(&schema), schema, takes_body: operation.body.is_some() }
     }
@@ -49,9 +44,8 @@ impl Signature {
         let schemas = &self.schema["properties"];
         let parameters = |given: &Map<String, Value>, schema: &Value| {
             let present = given.iter().filter(|(_, value)| !value.is_null());
-            let each = present.map(|(name, value)| {
-                (name.clone(), as_declared(value, &schema["properties"][name]))
-            });
+            let each = present
+                .map(|(name, value)| (name.clone(), coerce(value, &schema["properties"][name])));
             Value::Object(each.collect())
         };
         let mut all = json!({
@@ -60,12 +54,12 @@ impl Signature {
         });
         let is_blank = |body: &Value| *body == json!({}) || *body == "";
         match request.body.as_ref().filter(|body| self.takes_body || !is_blank(body)) {
-            Some(text @ Value::String(_)) => all["body"] = as_declared(text, &schemas["body"]),
+            Some(text @ Value::String(_)) => all["body"] = coerce(text, &schemas["body"]),
             Some(body) => all["body"] = body.clone(),
             None => {}
         }
-        self.check.check(&all).map_err(|faults| {
-            self.refuse(&format!("The arguments do not fit the operation: {faults}."))
+        self.check.check(&all).map_err(|errors| {
+            self.refuse(&format!("The arguments do not fit the operation: {errors}."))
         })?;
         let body = all.get_mut("body").map(Value::take);
         Ok(Arguments { path: all["path"].take(), query: all["query"].take(), body })
@@ -79,9 +73,17 @@ impl Signature {
 }
 
 pub(super) fn parameters_schema(parameters: &[Parameter]) -> Value {
-    let properties: Map<_, _> =
-        parameters.iter().map(|it| (it.name.clone(), it.schema.clone())).collect();
-    let required: Vec<_> = parameters.iter().filter(|it| it.required).map(|it| &it.name).collect();
+    let mut properties = Map::new();
+    let mut required = Vec::new();
+    for parameter in parameters {
+        properties.insert(parameter.name.clone(), parameter.schema.clone());
+        required.extend(parameter.required.then_some(parameter.name.as_str()));
+    }
+    closed_object(properties.into(), &required)
+}
+
+/// The schema of an object that has no other properties than these.
+fn closed_object(properties: Value, required: &[&str]) -> Value {
     json!({
         "type": "object",
         "properties": properties,
@@ -90,24 +92,26 @@ pub(super) fn parameters_schema(parameters: &[Parameter]) -> Value {
     })
 }
 
+/// Converts a value to the type that its schema declares, where that is unambiguous.
 /// In a URL, `7` and `"7"` are the same, and so are one value and a list of one. Agents send either.
-fn as_declared(value: &Value, schema: &Value) -> Value {
+fn coerce(value: &Value, schema: &Value) -> Value {
     let kinds = &schema["type"];
-    let allows =
-        |kind: &str| *kinds == kind || kinds.as_array().is_some_and(|it| it.contains(&kind.into()));
+    let allows = |kind: &str| {
+        *kinds == kind || kinds.as_array().is_some_and(|list| list.contains(&kind.into()))
+    };
     match value {
-        Value::Array(items) => items.iter().map(|it| as_declared(it, &schema["items"])).collect(),
+        Value::Array(items) => items.iter().map(|item| coerce(item, &schema["items"])).collect(),
         Value::String(text) if !kinds.is_null() && !allows("string") => {
             match serde_json::from_str(text) {
                 Ok(list @ Value::Array(_)) => list,
-                _ if allows("array") => json!([as_declared(value, &schema["items"])]),
+                _ if allows("array") => json!([coerce(value, &schema["items"])]),
                 Ok(parsed) => parsed,
                 Err(_) => value.clone(),
             }
         }
         Value::Number(_) | Value::Bool(_) if *kinds == "string" => value.to_string().into(),
         Value::Number(_) | Value::Bool(_) if *kinds == "array" => {
-            json!([as_declared(value, &schema["items"])])
+            json!([coerce(value, &schema["items"])])
         }
         _ => value.clone(),
     }

@@ -11,9 +11,8 @@ use tower::util::BoxCloneSyncService;
 use tower::{BoxError, Service, ServiceExt};
 use url::Url;
 
-use super::RestError;
-use crate::network::read_bounded;
-use crate::{Network, NetworkError};
+use super::error::RestError;
+use crate::network::{Network, NetworkError, read_bounded};
 
 type AnyBody = http_body_util::combinators::UnsyncBoxBody<Bytes, BoxError>;
 
@@ -29,7 +28,7 @@ pub(super) enum Backend {
 }
 
 impl Backend {
-    /// The host wrote this URL itself, so its one origin is allowed wherever it is.
+    /// The host wrote this URL itself, so its origin is allowed even at a private address.
     pub(super) fn remote(base: &str) -> Result<Self, RestError> {
         let base: Url = base.trim().parse().map_err(|_| RestError::InvalidBaseUrl)?;
         let network = Network::public().allow_host(base.host_str().unwrap_or_default());
@@ -46,7 +45,7 @@ impl Backend {
         B::Error: Into<BoxError>,
     {
         let erase =
-            |response: Response<B>| response.map(|it| it.map_err(Into::into).boxed_unsync());
+            |response: Response<B>| response.map(|body| body.map_err(Into::into).boxed_unsync());
         let service = BoxCloneSyncService::new(service.map_response(erase).map_err(Into::into));
         Self::InProcess { base_path, service }
     }
@@ -60,23 +59,24 @@ impl Backend {
     ) -> Result<Response<Vec<u8>>, Failure> {
         match self {
             Self::Remote { base, network } => {
-                fetch(network, below(base, target), request, limit).await.map_err(failure)
+                fetch(network, join_url(base, target), request, limit).await.map_err(failure)
             }
             Self::InProcess { base_path, service } => {
                 *request.uri_mut() = format!("{base_path}{target}").parse().map_err(|cause| {
                     let message = format!("The parameters do not make a URL: {cause}.");
                     Failure::new(FailureCode::InvalidCapabilityArguments, message)
                 })?;
-                let broke = |error: BoxError| {
+                let service_failed = |error: BoxError| {
                     if error.is::<LengthLimitError>() {
                         return failure(NetworkError::TooLarge { limit });
                     }
                     tracing::warn!(%error, "the host's service failed");
                     Failure::new(FailureCode::ProviderError, "The API failed while it answered.")
                 };
-                let call = erased(service.clone().oneshot(request.map(Full::new)));
-                let (head, body) = call.await.map_err(broke)?.into_parts();
-                let body = erased(Limited::new(body, limit).collect()).await.map_err(broke)?;
+                let call = boxed(service.clone().oneshot(request.map(Full::new)));
+                let (head, body) = call.await.map_err(service_failed)?.into_parts();
+                let body =
+                    boxed(Limited::new(body, limit).collect()).await.map_err(service_failed)?;
                 Ok(Response::from_parts(head, body.to_bytes().into()))
             }
         }
@@ -85,19 +85,20 @@ impl Backend {
 
 /// Inside an async function, the compiler cannot prove a future `Send` if its type has a bound on
 /// [`BoxError`].
-fn erased<T>(
+fn boxed<T>(
     future: impl Future<Output = T> + Send + 'static,
 ) -> Pin<Box<dyn Future<Output = T> + Send>> {
     Box::pin(future)
 }
 
 /// Keeps the base's own query, which may hold the API's key.
-fn below(base: &Url, target: &str) -> Url {
-    let (path, query) = target.split_once('?').map_or((target, None), |(p, q)| (p, Some(q)));
+fn join_url(base: &Url, target: &str) -> Url {
+    let (path, query) =
+        target.split_once('?').map_or((target, None), |(path, query)| (path, Some(query)));
     let mut url = base.clone();
     url.set_path(&format!("{}{path}", base.path().trim_end_matches('/')));
     let queries: Vec<_> = base.query().into_iter().chain(query).collect();
-    url.set_query(Some(queries.join("&")).filter(|it| !it.is_empty()).as_deref());
+    url.set_query(Some(queries.join("&")).filter(|query| !query.is_empty()).as_deref());
     url
 }
 
@@ -109,7 +110,7 @@ async fn fetch(
 ) -> Result<Response<Vec<u8>>, NetworkError> {
     let (head, body) = request.into_parts();
     let call = network.request(head.method, url)?.headers(head.headers).body(body);
-    let mut received = call.send().await?;
+    let mut received = call.send().await.map_err(NetworkError::of_request)?;
     let mut response = Response::new(Vec::new());
     *response.status_mut() = received.status();
     *response.headers_mut() = std::mem::take(received.headers_mut());

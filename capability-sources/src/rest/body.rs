@@ -1,4 +1,4 @@
-//! Bodies on their way out, and responses on their way to the agent.
+//! Encodes request bodies, and turns responses into results for the agent.
 
 use base64::Engine;
 use capability_rail::{Digest, Execution};
@@ -17,7 +17,7 @@ pub(super) fn encode(declared: &RequestBody, value: &Value) -> (HeaderValue, Str
         Media::Form => (content_type, form(value)),
         Media::Text => (content_type, text(value)),
         Media::Multipart => {
-            // No text holds its own digest, so no field can end its part early.
+            // No field can contain the digest of all the fields, so none can forge a boundary.
             let boundary = Digest::of_json(value).hex();
             let with_boundary = format!("multipart/form-data; boundary={boundary}").parse();
             (with_boundary.unwrap_or(content_type), multipart(value, &boundary))
@@ -46,7 +46,8 @@ pub(super) fn present(response: Response<Vec<u8>>) -> Execution {
     result["body"] = match String::from_utf8(bytes) {
         Ok(text) if text.is_empty() => Value::Null,
         Ok(text) if content_type.map(Media::of) == Some(Media::Json) => {
-            serde_json::from_str(text.trim_start_matches('\u{feff}')).unwrap_or(text.into())
+            let (json, _) = encoding_rs::UTF_8.decode_with_bom_removal(text.as_bytes());
+            serde_json::from_str(&json).unwrap_or_else(|_| text.as_str().into())
         }
         Ok(text) => text.into(),
         Err(binary) => {

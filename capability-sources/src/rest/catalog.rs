@@ -1,4 +1,4 @@
-//! The source itself: who sees which operation, and the way of a call.
+//! The source itself: who sees which operation, and how a call is made.
 
 use std::fmt;
 use std::sync::{Arc, OnceLock};
@@ -19,7 +19,10 @@ use tower::{BoxError, Service};
 
 use super::arguments::Signature;
 use super::backend::Backend;
-use super::{Audience, OpenApi, RestError, RestLimits, RestOperation, body, listing, target};
+use super::error::RestError;
+use super::limits::RestLimits;
+use super::openapi::{Audience, OpenApi, RestOperation};
+use super::{body, listing, target};
 
 type Filter = dyn Fn(&Principal, &RestOperation) -> bool + Send + Sync;
 type Headers = dyn Fn(&Principal) -> HeaderMap + Send + Sync;
@@ -34,7 +37,9 @@ type Headers = dyn Fn(&Principal) -> HeaderMap + Send + Sync;
 /// )?;
 /// assert_eq!(api.operations()[1].name(), "get_rooms");
 /// let source = RestCatalog::remote(api, "https://rooms.example/v1")?
-///     .audience(|it| if it.is_read_only() { Audience::Members } else { Audience::Admins });
+///     .audience(|operation| {
+///         if operation.is_read_only() { Audience::Members } else { Audience::Admins }
+///     });
 /// # Ok::<(), capability_sources::RestError>(())
 /// ```
 pub struct RestCatalog {
@@ -80,9 +85,13 @@ impl RestCatalog {
     }
 
     fn new(api: OpenApi, backend: Backend) -> Self {
-        let (operations, limits) = (api.operations(), RestLimits::default());
+        let operations = api.operations();
+        let limits = RestLimits::default();
         Self {
-            collection: operations.iter().map(|it| listing::document(&api, it)).collect(),
+            collection: operations
+                .iter()
+                .map(|operation| listing::document(&api, operation))
+                .collect(),
             audiences: operations.iter().map(RestOperation::audience).collect(),
             signatures: operations.iter().map(|_| OnceLock::new()).collect(),
             filter: Box::new(|_, _| true),
@@ -122,16 +131,16 @@ impl RestCatalog {
         Self { limits, calls, ..self }
     }
 
-    /// The place of an operation that this caller may see.
+    /// The index of an operation that this caller may see.
     fn visible(&self, view: &View, name: &str) -> Option<usize> {
         let principal = view.principal();
-        let at = self.api.position(name)?;
-        let is_offered = match self.audiences[at] {
+        let index = self.api.position(name)?;
+        let is_offered = match self.audiences[index] {
             Audience::Members => true,
             Audience::Admins => principal.admin,
             Audience::Nobody => false,
         };
-        (is_offered && (self.filter)(principal, &self.api.operations()[at])).then_some(at)
+        (is_offered && (self.filter)(principal, &self.api.operations()[index])).then_some(index)
     }
 
     fn find(&self, view: &View, name: &str) -> Result<usize, Failure> {
@@ -184,11 +193,11 @@ impl Source for RestCatalog {
         };
         let selection = self.collection.select(|name| {
             self.visible(view, name)
-                .is_some_and(|at| !admin_only || self.audiences[at] == Audience::Admins)
+                .is_some_and(|index| !admin_only || self.audiences[index] == Audience::Admins)
         });
         let api = Arc::clone(&self.api);
         Ok(Offer::default().with(selection, move |name: &str| {
-            Some(listing::found(&api, &api.operations()[api.position(name)?]))
+            Some(listing::to_match(&api, &api.operations()[api.position(name)?]))
         }))
     }
 
@@ -204,13 +213,14 @@ impl Source for RestCatalog {
 
     async fn execute(&self, view: &View, request: &ExecuteRequest) -> Result<Execution, Failure> {
         let principal = view.principal();
-        let at = self.find(view, &request.name)?;
-        let operation = &self.api.operations()[at];
-        let signature = self.signatures[at].get_or_init(|| Signature::of(&self.api, operation));
+        let index = self.find(view, &request.name)?;
+        let operation = &self.api.operations()[index];
+        let signature = self.signatures[index].get_or_init(|| Signature::of(&self.api, operation));
         let arguments = signature.accept(request)?;
         let target = target::of(operation, &arguments).map_err(|why| signature.refuse(&why))?;
         let body = operation.body.as_ref().zip(arguments.body.as_ref());
-        let call = self.request(principal, operation, body.map(|(to, it)| body::encode(to, it)));
+        let body = body.map(|(declared, value)| body::encode(declared, value));
+        let call = self.request(principal, operation, body);
 
         let RestLimits { timeout, max_response_bytes, max_concurrent_calls, .. } = self.limits;
         let _permit = self.calls.try_acquire().map_err(|_| {

@@ -1,7 +1,10 @@
 //! Why a REST catalog could not be set up.
 
+type Cause = Box<dyn std::error::Error + Send + Sync>;
+
 /// Why a document or base URL was refused.
-#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[derive(Debug, thiserror::Error, strum::IntoStaticStr)]
+#[strum(serialize_all = "snake_case")]
 #[non_exhaustive]
 pub enum RestError {
     /// The document is larger than [`RestLimits::max_document_bytes`](crate::RestLimits).
@@ -11,17 +14,15 @@ pub enum RestError {
         /// The limit, in bytes.
         limit: usize,
     },
-    /// The document is not JSON or YAML, or is nested too deeply.
-    #[error("the OpenAPI document is not valid {format}: {cause}")]
-    #[non_exhaustive]
-    Syntax {
-        /// `JSON` or `YAML`.
-        format: &'static str,
-        /// What the parser found, and where.
-        cause: String,
-    },
+    /// The document starts as JSON does, and is malformed or nested too deeply.
+    #[error("the OpenAPI document is not valid JSON: {0}")]
+    InvalidJson(#[source] Cause),
+    /// The document is malformed YAML, or is nested too deeply.
+    #[error("the OpenAPI document is not valid YAML: {0}")]
+    InvalidYaml(#[source] Cause),
     /// The document has no `openapi` field.
     #[error("this is not an OpenAPI document: it has no `openapi` field, such as \"3.1.0\"")]
+    #[strum(serialize = "not_openapi")]
     NotOpenApi,
     /// The document is of another version.
     #[error("OpenAPI {found} is not supported; convert the document to 3.0 or 3.1")]
@@ -30,7 +31,19 @@ pub enum RestError {
         /// The version that it states.
         found: String,
     },
-    /// The base URL is not one.
+    /// The base URL is not an HTTP or HTTPS URL.
     #[error("the API's base URL must start with https:// or http:// and name a host")]
     InvalidBaseUrl,
+}
+
+impl RestError {
+    /// A stable name for the cause, such as `invalid_yaml`.
+    pub fn code(&self) -> &'static str {
+        self.into()
+    }
+
+    /// The HTTP status with which an API should answer.
+    pub fn status(&self) -> u16 {
+        if matches!(self, Self::TooLarge { .. }) { 413 } else { 422 }
+    }
 }

@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::arguments::parameters_schema;
 use super::openapi::{OpenApi, Parameter, RestOperation};
 
-/// Well above what a match keeps, so that a huge schema costs little before it is left out.
+/// Converting a schema stops at this size, since a match would leave out one so large anyway.
 const SCHEMA_BYTES: usize = 8 << 10;
 
 pub(super) fn document(api: &OpenApi, operation: &RestOperation) -> Document {
@@ -20,9 +20,9 @@ pub(super) fn document(api: &OpenApi, operation: &RestOperation) -> Document {
     if operation.deprecated { document.demoted() } else { document }
 }
 
-pub(super) fn found(api: &OpenApi, operation: &RestOperation) -> Match {
+pub(super) fn to_match(api: &OpenApi, operation: &RestOperation) -> Match {
     let RestOperation { name, summary, description, path, query_parameters, .. } = operation;
-    let summary = [summary, description].into_iter().find(|it| !it.is_empty()).unwrap_or(name);
+    let summary = [summary, description].into_iter().find(|text| !text.is_empty()).unwrap_or(name);
     let mut found = Match::new(name, operation.method(), path, summary);
     found.path_params = names(&operation.path_parameters);
     found.query_params = names(query_parameters);
@@ -36,7 +36,8 @@ pub(super) fn found(api: &OpenApi, operation: &RestOperation) -> Match {
     let query = (!query_parameters.is_empty()).then(|| parameters_schema(query_parameters));
     let query = query.as_ref().and_then(&mut standalone);
     let body = operation.body.as_ref().and_then(|body| standalone(&body.schema));
-    (found.query_schema, found.body_schema) = (query, body);
+    found.query_schema = query;
+    found.body_schema = body;
     found
 }
 

@@ -1,5 +1,5 @@
 //! Writes parameters into a path and query, in OpenAPI's styles. A value is always percent-encoded,
-//! so it stays within its own place.
+//! so it cannot add a path segment or a parameter.
 
 use percent_encoding::{AsciiSet, CONTROLS, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::Value;
@@ -19,7 +19,7 @@ pub(super) fn of(operation: &RestOperation, arguments: &Arguments) -> Result<Str
     let mut segments = Vec::new();
     for segment in template.split('/') {
         let written = fill(segment, operation, &arguments.path);
-        if segment.contains('{') && leaves_its_place(&written) {
+        if segment.contains('{') && escapes_its_segment(&written) {
             return Err(format!(
                 "The value for {segment} cannot be empty, or be or hold . or .. as a path segment."
             ));
@@ -47,8 +47,9 @@ pub(super) fn form(fields: &Value) -> String {
     pairs.join("&")
 }
 
-/// Encoding does not tame a dot segment, and some proxies decode a slash before they route.
-fn leaves_its_place(segment: &str) -> bool {
+/// Whether a value could change the path: `.` and `..` act even when encoded, and some proxies
+/// decode a slash before they route.
+fn escapes_its_segment(segment: &str) -> bool {
     let mut parts = segment.split("%2F").flat_map(|part| part.split("%5C"));
     segment.is_empty() || parts.any(|part| matches!(part, "." | ".."))
 }
@@ -59,7 +60,7 @@ fn fill(mut template: &str, operation: &RestOperation, values: &Value) -> String
         && let Some((name, after)) = rest.split_once('}')
     {
         written.extend(utf8_percent_encode(before, NOT_IN_PATH));
-        let parameter = operation.path_parameters.iter().find(|it| it.name == name);
+        let parameter = operation.path_parameters.iter().find(|known| known.name == name);
         written.extend(parameter.map(|parameter| in_path(parameter, &values[name])));
         template = after;
     }

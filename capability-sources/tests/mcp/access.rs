@@ -134,13 +134,16 @@ async fn disabling_a_connection_ends_a_call_in_progress() {
 #[tokio::test]
 async fn loopback_is_refused_by_default_whether_by_address_or_by_name() {
     let upstream = Upstream::start(&["book"]).await;
-    let host = Host::on(Host::new().library, |source| source.network(Network::public()));
+    let host = Host::on(Host::new().library, |source| {
+        let name_for = |code: &str| (code == "private_address").then_some("allowPrivate");
+        source.network(Network::public()).setting_names(name_for)
+    });
     let by_name = upstream.url.replace("http://127.0.0.1", "https://localhost");
     for (name, url) in [("address", &upstream.url), ("name", &by_name)] {
         let id = host.add(name, ConnectionSettings::new(url)).await;
         let failure = host.call(&admin(), &id, "book", json!({})).await.unwrap_err();
         assert_eq!(failure.code, FailureCode::PolicyBlocked, "{failure}");
-        assert!(failure.message.contains("--allow-private"), "{failure}");
+        assert!(failure.message.ends_with("must allow those (allowPrivate)."), "{failure}");
     }
     assert_eq!(upstream.traffic(), 0);
 }

@@ -134,15 +134,19 @@ async fn a_list_stops_at_each_limit_and_names_it() {
 }
 
 #[tokio::test]
-async fn the_least_recently_used_list_makes_room() {
+async fn a_full_cache_drops_one_list_to_keep_another() {
     let (host, upstream) =
         (Host::limited(|it| it.max_cached_lists = 2), Upstream::start(&["book"]).await);
     let mut ids = Vec::new();
     for name in ["a", "b", "c"] {
         ids.push(host.add_open(name, &upstream).await);
     }
-    for (index, readings) in [(0, 1), (1, 2), (0, 2), (2, 3), (0, 3), (1, 4)] {
+    for (index, readings) in [(0, 1), (1, 2), (0, 2), (1, 2), (2, 3), (2, 3)] {
         host.call(&admin(), &ids[index], "book", json!({})).await.unwrap();
         assert_eq!(upstream.count("tools/list"), readings);
     }
+    for id in &ids[..2] {
+        host.call(&admin(), id, "book", json!({})).await.unwrap();
+    }
+    assert!(upstream.count("tools/list") > 3, "three lists were kept");
 }

@@ -3,6 +3,7 @@
 #![allow(clippy::unwrap_used, clippy::panic, reason = "helpers fail their test")]
 
 mod access;
+mod admin;
 mod calls;
 mod four_sources;
 mod keys;

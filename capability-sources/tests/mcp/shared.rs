@@ -3,10 +3,9 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use capability_rail::store::{Commit, Head, LogEntry, RecordWrite};
 use capability_rail::{
-    Auth, CommitId, ConnectionId, ConnectionSettings, Draft, Error, Kind, Library, PluginId, Role,
-    Status, Subject, Target, Transaction, url_secrets,
+    Auth, ConnectionId, ConnectionSettings, Draft, Error, Kind, Library, PluginId, Role, Status,
+    Subject, Target, Transaction, url_secrets,
 };
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
@@ -80,11 +79,7 @@ async fn a_url_that_format_1_kept_in_clear_works_is_not_shown_and_can_be_sealed(
         store.records(&org, "connection", "", None, 1).await.unwrap().remove(0).json.unwrap()
     };
     let in_clear = record().await.replace(&upstream.url, &with_key(&upstream, "hunter2"));
-    let parent = store.head(&org).await.unwrap().unwrap();
-    let head = Head::new(parent.sequence + 1, CommitId::from_random(1), 1);
-    let entry = LogEntry::new(head, Library::now(), String::new(), String::new());
-    let write = RecordWrite::put("connection", id.to_string(), in_clear);
-    store.commit(&org, &Commit::new(Some(parent), entry, vec![write])).await.unwrap();
+    host.store_unchecked(&id, in_clear).await;
 
     host.write(|tx| {
         let mut settings = tx.read().connections(&Default::default()).items.remove(0).settings;

@@ -137,10 +137,8 @@ async fn the_host_attaches_the_caller_and_its_own_credentials() {
     assert_eq!(got["body"]["member"], "ada");
 
     let api = OpenApi::parse(ROOMS).unwrap();
-    assert_eq!(
-        RestCatalog::remote(api.clone(), "rooms:80").unwrap_err(),
-        RestError::InvalidBaseUrl
-    );
+    let refusal = RestCatalog::remote(api.clone(), "rooms:80");
+    assert!(matches!(refusal, Err(RestError::InvalidBaseUrl)));
     let catalog = RestCatalog::remote(api, &(serve_echo().await + "?key=s3cret")).unwrap();
     let catalog = catalog.audience(|_| Audience::Members).headers(|who| {
         [("x-key".parse().unwrap(), who.org.to_string().parse().unwrap())].into_iter().collect()

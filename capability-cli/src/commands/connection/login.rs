@@ -16,7 +16,7 @@ use url::Url;
 
 use super::open;
 use crate::Context;
-use crate::connections::Reach;
+use crate::connections::{NetworkArgs, explained};
 use crate::output::note;
 
 #[derive(Debug, clap::Args)]
@@ -27,16 +27,17 @@ pub(crate) struct Args {
     #[arg(long)]
     port: Option<u16>,
     #[command(flatten)]
-    reach: Reach,
+    network: NetworkArgs,
 }
 
 pub(super) async fn run(args: Args, context: &Context) -> Result<()> {
-    let (source, connection) = open(&args.name, args.reach.network(), context).await?;
-    let (caller, Connection { id, name, settings, .. }) = (context.caller(), &connection);
+    let (source, connection) = open(&args.name, args.network.build(), context).await?;
+    let caller = context.caller();
+    let Connection { id, name, settings, .. } = &connection;
     match settings.auth {
         Auth::ApiKey => {
             let key = read_secret("CAPABILITY_API_KEY", "API key")?;
-            source.store_key(&caller, id, &key).await?;
+            source.store_key(&caller, id, &key).await.map_err(explained)?;
         }
         Auth::OAuth => sign_in(&source, &caller, &connection, args.port.unwrap_or(0)).await?,
         _ => {
@@ -44,16 +45,16 @@ pub(super) async fn run(args: Args, context: &Context) -> Result<()> {
         }
     }
     let member = context.member.as_ref().filter(|_| settings.per_member);
-    let holder = member.map_or("admins and everyone who is granted the connection", String::as_str);
+    let users = member.map_or("admins and everyone who is granted the connection", String::as_str);
     context.show(
         &json!({"id": id, "name": name, "member": member, "status": Status::ConnectionAvailable}),
-        format!("Stored a credential for {name}, to be used by {holder}."),
+        format!("Stored a credential for {name}, to be used by {users}."),
     )
 }
 
 pub(super) async fn log_out(name: &str, context: &Context) -> Result<()> {
     let (source, connection) = open(name, Network::public(), context).await?;
-    source.disconnect(&context.caller(), &connection.id).await?;
+    source.disconnect(&context.caller(), &connection.id).await.map_err(explained)?;
     let settings = &connection.settings;
     let mut text = format!("Deleted the credential for {name}. It is not revoked at the server.");
     if settings.per_member {
@@ -68,11 +69,15 @@ pub(super) async fn log_out(name: &str, context: &Context) -> Result<()> {
 pub(super) async fn client_secret(name: &str, context: &Context) -> Result<()> {
     let (source, connection) = open(name, Network::public(), context).await?;
     let secret = read_secret("CAPABILITY_CLIENT_SECRET", "Client secret")?;
-    source.store_client_secret(&context.caller(), &connection.id, &secret).await?;
+    source
+        .store_client_secret(&context.caller(), &connection.id, &secret)
+        .await
+        .map_err(explained)?;
     context.show(&json!({"stored": name}), format!("Stored the client secret for {name}."))
 }
 
-/// Never an argument, which other users of the machine and the shell's history would see.
+/// A secret is never an argument, since other users of the machine and the shell's history would
+/// see it.
 fn read_secret(variable: &str, what: &str) -> Result<String> {
     let secret = match std::env::var(variable) {
         Ok(secret) => secret,
@@ -95,14 +100,15 @@ async fn sign_in(
     let listener =
         listener.with_context(|| format!("cannot listen on port {port}; choose another"))?;
     let callback = format!("http://{}/callback", listener.local_addr()?);
-    let url = source.begin_sign_in(caller, &connection.id, &callback).await?;
+    let url = source.begin_sign_in(caller, &connection.id, &callback).await.map_err(explained)?;
     note(format!("Open this address to sign in:\n\n{url}\n"));
     note("If the browser is on another machine, paste the address that it ends on here.");
 
     let (from_browser, mut answers) = mpsc::channel(4);
     let from_terminal = from_browser.clone();
     std::thread::spawn(move || {
-        for line in io::stdin().lines().map_while(Result::ok).filter(|it| !it.trim().is_empty()) {
+        for line in io::stdin().lines().map_while(Result::ok).filter(|line| !line.trim().is_empty())
+        {
             let query = line.parse().ok().and_then(|url: Url| url.query().map(String::from));
             let _ = from_terminal.blocking_send(query);
         }
@@ -126,5 +132,8 @@ async fn sign_in(
         Err(ConnectError::UnknownSignIn)
     };
     let finished = timeout(ConnectionLimits::default().sign_in_timeout, finish).await;
-    Ok(finished.ok().context("the sign-in was not finished in time; run this again")??)
+    finished
+        .ok()
+        .context("the sign-in was not finished in time; run this again")?
+        .map_err(explained)
 }

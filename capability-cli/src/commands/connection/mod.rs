@@ -7,12 +7,12 @@ mod stop;
 mod tools;
 
 use anyhow::Result;
-use capability_rail::{Connection, Entity, Error, Paging, Reader, Target};
-use capability_sources::{ConnectError, McpSource, Network, ToolListKind};
+use capability_rail::Connection;
+use capability_sources::{McpSource, Network, ToolListKind};
 use serde_json::json;
 
 use crate::Context;
-use crate::connections::with_keys;
+use crate::connections::{explained, with_keys};
 
 #[derive(Debug, clap::Subcommand)]
 pub(crate) enum Command {
@@ -59,8 +59,8 @@ pub(crate) struct Named {
 pub(crate) async fn run(command: Command, context: &Context) -> Result<()> {
     match command {
         Command::Add(args) => setup::add(args, context).await,
-        Command::Edit(args) => setup::edit(args, context).await,
-        Command::Enable(args) => setup::enable(args, context).await,
+        Command::Edit(args) => setup::change(setup::Change::Edit, args, context).await,
+        Command::Enable(args) => setup::change(setup::Change::Enable, args, context).await,
         Command::Login(args) => login::run(args, context).await,
         Command::Logout(Named { name }) => login::log_out(&name, context).await,
         Command::ClientSecret(Named { name }) => login::client_secret(&name, context).await,
@@ -72,7 +72,7 @@ pub(crate) async fn run(command: Command, context: &Context) -> Result<()> {
         Command::Remove(args) => stop::remove(args, context).await,
         Command::Reseal => {
             let source = with_keys(context.library().await?)?.build();
-            let count = source.reseal(&context.caller()).await?;
+            let count = source.reseal(&context.caller()).await.map_err(explained)?;
             context.show(&json!({"resealed": count}), format!("Secrets encrypted again: {count}."))
         }
     }
@@ -81,21 +81,9 @@ pub(crate) async fn run(command: Command, context: &Context) -> Result<()> {
 async fn open(name: &str, network: Network, context: &Context) -> Result<(McpSource, Connection)> {
     let view = context.view().await?;
     let source = with_keys(view.library().clone())?.network(network).build();
-    Ok((source, find(view.read(), name)?))
+    Ok((source, view.read().find_connection(name)?))
 }
 
-/// Keeps the library's own error, which gives `--json` its code.
-fn explained(error: ConnectError) -> anyhow::Error {
-    match error {
-        ConnectError::Library(error) => error.into(),
-        other => other.into(),
-    }
-}
-
-fn find(read: Reader<'_>, name: &str) -> Result<Connection, Error> {
-    let name = name.strip_prefix("connection:").unwrap_or(name);
-    let target = read.find(&format!("connection:{name}"))?;
-    let mut all = read.connections(&Paging::all()).items.into_iter();
-    all.find(|it| Target::from(&it.id) == target)
-        .ok_or_else(|| Error::not_found(Entity::Connection, name))
+fn joined<'a>(names: impl IntoIterator<Item = &'a String>) -> String {
+    names.into_iter().map(String::as_str).collect::<Vec<_>>().join(", ")
 }

@@ -1,13 +1,12 @@
 //! `connection disable` and `connection remove`.
 
 use anyhow::Result;
-use capability_rail::{Connection, Error, Transaction};
-use capability_sources::Network;
-use serde_json::json;
+use capability_sources::{McpSource, Network};
 
-use super::{explained, find, open};
+use super::open;
 use crate::Context;
-use crate::output::{confirm, counted};
+use crate::connections::explained;
+use crate::output::{confirm, counted, twins_left};
 
 #[derive(Debug, clap::Args)]
 pub(crate) struct RemoveArgs {
@@ -19,37 +18,27 @@ pub(crate) struct RemoveArgs {
 }
 
 pub(super) async fn disable(name: &str, context: &Context) -> Result<()> {
-    let disabling = context.write(|tx| {
-        let connection = find(tx.read(), name)?;
-        tx.disable_connection(&connection.id)?;
-        others(tx, &connection)
-    });
-    let others = disabling.await?;
-    let text = format!("Disabled connection {name}.{}", still_through(&others));
-    context.show(&json!({"disabled": name, "stillThrough": others}), text)
+    // It is given no keys, so that a mistyped one cannot keep an admin from stopping traffic.
+    let source = McpSource::builder(context.view().await?.library().clone()).build();
+    let result = source.disable_connection(&context.caller(), name).await.map_err(explained)?;
+    let text = format!("Disabled connection {name}.{}", still_through(&result.still_through));
+    context.show(&result, text)
 }
 
 pub(super) async fn remove(RemoveArgs { name, yes }: RemoveArgs, context: &Context) -> Result<()> {
     let (source, connection) = open(&name, Network::public(), context).await?;
-    let lost =
-        source.secrets_lost(&context.caller(), &connection.id, None).await.map_err(explained)?;
+    let caller = context.caller();
+    let lost = source.secrets_lost(&caller, &connection.id, None).await.map_err(explained)?;
     let credentials = counted(lost, "stored credential");
     confirm(&format!("Remove connection {name} with {credentials}?"), yes || lost == 0)?;
-    let removing = context.write(|tx| {
-        tx.remove_connection(&connection.id)?;
-        others(tx, &connection)
-    });
-    let others = removing.await?;
+    let result = source.remove_connection(&caller, &name).await.map_err(explained)?;
     let text = format!(
-        "Removed connection {name} with its grants and {credentials}.{}",
-        still_through(&others)
+        "Removed connection {name} with its grants and {}.{}{}",
+        counted(result.credentials, "stored credential"),
+        still_through(&result.still_through),
+        twins_left("connection", &connection.name, &result.twins),
     );
-    context.show(&json!({"removed": name, "credentials": lost, "stillThrough": others}), text)
-}
-
-fn others(tx: &Transaction, connection: &Connection) -> Result<Vec<String>, Error> {
-    let others = tx.read().other_connections_to_server(connection)?;
-    Ok(others.into_iter().map(|other| other.name).collect())
+    context.show(&result, text)
 }
 
 fn still_through(others: &[String]) -> String {

@@ -2,12 +2,12 @@
 
 use std::collections::BTreeSet;
 
-use anyhow::{Result, anyhow};
-use capability_sources::{ConnectError, ToolChange, ToolListKind};
+use anyhow::Result;
+use capability_sources::{ToolChange, ToolListKind};
 
-use super::open;
+use super::{joined, open};
 use crate::Context;
-use crate::connections::Reach;
+use crate::connections::{NetworkArgs, explained};
 
 #[derive(Debug, clap::Args)]
 pub(crate) struct Args {
@@ -26,23 +26,18 @@ pub(crate) struct Args {
     #[arg(long)]
     unlisted: bool,
     #[command(flatten)]
-    reach: Reach,
+    network: NetworkArgs,
 }
 
 pub(super) async fn run(list: ToolListKind, args: Args, context: &Context) -> Result<()> {
-    let (source, connection) = open(&args.name, args.reach.network(), context).await?;
+    let (source, connection) = open(&args.name, args.network.build(), context).await?;
     let mut change = ToolChange::new(list, args.tools);
     change.remove = args.remove;
     change.clear = args.clear;
     change.unlisted = args.unlisted;
     let outcome = source.change_tools(&context.caller(), &connection.id, &change).await;
     source.shutdown().await;
-    let report = outcome.map_err(|error| match error {
-        ConnectError::UnlistedTool { .. } | ConnectError::NoToolList(_) => {
-            anyhow!("{error}\nNothing was changed. --unlisted takes a name as it is typed.")
-        }
-        other => super::explained(other),
-    })?;
+    let report = outcome.map_err(explained)?;
     let policy = &report.policy;
     let mut lines = vec![
         format!("Allowed: {}", policy.allowed.as_ref().map_or("all".into(), names)),
@@ -60,5 +55,5 @@ pub(super) async fn run(list: ToolListKind, args: Args, context: &Context) -> Re
 }
 
 fn names(list: &BTreeSet<String>) -> String {
-    if list.is_empty() { "none".into() } else { Vec::from_iter(list.clone()).join(", ") }
+    if list.is_empty() { "none".into() } else { joined(list) }
 }

@@ -68,7 +68,7 @@ pub(crate) async fn run(args: Args, context: &Context) -> Result<()> {
     })?;
     let address: SocketAddr = listener.local_addr()?;
     let (shutdown, metrics) = (Shutdown::listen()?, operations::record_metrics()?);
-    let library = context.library_for_adding(async |_| Ok(())).await?;
+    let library = context.library_for_adding(async |_| anyhow::Ok(())).await?;
     let rail = rail(&args, library).await?;
     let app = args.endpoint.routes(server(rail.clone()), address, &context.org)?;
     let app = app.merge(operations::routes(rail.library(), &context.org, metrics));

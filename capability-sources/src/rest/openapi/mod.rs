@@ -16,7 +16,8 @@ use serde_json::Value;
 pub use operation::{Audience, RestOperation};
 pub(super) use operation::{Parameter, RequestBody, Style};
 
-use super::{RestError, RestLimits};
+use super::error::RestError;
+use super::limits::RestLimits;
 
 const METHODS: [(&str, Method); 8] = [
     ("get", Method::GET),
@@ -92,7 +93,7 @@ impl OpenApi {
     }
 
     /// The API's title.
-    pub fn title(&self) -> &str {
+    pub(super) fn title(&self) -> &str {
         self.root["info"]["title"].as_str().unwrap_or_default()
     }
 
@@ -114,19 +115,17 @@ impl OpenApi {
     pub(super) fn base_path(&self) -> String {
         let server = &self.root["servers"][0];
         let variables = server["variables"].as_object().into_iter().flatten();
-        let template = server["url"].as_str().unwrap_or_default().to_owned();
-        let url = variables.fold(template, |url, (name, variable)| {
-            url.replacen(
-                &format!("{{{name}}}"),
-                variable["default"].as_str().unwrap_or_default(),
-                1,
-            )
-        });
+        let mut url = server["url"].as_str().unwrap_or_default().to_owned();
+        for (name, variable) in variables {
+            let default = variable["default"].as_str().unwrap_or_default();
+            url = url.replacen(&format!("{{{name}}}"), default, 1);
+        }
         let joined = url::Url::parse("http://localhost/").and_then(|root| root.join(&url));
         joined.map(|url| url.path().trim_end_matches('/').to_owned()).unwrap_or_default()
     }
 
-    /// A schema from this document as JSON Schema that stands alone, if it fits in about `bytes`.
+    /// A schema from this document as JSON Schema with no outside references. `None` if that takes
+    /// more than about `bytes`.
     pub(super) fn standalone(&self, schema: &Value, bytes: usize) -> Option<Value> {
         schema::standalone(&self.root, schema, bytes)
     }
@@ -139,9 +138,4 @@ impl fmt::Debug for OpenApi {
             .field("operations", &self.operations.len())
             .finish_non_exhaustive()
     }
-}
-
-/// Published documents write `"true"` for `true` often enough to matter.
-fn is_true(value: &Value) -> bool {
-    *value == true || *value == "true"
 }

@@ -2,16 +2,18 @@
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
-use super::RestOperation;
+use super::operation::RestOperation;
 
-/// Leaves the operations sorted by name. An id that is usable as written is never displaced by a
-/// name made here.
+/// Leaves the operations sorted by name. An `operationId` that is valid as written keeps its name,
+/// and the generated names give way to it.
 pub(super) fn make_unique(operations: &mut [RestOperation], warnings: &mut BTreeSet<String>) {
-    operations.sort_by_cached_key(|it| (usable(it) != it.name, it.path.clone()));
-    let reserved: HashSet<String> = operations.iter().map(usable).collect();
+    operations.sort_by_cached_key(|operation| {
+        (valid_name(operation) != operation.name, operation.path.clone())
+    });
+    let reserved: HashSet<String> = operations.iter().map(valid_name).collect();
     let mut uses = HashMap::<String, usize>::new();
     for operation in operations.iter_mut() {
-        let stem = usable(operation);
+        let stem = valid_name(operation);
         let count = uses.entry(stem.clone()).or_default();
         let name = loop {
             *count += 1;
@@ -32,12 +34,14 @@ pub(super) fn make_unique(operations: &mut [RestOperation], warnings: &mut BTree
     operations.sort_by(|a, b| a.name.cmp(&b.name));
 }
 
-/// A colon would hand the name to another source.
-fn usable(operation: &RestOperation) -> String {
+/// The operation's id, or a name made from its method and path. It holds no colon, because the rail
+/// reads what precedes one as another source's prefix.
+fn valid_name(operation: &RestOperation) -> String {
     if !operation.name.is_empty() {
         return operation.name.replace(|c: char| c == ':' || c.is_control(), "_");
     }
     let method = operation.method.as_str().to_lowercase();
-    let words = operation.path.split(|c: char| !c.is_alphanumeric()).filter(|it| !it.is_empty());
+    let words =
+        operation.path.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty());
     std::iter::once(method.as_str()).chain(words).collect::<Vec<_>>().join("_")
 }

@@ -1,16 +1,17 @@
-//! One operation: its words, its parameters and its body.
+//! One operation: its description, its parameters and its body.
 
 use std::collections::BTreeMap;
 
 use http::{HeaderValue, Method};
 use serde_json::{Value, json};
 
-use super::is_true;
 use super::reference::follow;
+use super::syntax::is_true;
 use crate::rest::media::Media;
 
 /// Who is offered an operation.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, strum::EnumString)]
+#[strum(ascii_case_insensitive)]
 #[non_exhaustive]
 pub enum Audience {
     /// Every member.
@@ -21,7 +22,7 @@ pub enum Audience {
     Nobody,
 }
 
-/// One operation of an [`OpenApi`](super::OpenApi) document.
+/// One operation of an [`OpenApi`](crate::OpenApi) document.
 #[derive(Debug, Clone)]
 pub struct RestOperation {
     pub(in crate::rest) name: String,
@@ -116,15 +117,10 @@ impl RestOperation {
         let inherited = |key| fields.get(key).unwrap_or(&item[key]);
         let text = |key| inherited(key).as_str().unwrap_or_default().trim().to_owned();
         let stated = [fields, item, root].map(|owner| &owner["x-capability-audience"]);
-        let audience = match stated.into_iter().find(|value| !value.is_null()) {
-            None => None,
-            Some(stated) => match stated.as_str().unwrap_or_default().to_lowercase().as_str() {
-                "members" => Some(Audience::Members),
-                "admins" => Some(Audience::Admins),
-                "nobody" => Some(Audience::Nobody),
-                _ => return Err("x-capability-audience is not members, admins or nobody".into()),
-            },
-        };
+        let stated = stated.into_iter().find(|value| !value.is_null());
+        let audience = stated.map(|value| value.as_str().unwrap_or_default().parse()).transpose();
+        let audience =
+            audience.map_err(|_| "x-capability-audience is not members, admins or nobody")?;
 
         // An operation's parameter replaces its path item's, and keeps its place.
         let mut declared = BTreeMap::new();

@@ -4,19 +4,27 @@ use std::collections::HashMap;
 
 use serde_json::{Map, Value, json};
 
-use super::is_true;
 use super::reference::{follow, target};
+use super::syntax::is_true;
 
-/// Writing references out in place can grow exponentially. Past these, each is written once.
+/// Writing references out in place can grow exponentially. Past these limits, each is written
+/// once, under `$defs`.
 const INLINE_BYTES: usize = 16 << 10;
 const INLINE_REFERENCES: usize = 16;
 
 /// References are written out in place, which agents read best. One that is part of a cycle, and
 /// all of a large schema's, point into `$defs`.
 pub(super) fn standalone(root: &Value, schema: &Value, bytes: usize) -> Option<Value> {
-    let attempt = |inline, room| {
-        Bundler { root, inline, room, open: Vec::new(), names: HashMap::new(), queue: Vec::new() }
-            .bundle(schema)
+    let attempt = |inline, bytes_left| {
+        Bundler {
+            root,
+            inline,
+            bytes_left,
+            open: Vec::new(),
+            names: HashMap::new(),
+            queue: Vec::new(),
+        }
+        .bundle(schema)
     };
     attempt(true, bytes.min(INLINE_BYTES)).or_else(|| attempt(false, bytes))
 }
@@ -25,7 +33,7 @@ struct Bundler<'a> {
     root: &'a Value,
     inline: bool,
     /// Roughly how many more bytes may be written.
-    room: usize,
+    bytes_left: usize,
     /// The references being written out in place.
     open: Vec<&'a str>,
     /// The name under `$defs` of each reference that has one.
@@ -94,8 +102,10 @@ impl<'a> Bundler<'a> {
             | "unevaluatedItems"
             | "unevaluatedProperties" => Some(self.convert(value)?),
             "allOf" | "anyOf" | "oneOf" | "prefixItems" => {
-                let each = value.as_array().into_iter().flatten().map(|it| self.convert(it));
-                Some(each.collect::<Option<Vec<_>>>()?).filter(|it| !it.is_empty()).map(Value::from)
+                let each =
+                    value.as_array().into_iter().flatten().map(|branch| self.convert(branch));
+                let branches: Vec<_> = each.collect::<Option<_>>()?;
+                (!branches.is_empty()).then(|| branches.into())
             }
             "properties" | "patternProperties" | "dependentSchemas" => {
                 let each = value.as_object().into_iter().flatten().map(|(name, schema)| {
@@ -130,7 +140,8 @@ impl<'a> Bundler<'a> {
 
     /// A reference that leads nowhere admits anything; reading the document has warned of it.
     fn reference(&mut self, reference: &'a str) -> Option<Value> {
-        let found = target(self.root, reference).filter(|it| follow(self.root, it).is_some());
+        let found =
+            target(self.root, reference).filter(|schema| follow(self.root, schema).is_some());
         let Some(schema) = found else { return Some(json!({})) };
         let is_outermost = self.open.is_empty() && self.names.is_empty();
         if (self.inline || is_outermost) && !self.open.contains(&reference) {
@@ -154,14 +165,14 @@ impl<'a> Bundler<'a> {
     }
 
     fn spend(&mut self, bytes: usize) -> Option<()> {
-        self.room = self.room.checked_sub(bytes)?;
+        self.bytes_left = self.bytes_left.checked_sub(bytes)?;
         Some(())
     }
 }
 
 /// Rewrites the two things that OpenAPI 3.0 says differently from JSON Schema.
 fn modernize(schema: &Value, out: &mut Map<String, Value>) {
-    if let Some(kind) = out.get_mut("type").filter(|it| it.is_string())
+    if let Some(kind) = out.get_mut("type").filter(|kind| kind.is_string())
         && is_true(&schema["nullable"])
         && *kind != "null"
     {

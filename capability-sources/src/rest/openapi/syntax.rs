@@ -2,31 +2,30 @@
 
 use serde_json::Value;
 
-use crate::rest::RestError;
+use crate::rest::error::RestError;
 
 /// What aliases may add to a YAML document, in nodes and in bytes of text.
 const ALIAS_ALLOWANCE: usize = 1_000_000;
 
 pub(super) fn parse(text: &str) -> Result<Value, RestError> {
-    let text = text.trim_start_matches('\u{feff}');
+    let (text, _) = encoding_rs::UTF_8.decode_with_bom_removal(text.as_bytes());
     if text.trim_start().starts_with('{') {
-        return serde_json::from_str(text)
-            .map_err(|error| RestError::Syntax { format: "JSON", cause: error.to_string() });
+        return serde_json::from_str(&text).map_err(|error| RestError::InvalidJson(error.into()));
     }
-    let most = text.len() + ALIAS_ALLOWANCE;
+    let budget = text.len() + ALIAS_ALLOWANCE;
     let options = serde_saphyr::options! {
         budget: serde_saphyr::budget! {
-            max_events: most,
-            max_nodes: most,
-            max_total_scalar_bytes: most * 4,
+            max_events: budget,
+            max_nodes: budget,
+            max_total_scalar_bytes: budget * 4,
             enforce_alias_anchor_ratio: false,
         },
         // OpenAPI is YAML 1.2, where `on`, `no` and `y` are text.
         strict_booleans: true,
         with_snippet: false,
     };
-    serde_saphyr::from_str_with_options(text, options)
-        .map_err(|error| RestError::Syntax { format: "YAML", cause: error.to_string() })
+    serde_saphyr::from_str_with_options(&text, options)
+        .map_err(|error| RestError::InvalidYaml(error.into()))
 }
 
 pub(super) fn check_version(root: &Value) -> Result<(), RestError> {
@@ -40,4 +39,9 @@ pub(super) fn check_version(root: &Value) -> Result<(), RestError> {
         (Some("3"), None | Some("0" | "1")) => Ok(()),
         _ => Err(RestError::UnsupportedVersion { found: found.escape_debug().take(20).collect() }),
     }
+}
+
+/// Many published documents write the string `"true"` where they mean `true`.
+pub(super) fn is_true(value: &Value) -> bool {
+    *value == true || *value == "true"
 }

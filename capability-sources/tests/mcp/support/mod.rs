@@ -7,10 +7,10 @@ mod upstream;
 use std::time::Duration;
 
 use axum::Router;
-use capability_rail::store::MemoryStore;
+use capability_rail::store::{Commit, Head, LogEntry, MemoryStore, RecordWrite};
 use capability_rail::{
-    Auth, Caller, ConnectionId, ConnectionSettings, Error, ExecuteRequest, Failure, Library, Rail,
-    Role, SearchRequest, SearchResult, Subject, Transaction,
+    Auth, Caller, CommitId, ConnectionId, ConnectionSettings, Error, ExecuteRequest, Failure,
+    Library, Rail, Role, SearchRequest, SearchResult, Subject, Transaction,
 };
 use capability_sources::{ConnectionLimits, McpSource, McpSourceBuilder, Network};
 use serde_json::Value;
@@ -95,6 +95,17 @@ impl Host {
             Ok(id)
         })
         .await
+    }
+
+    /// Stores a connection's record as format 1 could, without today's checks.
+    pub(crate) async fn store_unchecked(&self, id: &ConnectionId, json: String) {
+        let store = self.library.store();
+        let org = ORG.into();
+        let parent = store.head(&org).await.unwrap().unwrap();
+        let head = Head::new(parent.sequence + 1, CommitId::from_random(1), 1);
+        let entry = LogEntry::new(head, Library::now(), "operator".into(), "[]".into());
+        let write = RecordWrite::put("connection", id.to_string(), json);
+        store.commit(&org, &Commit::new(Some(parent), entry, vec![write])).await.unwrap();
     }
 
     pub(crate) async fn add_open(&self, name: &str, upstream: &Upstream) -> ConnectionId {

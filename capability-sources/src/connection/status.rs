@@ -1,0 +1,166 @@
+//! Why a connection cannot be used, and what this caller can do about it.
+
+use std::sync::Arc;
+
+use capability_rail::{
+    Action, ActionType, Auth, Connection, ConnectionId, Failure, FailureCode, OrgId, Principal,
+    Readiness, Status,
+};
+
+use super::error::ConnectError;
+use super::upstream_error::{UpstreamError, in_parentheses};
+
+/// The reason why a caller cannot use a connection now.
+#[derive(Debug, Clone, thiserror::Error)]
+pub(crate) enum Unavailable {
+    #[error("it is not enabled")]
+    NotEnabled,
+    #[error("no credential is stored for it")]
+    NoCredential,
+    #[error("the secret in its URL is not stored, or cannot be decrypted")]
+    NoUrlSecret,
+    #[error(transparent)]
+    UnreadableCredential(Arc<ConnectError>),
+    #[error("it has not listed its tools yet")]
+    StillListing,
+    #[error(transparent)]
+    Upstream(#[from] UpstreamError),
+}
+
+impl Unavailable {
+    pub(crate) fn status(&self, who: &Principal, connection: &Connection) -> Status {
+        let settings = &connection.settings;
+        match self {
+            Self::NoCredential if settings.per_member || who.admin => Status::NeedsConnection,
+            Self::NoCredential | Self::NotEnabled | Self::NoUrlSecret => Status::NeedsAdminSetup,
+            Self::Upstream(UpstreamError::Unauthorized | UpstreamError::InsufficientScope(_)) => {
+                if settings.auth == Auth::None {
+                    Status::NeedsAdminSetup
+                } else {
+                    Status::Reconnect
+                }
+            }
+            Self::UnreadableCredential(_) => Status::Reconnect,
+            Self::Upstream(_) | Self::StillListing => Status::ConnectionFailed,
+        }
+    }
+}
+
+/// A connection's status, worded for one caller.
+pub(crate) struct StatusReport {
+    pub(crate) status: Status,
+    pub(crate) message: String,
+    pub(crate) hint: &'static str,
+    /// The step that makes the connection usable, if this caller can take it.
+    action: Option<Action>,
+    address_refused: bool,
+}
+
+type ConnectPage = dyn Fn(&OrgId, &ConnectionId) -> String + Send + Sync;
+type SettingNames = dyn Fn(&str) -> Option<&'static str> + Send + Sync;
+
+/// Turns a reason into a [`StatusReport`], with the host's connect page and setting names.
+#[derive(Clone, Default)]
+pub(crate) struct StatusReporter {
+    pub(crate) connect_page: Option<Arc<ConnectPage>>,
+    pub(crate) setting_names: Option<Arc<SettingNames>>,
+}
+
+impl StatusReporter {
+    pub(crate) fn report(
+        &self,
+        who: &Principal,
+        connection: &Connection,
+        reason: &Unavailable,
+    ) -> StatusReport {
+        let settings = &connection.settings;
+        let status = reason.status(who, connection);
+        let can_connect = if settings.per_member { who.member.is_some() } else { who.admin };
+        let page = || self.connect_page.as_ref().map(|page| page(&who.org, &connection.id));
+        let action = |kind, verb: &str, url| {
+            Some(Action::new(kind, format!("{verb} {}", connection.name), url))
+        };
+        let action = match status {
+            Status::NeedsConnection if can_connect => {
+                action(ActionType::Connect, "Connect", page())
+            }
+            Status::Reconnect if can_connect => action(ActionType::Reconnect, "Reconnect", page()),
+            Status::NeedsAdminSetup if who.admin => {
+                action(ActionType::SetupConnection, "Set up", None)
+            }
+            _ => None,
+        };
+        let hint = match status {
+            Status::NeedsConnection if !can_connect => {
+                "Each member connects this server for themselves. Act as a member to use it."
+            }
+            Status::Reconnect if !can_connect => {
+                "The shared sign-in to this server no longer works. Ask an admin to reconnect it."
+            }
+            status => status.hint(),
+        };
+        let cause = match reason {
+            Unavailable::Upstream(UpstreamError::Unauthorized)
+                if settings.auth == Auth::None && !settings.shares_credential() =>
+            {
+                "the server wants a credential, and it is set up with none".into()
+            }
+            reason => self.describe(reason),
+        };
+        let address_refused = matches!(
+            reason,
+            Unavailable::Upstream(UpstreamError::Network(error)) if error.is_refused_address()
+        );
+        let message = format!("Connection {:?} is unavailable: {cause}.", connection.name);
+        StatusReport { status, message, hint, action, address_refused }
+    }
+
+    /// The reason in words, with the name of the host's setting that would remove it.
+    pub(crate) fn describe(&self, reason: &Unavailable) -> String {
+        let code = match reason {
+            Unavailable::UnreadableCredential(error) => error.code(),
+            Unavailable::Upstream(UpstreamError::Network(error)) => error.code(),
+            _ => return reason.to_string(),
+        };
+        let setting = self.setting_names.as_ref().and_then(|name_for| name_for(code));
+        format!("{reason}{}", in_parentheses(setting))
+    }
+
+    /// Whether the caller is connected. A server that is down for now still counts as connected.
+    pub(crate) fn readiness(
+        &self,
+        who: &Principal,
+        connection: &Connection,
+        reason: Option<Unavailable>,
+    ) -> Readiness {
+        match reason.map(|reason| self.report(who, connection, &reason)) {
+            Some(report) if report.status != Status::ConnectionFailed => {
+                Readiness::new(report.status, report.action)
+            }
+            _ => Status::ConnectionAvailable.into(),
+        }
+    }
+}
+
+impl StatusReport {
+    pub(crate) fn available(connection: &Connection) -> Self {
+        let status = Status::ConnectionAvailable;
+        let message = format!("Connection {:?} is available.", connection.name);
+        Self { status, message, hint: status.hint(), action: None, address_refused: false }
+    }
+
+    pub(crate) fn into_failure(self) -> Failure {
+        match self.status {
+            _ if self.address_refused => Failure::new(FailureCode::PolicyBlocked, self.message),
+            Status::ConnectionFailed => Failure::new(FailureCode::ConnectionFailed, self.message),
+            _ => Failure::new(FailureCode::NeedsConnection, &self.message)
+                .with_hint(self.hint)
+                .with_action(self.action()),
+        }
+    }
+
+    pub(crate) fn action(&self) -> Action {
+        let label = if self.status.is_usable() { "Nothing to do" } else { "Tell an admin" };
+        self.action.clone().unwrap_or_else(|| Action::new(ActionType::None, label, None))
+    }
+}

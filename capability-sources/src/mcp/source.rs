@@ -1,0 +1,82 @@
+//! The source that a rail searches and executes.
+
+use std::fmt;
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use capability_rail::{
+    Connection, Description, ExecuteRequest, Execution, Failure, Library, Offer, Principal,
+    Readiness, SearchType, Source, View,
+};
+
+use super::execute::Executor;
+use super::offer::offer;
+use super::tool_lists::ToolLists;
+use crate::connection::credentials::{CredentialState, Credentials};
+use crate::connection::oauth::{OAuthClient, TokenRefresher};
+use crate::connection::status::StatusReporter;
+
+/// The tools of the external MCP servers that a caller has been granted. It also has the operations
+/// that set up connections and store their credentials. Clones share one cache.
+///
+/// The [`Library`] records which connections exist and who may use them. A server is contacted only
+/// when a caller who may use it searches or executes.
+#[derive(Clone)]
+pub struct McpSource {
+    pub(super) library: Library,
+    pub(super) credentials: Credentials,
+    pub(super) oauth: OAuthClient,
+    pub(super) refresher: TokenRefresher,
+    pub(super) tool_lists: ToolLists,
+    pub(super) reporter: StatusReporter,
+    pub(super) executor: Arc<Executor>,
+}
+
+impl McpSource {
+    /// Ends every session, and waits until tokens that are being refreshed are stored. A process
+    /// that exits without this may lose a rotated refresh token, and its owner must sign in again.
+    pub async fn shutdown(&self) {
+        self.tool_lists.close_all().await;
+        self.refresher.wait_until_idle().await;
+    }
+
+    pub(super) fn readiness_of(&self, who: &Principal, state: &CredentialState) -> Readiness {
+        let problem = self.tool_lists.known_problem(state);
+        self.reporter.readiness(who, &state.account.connection, problem)
+    }
+}
+
+impl fmt::Debug for McpSource {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("McpSource").finish_non_exhaustive()
+    }
+}
+
+#[async_trait]
+impl Source for McpSource {
+    fn prefix(&self) -> Option<&str> {
+        Some("mcp")
+    }
+
+    async fn offer(&self, view: &View, search_type: SearchType) -> Result<Offer, Failure> {
+        match search_type {
+            SearchType::All | SearchType::Mcp => {
+                offer(view, &self.credentials, &self.tool_lists, &self.reporter).await
+            }
+            _ => Ok(Offer::default()),
+        }
+    }
+
+    async fn resolve(&self, view: &View, name: &str) -> Result<Description, Failure> {
+        self.executor.describe(view, name).await
+    }
+
+    async fn execute(&self, view: &View, request: &ExecuteRequest) -> Result<Execution, Failure> {
+        self.executor.execute(view, request).await
+    }
+
+    async fn readiness(&self, view: &View, connection: &Connection) -> Option<Readiness> {
+        let state = self.credentials.state(view, connection).await.ok()?;
+        Some(self.readiness_of(view.principal(), &state))
+    }
+}

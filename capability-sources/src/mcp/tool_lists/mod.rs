@@ -1,0 +1,13 @@
+//! Each credential's tool list, cached together with its session.
+//!
+//! A list is read again only when it is used, so a connection that nobody uses gets no traffic.
+
+mod cache;
+mod entry;
+mod last_seen;
+mod lists;
+mod tools;
+
+pub(super) use entry::{Entry, ListState};
+pub(super) use lists::ToolLists;
+pub(super) use tools::{STATUS_TOOL, Tool};

@@ -11,8 +11,8 @@ const MAX_TEXT_BYTES: usize = 2 << 20;
 
 /// The front matter of a Markdown file, and the text after it.
 ///
-/// Much published front matter is not valid YAML. Its fields are then read one by one, a field that
-/// is not valid on its own is taken as typed, and [`problem`](Self::problem) says so.
+/// Much published front matter is not valid YAML. Then each field is parsed on its own, a field that
+/// is still invalid is taken as plain text, and [`problem`](Self::problem) reports the error.
 ///
 /// ```
 /// use capability_core::FrontMatter;
@@ -24,7 +24,7 @@ const MAX_TEXT_BYTES: usize = 2 << 20;
 #[derive(Debug, Clone, Default)]
 pub struct FrontMatter<'a> {
     fields: Map<String, Value>,
-    written: Vec<Written<'a>>,
+    raw_fields: Vec<RawField<'a>>,
     present: bool,
     problem: Option<FrontMatterProblem>,
     body: &'a str,
@@ -44,7 +44,7 @@ pub struct FrontMatterProblem {
 
 /// One top-level field as it stands in the file, from its key up to the next key.
 #[derive(Debug, Clone)]
-struct Written<'a> {
+struct RawField<'a> {
     key: &'a str,
     line: usize,
     text: &'a str,
@@ -53,27 +53,28 @@ struct Written<'a> {
 impl<'a> FrontMatter<'a> {
     /// Reads a file. One without front matter has no fields.
     pub fn parse(text: &'a str) -> Self {
-        let text = text.trim_start_matches('\u{feff}');
+        let text = crate::without_bom(text);
         let mut front = Self { body: text, ..Self::default() };
-        let mut rest = lines(text).zip(1..).skip_while(|((_, line), _)| line.trim().is_empty());
-        let is_fence = |((_, line), _): &((usize, &str), usize)| line.trim_end() == "---";
-        let Some(((at, fence), opened)) = rest.next().filter(is_fence) else { return front };
+        let mut rest = lines(text, 1).skip_while(|line| line.text.trim().is_empty());
+        let is_fence = |line: &Line| line.text.trim_end() == "---";
+        let Some(opening) = rest.next().filter(is_fence) else { return front };
+        let opening_line = opening.number;
         front.present = true;
-        let Some(((end, closing), _)) = rest.find(is_fence) else {
+        let Some(closing) = rest.find(is_fence) else {
             let message = "the front matter has no closing `---` line".into();
-            front.problem = Some(FrontMatterProblem { line: opened, message, over_limit: false });
+            front.problem = Some(FrontMatterProblem { line: opening_line, message, over_limit: false });
             return front;
         };
-        let yaml = &text[at + fence.len()..end];
-        front.body = &text[end + closing.len()..];
-        front.written = split_fields(yaml, opened + 1);
-        match read_yaml(yaml, MAX_ALIASES, opened) {
+        let yaml = &text[opening.end()..closing.start];
+        front.body = &text[closing.end()..];
+        front.raw_fields = split_fields(yaml, opening_line + 1);
+        match read_yaml(yaml, MAX_ALIASES, opening_line) {
             Ok(fields) => front.fields = fields,
             Err(problem) => {
                 if !problem.over_limit {
                     // The first of two equal keys wins.
-                    let fields = front.written.iter().rev();
-                    front.fields = fields.map(|it| (it.key.to_owned(), it.value())).collect();
+                    let fields = front.raw_fields.iter().rev();
+                    front.fields = fields.map(|field| (field.key.to_owned(), field.value())).collect();
                 }
                 front.problem = Some(problem);
             }
@@ -98,7 +99,7 @@ impl<'a> FrontMatter<'a> {
 
     /// The line of the file, from 1, on which a field starts.
     pub fn line_of(&self, key: &str) -> Option<usize> {
-        self.written(key).map(|field| field.line)
+        self.raw_field(key).map(|field| field.line)
     }
 
     /// The `name` field.
@@ -133,49 +134,70 @@ impl<'a> FrontMatter<'a> {
             Value::Null => None,
             Value::String(text) => Some(text.clone()),
             Value::Bool(flag) => Some(flag.to_string()),
-            other => Some(self.written(key).map_or_else(|| other.to_string(), Written::as_typed)),
+            other => Some(self.raw_field(key).map_or_else(|| other.to_string(), RawField::plain_text)),
         }
     }
 
-    fn written(&self, key: &str) -> Option<&Written<'a>> {
-        self.written.iter().find(|field| field.key == key)
+    fn raw_field(&self, key: &str) -> Option<&RawField<'a>> {
+        self.raw_fields.iter().find(|field| field.key == key)
     }
 }
 
-impl Written<'_> {
+impl RawField<'_> {
     fn value(&self) -> Value {
         let valid = read_yaml(self.text, 0, 0).ok().and_then(|mut map| map.remove(self.key));
-        valid.unwrap_or_else(|| self.as_typed().into())
+        valid.unwrap_or_else(|| self.plain_text().into())
     }
 
-    fn as_typed(&self) -> String {
-        let value = lines(&self.text[self.key.len() + 1..]).map(|(_, line)| line.trim());
+    /// The text after the colon, joined into one line.
+    fn plain_text(&self) -> String {
+        let value = lines(&self.text[self.key.len() + 1..], 1).map(|line| line.text.trim());
         value.filter(|line| !line.is_empty()).collect::<Vec<_>>().join(" ")
     }
 }
 
-/// Each line with its offset and its ending, which is LF, CRLF or CR.
-fn lines(text: &str) -> impl Iterator<Item = (usize, &str)> {
-    let mut at = 0;
-    std::iter::from_fn(move || {
-        let (start, rest) = (at, text.get(at..).filter(|rest| !rest.is_empty())?);
-        let ending = |end: usize| end + 1 + usize::from(rest[end..].starts_with("\r\n"));
-        at += rest.find(['\n', '\r']).map_or(rest.len(), ending);
-        Some((start, &text[start..at]))
+struct Line<'a> {
+    number: usize,
+    start: usize,
+    /// With its ending, which is LF, CRLF or CR.
+    text: &'a str,
+}
+
+impl Line<'_> {
+    fn end(&self) -> usize {
+        self.start + self.text.len()
+    }
+}
+
+fn lines(text: &str, first_number: usize) -> impl Iterator<Item = Line<'_>> {
+    let mut end = 0;
+    (first_number..).map_while(move |number| {
+        let start = end;
+        let rest = text.get(start..).filter(|rest| !rest.is_empty())?;
+        end += match rest.find(['\n', '\r']) {
+            Some(at) if rest[at..].starts_with("\r\n") => at + 2,
+            Some(at) => at + 1,
+            None => rest.len(),
+        };
+        Some(Line { number, start, text: &text[start..end] })
     })
 }
 
-fn split_fields(yaml: &str, first_line: usize) -> Vec<Written<'_>> {
-    let keyed = lines(yaml).zip(first_line..).filter_map(|((at, text), line)| {
-        let (key, _) = text.split_once(':')?;
+fn split_fields(yaml: &str, first_line: usize) -> Vec<RawField<'_>> {
+    let key_lines = lines(yaml, first_line).filter_map(|line| {
+        let (key, _) = line.text.split_once(':')?;
         let is_key = key.starts_with(char::is_alphabetic)
-            && key.chars().all(|c| c.is_alphanumeric() || matches!(c, '-' | '_'));
-        is_key.then_some((at, key, line))
+            && key.chars().all(|letter| letter.is_alphanumeric() || matches!(letter, '-' | '_'));
+        is_key.then_some((key, line))
     });
-    let starts: Vec<_> = keyed.take(MAX_NODES).collect();
-    let ends = starts.iter().skip(1).map(|(at, ..)| *at).chain([yaml.len()]);
-    let fields = starts.iter().zip(ends);
-    fields.map(|(&(at, key, line), end)| Written { key, line, text: &yaml[at..end] }).collect()
+    let key_lines: Vec<_> = key_lines.take(MAX_NODES).collect();
+    let ends = key_lines.iter().skip(1).map(|(_, next)| next.start).chain([yaml.len()]);
+    let fields = key_lines.iter().zip(ends).map(|((key, line), end)| RawField {
+        key,
+        line: line.number,
+        text: &yaml[line.start..end],
+    });
+    fields.collect()
 }
 
 fn read_yaml(

@@ -1,110 +1,120 @@
-//! Inverting term vectors into a segment.
+//! Builds a segment: turns each document's terms into each term's documents.
 
 use foldhash::HashMap;
 
-use super::bits::Bits;
-use super::document::{Entry, Traits};
+use super::doc_set::DocSet;
+use super::document::{AnalyzedDocument, Attributes};
 use super::lexicon::LexiconBuilder;
 use super::postings::{Column, Posting};
-use super::segment::{MAX_DOCUMENTS, MAX_POSTINGS, PLACE_BITS, Segment, bucket_of};
+use super::segment::{MAX_DOCUMENTS, MAX_POSTINGS, OFFSET_BITS, Segment, bucket_of};
 use super::strings::Strings;
 use super::term::Term;
 use super::vector::{CONTEXT_WEIGHT, with_context};
 
-/// A term gets a column when more than one document in this many has it.
+/// A term is stored as a column, not a list, when more than one document in this many has it.
 const COLUMN_SHARE: usize = 4;
-/// From this many documents on, building is worth its own block of memory.
-const LARGE: usize = 256;
-/// Below this a list is as good, and lighter.
+/// At this many documents, the builder reserves room for all the postings that a segment can hold.
+const RESERVE_AT_DOCUMENTS: usize = 256;
+/// A term with no more postings than this stays a list, which is as fast and smaller.
 const MIN_COLUMN_POSTINGS: usize = 32;
 
-/// Kept together, since each visit to a term is likely to miss the processor's caches.
-struct Use {
+/// What is known of a term so far. It is one small struct, since each lookup is likely a cache miss.
+struct TermStats {
     number: u32,
     documents: u16,
-    /// The last document that had it, from 1.
-    last: u16,
+    /// The last document that had the term, counted from 1.
+    last_doc: u16,
 }
 
 #[derive(Default)]
 pub(super) struct SegmentBuilder {
     names: Strings,
     titles: Strings,
-    traits: Vec<Traits>,
+    attributes: Vec<Attributes>,
     lexicon: LexiconBuilder,
-    terms: HashMap<Term, Use>,
-    /// Document after document, a term's number above its weight.
+    terms: HashMap<Term, TermStats>,
+    /// `term number << 8 | weight`, for one document after another.
     postings: Vec<u32>,
+    /// Where each document's postings end.
     ends: Vec<usize>,
 }
 
 impl SegmentBuilder {
     pub(super) fn len(&self) -> usize {
-        self.traits.len()
+        self.attributes.len()
     }
 
     pub(super) fn is_full(&self) -> bool {
         self.len() >= MAX_DOCUMENTS || self.postings.len() >= MAX_POSTINGS
     }
 
-    pub(super) fn push(&mut self, entry: Entry<'_>) {
+    pub(super) fn push(&mut self, entry: AnalyzedDocument<'_>) {
         let doc = self.len() as u16;
-        if self.len() == LARGE {
-            // Untouched room costs nothing, and so large a block goes back to the system when freed.
+        if self.len() == RESERVE_AT_DOCUMENTS {
+            // Pages that are never written cost nothing, and the allocator returns a block this large
+            // to the system when it is freed.
             self.postings.reserve_exact(MAX_POSTINGS);
         }
         self.names.push(entry.name);
         self.titles.push(entry.title);
-        self.traits.push(entry.traits.clone());
-        let around = entry.context.spellings.iter().map(String::as_str);
-        entry.vector.spellings().chain(around).for_each(|word| self.lexicon.add(word, doc));
+        self.attributes.push(entry.attributes.clone());
+        let context_words = entry.context.spellings.iter().map(String::as_str);
+        for word in entry.vector.spellings().chain(context_words) {
+            self.lexicon.add(word, doc);
+        }
 
+        // Both are sorted by term, so one pass merges them.
         let mut context = entry.context.terms.iter().copied().peekable();
         for (term, mut weight) in entry.vector.postings() {
-            while let Some(shared) = context.next_if(|it| *it <= term) {
-                if shared == term.word() {
+            while let Some(context_term) = context.next_if(|next| *next <= term) {
+                if context_term == term.word() {
                     weight = with_context(term, weight);
                 } else {
-                    self.post(shared.in_passing(), CONTEXT_WEIGHT);
+                    self.add_posting(context_term.body_only(), CONTEXT_WEIGHT);
                 }
             }
-            self.post(term, weight);
+            self.add_posting(term, weight);
         }
-        context.for_each(|term| self.post(term.in_passing(), CONTEXT_WEIGHT));
-        entry.labels().for_each(|term| self.post(term, 1));
+        context.for_each(|term| self.add_posting(term.body_only(), CONTEXT_WEIGHT));
+        entry.exact_terms().for_each(|term| self.add_posting(term, 1));
         self.ends.push(self.postings.len());
     }
 
     #[inline]
-    fn post(&mut self, term: Term, weight: u8) {
-        let (number, doc) = (self.terms.len() as u32, self.traits.len() as u16);
-        let used = self.terms.entry(term).or_insert(Use { number, documents: 0, last: 0 });
-        if used.last != doc {
-            (used.documents, used.last) = (used.documents + 1, doc);
-            self.postings.push(used.number << 8 | u32::from(weight));
+    fn add_posting(&mut self, term: Term, weight: u8) {
+        let number = self.terms.len() as u32;
+        let doc = self.attributes.len() as u16;
+        let stats = self.terms.entry(term).or_insert(TermStats { number, documents: 0, last_doc: 0 });
+        if stats.last_doc != doc {
+            stats.documents += 1;
+            stats.last_doc = doc;
+            self.postings.push(stats.number << 8 | u32::from(weight));
         }
     }
 
-    /// The segment, and the number in it of each document in the order pushed.
+    /// Returns the segment and, in the order they were pushed, the documents' numbers in it.
     pub(super) fn finish(mut self) -> (Segment, Vec<u16>) {
         let mut order: Vec<usize> = (0..self.len()).collect();
-        order.sort_by_key(|it| (self.titles.get(*it), self.names.get(*it)));
-        let mut places = vec![0; order.len()];
-        order.iter().enumerate().for_each(|(place, pushed)| places[*pushed] = place as u16);
+        order.sort_by_key(|pushed| (self.titles.get(*pushed), self.names.get(*pushed)));
+        let mut doc_numbers = vec![0; order.len()];
+        for (doc, pushed) in order.iter().enumerate() {
+ doc_numbers[*pushed] = doc as u16;
+}
 
         let mut segment = Segment {
-            names: order.iter().map(|it| self.names.get(*it)).collect(),
-            titles: order.iter().map(|it| self.titles.get(*it)).collect(),
-            traits: order.iter().map(|it| self.traits[*it].clone()).collect(),
-            lexicon: std::mem::take(&mut self.lexicon).finish(&places),
-            posted: self.postings.len(),
+            names: order.iter().map(|pushed| self.names.get(*pushed)).collect(),
+            titles: order.iter().map(|pushed| self.titles.get(*pushed)).collect(),
+            attributes: order.iter().map(|pushed| self.attributes[*pushed].clone()).collect(),
+            lexicon: std::mem::take(&mut self.lexicon).finish(&doc_numbers),
+            posting_count: self.postings.len(),
             ..Segment::default()
         };
         let mut cursors = self.lay_out(&mut segment);
         for (doc, pushed) in order.into_iter().enumerate() {
             let start = pushed.checked_sub(1).map_or(0, |before| self.ends[before]);
             for posting in &self.postings[start..self.ends[pushed]] {
-                let (cursor, weight) = (&mut cursors[(posting >> 8) as usize], *posting as u8);
+                let cursor = &mut cursors[(posting >> 8) as usize];
+let weight = *posting as u8;
                 if let Some((_, column)) = segment.columns.get_mut(!*cursor as usize) {
                     column.weights[doc] = weight;
                 } else {
@@ -113,18 +123,20 @@ impl SegmentBuilder {
                 }
             }
         }
-        segment.columns.iter_mut().for_each(|(_, it)| it.present = Bits::of_nonzero(&it.weights));
-        (segment, places)
+        for (_, column) in &mut segment.columns {
+column.present = DocSet::of_nonzero(&column.weights);
+}
+        (segment, doc_numbers)
     }
 
     /// Fills the dictionary and makes room for the postings. Returns, by term number, where its
-    /// list starts, or the complement of its column's index.
+    /// list starts, or the bitwise NOT of its column's index.
     fn lay_out(&mut self, segment: &mut Segment) -> Vec<u32> {
         let mut counts = vec![0; self.terms.len()];
         segment.terms.reserve_exact(self.terms.len() + 1);
-        for (term, Use { number, documents, .. }) in std::mem::take(&mut self.terms) {
+        for (term, TermStats { number, documents, .. }) in std::mem::take(&mut self.terms) {
             counts[number as usize] = documents;
-            segment.terms.push(term.0 << PLACE_BITS | u64::from(number));
+            segment.terms.push(term.0 << OFFSET_BITS | u64::from(number));
         }
         segment.terms.sort_unstable();
         let buckets = segment.terms.len() / 4 + 1;
@@ -133,21 +145,24 @@ impl SegmentBuilder {
         let mut cursors = vec![0; segment.terms.len()];
         let mut listed = 0;
         for slot in &mut segment.terms {
-            let (term, number) = (Term(*slot >> PLACE_BITS), *slot as usize % (1 << PLACE_BITS));
+            let term = Term(*slot >> OFFSET_BITS);
+let number = *slot as usize % (1 << OFFSET_BITS);
             segment.directory[bucket_of(term, buckets) + 1] += 1;
-            *slot = term.0 << PLACE_BITS | u64::from(listed);
+            *slot = term.0 << OFFSET_BITS | u64::from(listed);
             let count = counts[number];
             if usize::from(count) > MIN_COLUMN_POSTINGS.max(self.len() / COLUMN_SHARE) {
                 cursors[number] = !(segment.columns.len() as u32);
-                let (weights, present) = (vec![0; self.len()], Bits::default());
-                segment.columns.push((term, Column { weights, present }));
+                let column = Column { weights: vec![0; self.len()], present: DocSet::default() };
+                segment.columns.push((term, column));
             } else {
                 cursors[number] = listed;
                 listed += u32::from(count);
             }
         }
         segment.terms.push(listed.into());
-        (1..=buckets).for_each(|at| segment.directory[at] += segment.directory[at - 1]);
+        for bucket in 1..=buckets {
+segment.directory[bucket] += segment.directory[bucket - 1];
+}
         segment.lists = vec![Posting::default(); listed as usize];
         cursors
     }

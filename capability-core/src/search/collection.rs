@@ -3,7 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
-use super::bits::Bits;
+use super::doc_set::DocSet;
 use super::builder::SegmentBuilder;
 use super::document::Document;
 use super::segment::Segment;
@@ -19,16 +19,16 @@ pub struct Selection {
     pub(super) parts: Arc<[Part]>,
 }
 
-/// A segment, and which of its documents count.
+/// A segment, and which of its documents the caller may see.
 #[derive(Clone)]
 pub(super) struct Part {
     pub(super) segment: Arc<Segment>,
-    pub(super) visible: Arc<Bits>,
+    pub(super) visible: Arc<DocSet>,
 }
 
 impl Part {
     pub(super) fn whole(segment: Segment) -> Self {
-        Self { visible: Arc::new(Bits::all(segment.len())), segment: Arc::new(segment) }
+        Self { visible: Arc::new(DocSet::all(segment.len())), segment: Arc::new(segment) }
     }
 }
 
@@ -53,11 +53,13 @@ impl Collection {
         self.0.clone()
     }
 
-    /// The documents whose names pass a test.
+    /// The documents for whose name `shows` returns `true`.
     pub fn select(&self, mut shows: impl FnMut(&str) -> bool) -> Selection {
         let narrow = |part: &Part| {
-            let mut visible = Bits::none(part.segment.len());
-            part.visible.iter().for_each(|doc| visible.set(doc, shows(part.segment.name(doc))));
+            let mut visible = DocSet::none(part.segment.len());
+            for doc in part.visible.iter() {
+visible.set(doc, shows(part.segment.name(doc)));
+}
             Part { segment: part.segment.clone(), visible: Arc::new(visible) }
         };
         Selection { parts: self.0.parts.iter().map(narrow).collect() }

@@ -38,28 +38,28 @@ impl Document {
         self
     }
 
-    /// Adds words from around it. The first call names its plugin or connection, so that the
-    /// query `context/title` finds it; later calls add keywords.
+    /// Adds words about the plugin or connection that it belongs to. Pass the name first, so that
+    /// the query `name/title` finds the document, and then any keywords.
     #[must_use]
     pub fn context(mut self, context: impl Into<String>) -> Self {
         self.context.push(context.into());
         self
     }
 
-    /// Weighs it down, because the caller cannot use it yet.
+    /// Takes a quarter off its score. Use it for what the caller cannot use yet.
     #[must_use]
     pub fn demoted(mut self) -> Self {
         self.demoted = true;
         self
     }
 
-    pub(super) fn analyze<T>(&self, take: impl FnOnce(Entry<'_>) -> T) -> T {
-        take(Entry {
+    pub(super) fn analyze<T>(&self, take: impl FnOnce(AnalyzedDocument<'_>) -> T) -> T {
+        take(AnalyzedDocument {
             name: &self.name,
             title: &self.title,
             vector: &TermVector::new(&self.title, &self.description, &self.body),
             context: &Context::new(self.context.iter().map(String::as_str)),
-            traits: Traits {
+            attributes: Attributes {
                 demoted: self.demoted,
                 fingerprint: 0,
                 origin: Origin::Document(self.description.as_str().into()),
@@ -69,19 +69,19 @@ impl Document {
 }
 
 /// A document after analysis.
-pub(super) struct Entry<'a> {
+pub(super) struct AnalyzedDocument<'a> {
     pub(super) name: &'a str,
     pub(super) title: &'a str,
     pub(super) vector: &'a TermVector,
     pub(super) context: &'a Context,
-    pub(super) traits: Traits,
+    pub(super) attributes: Attributes,
 }
 
 /// What ranking needs of a document besides its terms.
 #[derive(Debug, Clone)]
-pub(super) struct Traits {
+pub(super) struct Attributes {
     pub(super) demoted: bool,
-    /// Equal for objects that are copies, so that most others are told apart without a visit.
+    /// The start of the content's digest. It rules out most duplicates without reading the object.
     pub(super) fingerprint: u32,
     pub(super) origin: Origin,
 }
@@ -94,7 +94,7 @@ pub(super) enum Origin {
     Object(Arc<Object>),
 }
 
-/// The name and words of the plugin or connection around some documents.
+/// The name and words of the plugin or connection that some documents belong to.
 pub(super) struct Context {
     name: Option<String>,
     /// Sorted and distinct.
@@ -108,7 +108,7 @@ impl Context {
         for text in texts {
             context.name.get_or_insert_with(|| text.to_owned());
             words::split(text, |spelling, _| {
-                // Without the cache, which would take its memory on each thread that builds.
+                // Not `Word::of`, whose cache would be allocated on every thread that builds.
                 let word = Word::stem(spelling);
                 if !word.is_stop {
                     context.terms.push(word.term);
@@ -123,16 +123,16 @@ impl Context {
     }
 }
 
-impl Entry<'_> {
-    /// The terms of the queries that name this document.
-    pub(super) fn labels(&self) -> impl Iterator<Item = Term> {
+impl AnalyzedDocument<'_> {
+    /// The terms of the queries for which this document is an exact match.
+    pub(super) fn exact_terms(&self) -> impl Iterator<Item = Term> {
         let qualified = |context| Term::title(&format!("{context}/{}", self.title));
-        let labels = [
+        let exact_terms = [
             Some(Term::name(self.name)),
             Some(Term::title(self.title)),
             Term::title_words(self.title),
             self.context.name.as_ref().map(qualified),
         ];
-        labels.into_iter().flatten()
+        exact_terms.into_iter().flatten()
     }
 }

@@ -4,12 +4,12 @@ use crate::Digest;
 
 /// Models read a few hundred tokens, and endpoints refuse much more.
 const PASSAGE_BYTES: usize = 2048;
-/// As many as can have the greatest value without overflowing a sum of products.
+/// With more, a dot product could overflow.
 const MAX_DIMENSIONS: usize = 1 << 16;
 const LANES: usize = 32;
 
 /// The text that stands for a document's meaning: its title in words, and its description. A body
-/// is left out because it blurs the vector.
+/// is left out because it makes the vector less specific.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Passage(String);
 
@@ -42,13 +42,13 @@ impl Passage {
         &self.0
     }
 
-    /// What its vector is kept under.
+    /// The key under which its vector is stored.
     pub fn digest(&self) -> Digest {
         Digest::of(&self.0)
     }
 }
 
-/// The direction of a vector, at a byte a dimension.
+/// A vector, quantized to one byte for each dimension. Only its direction is kept.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Embedding {
     values: Vec<i8>,
@@ -87,32 +87,32 @@ impl Embedding {
         })
     }
 
-    pub(super) fn direction(&self) -> Direction<'_> {
-        Direction { values: &self.values, inverse_length: self.inverse_length }
+    pub(super) fn borrowed(&self) -> EmbeddingRef<'_> {
+        EmbeddingRef { values: &self.values, inverse_length: self.inverse_length }
     }
 }
 
-/// An embedding, wherever it is kept.
+/// A borrowed embedding.
 #[derive(Clone, Copy)]
-pub(super) struct Direction<'a> {
+pub(super) struct EmbeddingRef<'a> {
     pub(super) values: &'a [i8],
     pub(super) inverse_length: f32,
 }
 
-/// A query's embedding, widened once for its many products.
-pub(super) struct Probe {
+/// A query's embedding, converted to `i16` once for all of its dot products.
+pub(super) struct QueryVector {
     values: Vec<i16>,
     inverse_length: f32,
 }
 
-impl Probe {
+impl QueryVector {
     pub(super) fn new(query: &Embedding) -> Self {
         let values = query.values.iter().map(|value| i16::from(*value)).collect();
         Self { values, inverse_length: query.inverse_length }
     }
 
     /// `None` if the two cannot be from the same model.
-    pub(super) fn cosine(&self, other: Direction) -> Option<f32> {
+    pub(super) fn cosine(&self, other: EmbeddingRef) -> Option<f32> {
         (self.values.len() == other.values.len()).then(|| {
             dot(&self.values, other.values) as f32 * self.inverse_length * other.inverse_length
         })
@@ -124,7 +124,8 @@ fn dot(a: &[i16], b: &[i8]) -> i32 {
     let products = |a: &[i16], b: &[i8]| {
         a.iter().zip(b).map(|(a, b)| i32::from(*a) * i32::from(*b)).sum::<i32>()
     };
-    let ((a, a_rest), (b, b_rest)) = (a.as_chunks::<LANES>(), b.as_chunks::<LANES>());
+    let (a, a_rest) = a.as_chunks::<LANES>();
+let (b, b_rest) = b.as_chunks::<LANES>();
     a.iter().zip(b).map(|(a, b)| products(a, b)).sum::<i32>() + products(a_rest, b_rest)
 }
 
@@ -148,7 +149,7 @@ mod tests {
         let product = |a: &[f32], b: &[f32]| a.iter().zip(b).map(|(a, b)| a * b).sum::<f32>();
         let exact = product(&a, &b) / (product(&a, &a) * product(&b, &b)).sqrt();
         let stored = Embedding::from_bytes(&Embedding::new(&b).unwrap().to_bytes()).unwrap();
-        let cosine = Probe::new(&Embedding::new(&a).unwrap()).cosine(stored.direction()).unwrap();
+        let cosine = QueryVector::new(&Embedding::new(&a).unwrap()).cosine(stored.borrowed()).unwrap();
         assert!((cosine - exact).abs() < 0.005, "{cosine} against {exact}");
     }
 
@@ -157,6 +158,6 @@ mod tests {
         assert_eq!(Embedding::new(&[]), None);
         assert_eq!(Embedding::new(&[1.0, f32::NAN]), None);
         let zero = Embedding::new(&[0.0, 0.0]).unwrap();
-        assert_eq!(Probe::new(&zero).cosine(zero.direction()), Some(0.0));
+        assert_eq!(QueryVector::new(&zero).cosine(zero.borrowed()), Some(0.0));
     }
 }

@@ -5,46 +5,47 @@ use std::sync::{Arc, Weak};
 
 use foldhash::{HashMap, HashSet};
 
-use super::bits::Bits;
+use super::doc_set::DocSet;
 use super::collection::{Part, Selection};
-use super::embedding::{Direction, Embedding, Passage};
+use super::embedding::{EmbeddingRef, Embedding, Passage};
 use super::rank::visible_parts;
 use super::segment::Segment;
 use crate::Digest;
 
 /// Unused vectors are kept up to this many, for sources that index afresh on each request.
 const SPARE_VECTORS: usize = 4096;
-/// What a vector costs beside its values: its digest and its place, in the map and in a table.
+/// What a vector costs beside its values: its digest and its location, in the map and in a table.
 const OVERHEAD_BYTES: usize = 160;
 
 /// The vectors of one model that are in memory, for [`rank_hybrid`](super::rank_hybrid).
 #[derive(Default)]
 pub struct Embeddings {
-    block: Block,
+    arena: Arena,
     /// By the segment's address, which the table's weak reference keeps from being reused.
     tables: HashMap<usize, Table>,
 }
 
-/// Vectors end to end, in about the order that a search reads them. Each in an allocation of its
-/// own, they take ten times as long to read.
+/// Vectors end to end, in about the order that a search reads them. In separate allocations
+/// they take ten times as long to read.
 #[derive(Default)]
-struct Block {
+struct Arena {
     values: Vec<i8>,
-    places: HashMap<Digest, Place>,
+    locations: HashMap<Digest, Location>,
 }
 
 #[derive(Clone, Copy)]
-struct Place {
+struct Location {
     start: usize,
     dimensions: u32,
     inverse_length: f32,
 }
 
+/// The location of each document's vector, for one segment.
 struct Table {
     segment: Weak<Segment>,
     digests: Vec<Digest>,
-    places: Vec<Option<Place>>,
-    lacking: Bits,
+    locations: Vec<Option<Location>>,
+    lacking: DocSet,
 }
 
 fn address(part: &Part) -> usize {
@@ -61,27 +62,27 @@ impl Embeddings {
         visible_parts(selections).iter().all(|(_, part)| self.tables.contains_key(&address(part)))
     }
 
-    /// Gives these documents their vectors, those in hand and those that come later.
+    /// Links these documents to their vectors: the ones in memory now, and any that are added later.
     pub fn attach(&mut self, selections: &[Selection]) {
         for (_, part) in visible_parts(selections) {
             self.tables.entry(address(part)).or_insert_with(|| {
                 let mut table = Table::new(&part.segment);
-                table.fill(&self.block);
+                table.fill(&self.arena);
                 table
             });
         }
         self.tables.retain(|_, table| table.segment.strong_count() > 0);
-        let places: usize = self.tables.values().map(|table| table.places.len()).sum();
-        if self.block.places.len() > places + places / 4 + SPARE_VECTORS {
+        let locations: usize = self.tables.values().map(|table| table.locations.len()).sum();
+        if self.arena.locations.len() > locations + locations / 4 + SPARE_VECTORS {
             self.drop_unused();
         }
     }
 
     fn drop_unused(&mut self) {
-        let old = std::mem::take(&mut self.block);
+        let old = std::mem::take(&mut self.arena);
         for table in self.tables.values_mut() {
-            for (digest, place) in table.digests.iter().zip(&mut table.places) {
-                *place = place.map(|place| self.block.add(*digest, old.at(place)));
+            for (digest, location) in table.digests.iter().zip(&mut table.locations) {
+                *location = location.map(|location| self.arena.add(*digest, old.at(location)));
             }
         }
     }
@@ -91,7 +92,7 @@ impl Embeddings {
         self.lacking(selections).next().is_some()
     }
 
-    /// The distinct passages of those that have none.
+    /// The distinct passages of the attached documents that have no vector.
     pub fn missing(&self, selections: &[Selection]) -> Vec<(Digest, Passage)> {
         let mut seen = HashSet::default();
         let distinct = self.lacking(selections).filter(|(digest, ..)| seen.insert(*digest));
@@ -100,29 +101,29 @@ impl Embeddings {
 
     /// Adds vectors, each under its passage's digest.
     pub fn extend(&mut self, vectors: impl IntoIterator<Item = (Digest, Embedding)>) {
-        let before = self.block.places.len();
+        let before = self.arena.locations.len();
         for (digest, vector) in vectors {
-            self.block.add(digest, vector.direction());
+            self.arena.add(digest, vector.borrowed());
         }
-        if self.block.places.len() > before {
-            self.tables.values_mut().for_each(|table| table.fill(&self.block));
+        if self.arena.locations.len() > before {
+            self.tables.values_mut().for_each(|table| table.fill(&self.arena));
         }
     }
 
     /// The dimensions of one of its vectors.
     pub fn dimensions(&self) -> Option<usize> {
-        self.block.places.values().next().map(|place| place.dimensions as usize)
+        self.arena.locations.values().next().map(|location| location.dimensions as usize)
     }
 
     /// Roughly how much memory it holds, in bytes.
     pub fn bytes(&self) -> usize {
-        self.block.values.len() + self.block.places.len() * OVERHEAD_BYTES
+        self.arena.values.len() + self.arena.locations.len() * OVERHEAD_BYTES
     }
 
     /// Looks up a document's vector. A part that is not attached has none.
-    pub(super) fn of<'a>(&'a self, part: &Part) -> impl Fn(u16) -> Option<Direction<'a>> {
-        let places = self.tables.get(&address(part)).map_or(&[][..], |table| &table.places);
-        move |doc| Some(self.block.at((*places.get(usize::from(doc))?)?))
+    pub(super) fn of<'a>(&'a self, part: &Part) -> impl Fn(u16) -> Option<EmbeddingRef<'a>> {
+        let locations = self.tables.get(&address(part)).map_or(&[][..], |table| &table.locations);
+        move |doc| Some(self.arena.at((*locations.get(usize::from(doc))?)?))
     }
 
     fn lacking<'a>(
@@ -138,35 +139,36 @@ impl Embeddings {
     }
 }
 
-impl Block {
-    fn add(&mut self, digest: Digest, vector: Direction) -> Place {
-        *self.places.entry(digest).or_insert_with(|| {
-            let (start, dimensions) = (self.values.len(), vector.values.len() as u32);
+impl Arena {
+    fn add(&mut self, digest: Digest, vector: EmbeddingRef) -> Location {
+        *self.locations.entry(digest).or_insert_with(|| {
+            let start = self.values.len();
+let dimensions = vector.values.len() as u32;
             self.values.extend_from_slice(vector.values);
-            Place { start, dimensions, inverse_length: vector.inverse_length }
+            Location { start, dimensions, inverse_length: vector.inverse_length }
         })
     }
 
-    fn at(&self, Place { start, dimensions, inverse_length }: Place) -> Direction<'_> {
-        Direction { values: &self.values[start..][..dimensions as usize], inverse_length }
+    fn at(&self, Location { start, dimensions, inverse_length }: Location) -> EmbeddingRef<'_> {
+        EmbeddingRef { values: &self.values[start..][..dimensions as usize], inverse_length }
     }
 }
 
 impl Table {
     fn new(segment: &Arc<Segment>) -> Self {
-        let lacking = Bits::all(segment.len());
+        let lacking = DocSet::all(segment.len());
         Self {
             segment: Arc::downgrade(segment),
             digests: lacking.iter().map(|doc| passage(segment, doc).digest()).collect(),
-            places: vec![None; segment.len()],
+            locations: vec![None; segment.len()],
             lacking,
         }
     }
 
-    fn fill(&mut self, from: &Block) {
+    fn fill(&mut self, from: &Arena) {
         for doc in self.lacking.clone().iter() {
-            if let Some(place) = from.places.get(&self.digests[usize::from(doc)]) {
-                self.places[usize::from(doc)] = Some(*place);
+            if let Some(location) = from.locations.get(&self.digests[usize::from(doc)]) {
+                self.locations[usize::from(doc)] = Some(*location);
                 self.lacking.set(doc, false);
             }
         }
@@ -175,7 +177,7 @@ impl Table {
 
 impl fmt::Debug for Embeddings {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Embeddings").field("len", &self.block.places.len()).finish_non_exhaustive()
+        f.debug_struct("Embeddings").field("len", &self.arena.locations.len()).finish_non_exhaustive()
     }
 }
 
@@ -205,7 +207,7 @@ mod tests {
         drop(gone);
         let _later = embedded(&mut embeddings, 7..10);
 
-        assert_eq!(embeddings.block.values.len(), 2 * (5..10).len());
+        assert_eq!(embeddings.arena.values.len(), 2 * (5..10).len());
         let vector_of = embeddings.of(&kept.parts[0]);
         assert_eq!([0, 1, 2].map(|doc| vector_of(doc).unwrap().values), [[1, 5], [1, 6], [1, 7]]);
     }

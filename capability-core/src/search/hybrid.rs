@@ -1,26 +1,26 @@
 //! One ranking by words and by meaning.
 
-use super::best::Best;
+use super::top_k::TopK;
 use super::collection::Selection;
-use super::embedding::{Embedding, Probe};
+use super::embedding::{Embedding, QueryVector};
 use super::embeddings::Embeddings;
 use super::plan::Plan;
-use super::query::{Naming, Query};
+use super::query::{ExactMatch, Query};
 use super::rank::{Hit, hits, visible_parts};
 use super::scorer::Scorer;
 
-/// The nearest vector gains as much over the farthest as this many rare words give. So words decide
-/// where many of them match, and meaning where few do.
-const MEANING_IN_WORDS: f64 = 2.0;
+/// Similarity adds a bonus worth at most this many rare matching words. So words decide the order
+/// when many of them match, and similarity decides when few do.
+const MAX_BONUS_IN_RARE_WORDS: f64 = 2.0;
 /// Below this cosine, a document that shares no word with the query is not a match.
-const UNRELATED: f32 = 0.1;
+const MIN_COSINE: f32 = 0.1;
 /// Cosines that lie closer together than this are not stretched over the whole scale.
 const MIN_SPREAD: f32 = 0.15;
 
-/// What is known of one visible document.
-struct Evidence {
+/// One visible document's score by words, and its cosine to the query if it has a vector.
+struct Candidate {
     doc: u16,
-    words: u32,
+    word_score: u32,
     cosine: Option<f32>,
 }
 
@@ -37,63 +37,68 @@ pub fn rank_hybrid(
     limit: usize,
 ) -> Vec<Hit> {
     let parts = visible_parts(selections);
-    let (query, probe) = (Query::parse(query), Probe::new(vector));
+    let query = Query::parse(query);
+let query_vector = QueryVector::new(vector);
     let plan = Plan::new(&query, &parts);
-    let scorer = |(index, &(selection, part))| Scorer { selection, part, steps: plan.steps(index) };
+    let scorer = |(index, &(selection, part))| Scorer { selection, part, lists: plan.lists(index) };
     let scorers: Vec<_> = parts.iter().enumerate().map(scorer).collect();
-    let gather = |scorer: &Scorer| -> Vec<Evidence> {
-        let (part, mut words) = (scorer.part, vec![0; scorer.part.segment.len()]);
-        scorer.steps.iter().for_each(|steps| scorer.add(steps, &mut words));
+    let gather = |scorer: &Scorer| -> Vec<Candidate> {
+        let part = scorer.part;
+let mut word_score = vec![0; part.segment.len()];
+        scorer.lists.iter().for_each(|lists| scorer.add(lists, &mut word_score));
         let vector_of = embeddings.of(part);
-        let cosine = |doc| probe.cosine(vector_of(doc)?);
-        let of = |doc: u16| Evidence { doc, words: words[usize::from(doc)], cosine: cosine(doc) };
+        let cosine = |doc| query_vector.cosine(vector_of(doc)?);
+        let of = |doc: u16| Candidate { doc, word_score: word_score[usize::from(doc)], cosine: cosine(doc) };
         part.visible.iter().map(of).collect()
     };
-    let evidence: Vec<_> = scorers.iter().map(gather).collect();
-    let most_meaning = (plan.one_rare_word() * MEANING_IN_WORDS) as u32;
-    let scale = Scale::of(evidence.iter().flatten());
+    let candidates: Vec<_> = scorers.iter().map(gather).collect();
+    let max_bonus = (plan.rare_word_score() * MAX_BONUS_IN_RARE_WORDS) as u32;
+    let scale = Scale::of(candidates.iter().flatten());
 
-    let mut best = Best::new(limit);
-    for (scorer, evidence) in scorers.iter().zip(&evidence) {
-        let named = scorer.named(&query);
-        for it in evidence {
-            let naming = named.binary_search_by(|(doc, _)| it.doc.cmp(doc));
-            let naming = naming.map_or(Naming::None, |at| named[at].1);
-            let score = it.words + (scale.meaning(it) * most_meaning as f32) as u32;
-            if score >= best.floor() || naming != Naming::None {
-                best.offer(scorer.scored(it.doc, naming, score));
+    let mut best = TopK::new(limit);
+    for (scorer, candidates) in scorers.iter().zip(&candidates) {
+        let exact_matches = scorer.exact_matches(&query);
+        for candidate in candidates {
+            let exact_match = exact_matches.binary_search_by(|(doc, _)| candidate.doc.cmp(doc));
+            let exact_match = exact_match.map_or(ExactMatch::None, |at| exact_matches[at].1);
+            let score = candidate.word_score + (scale.similarity(candidate) * max_bonus as f32) as u32;
+            if score >= best.min_score() || exact_match != ExactMatch::None {
+                best.offer(scorer.scored(candidate.doc, exact_match, score));
             }
         }
     }
-    hits(best, plan.ceiling + u64::from(most_meaning))
+    hits(best, plan.score_bound + u64::from(max_bonus))
 }
 
-/// Brings closeness in meaning to between 0 and 1.
+/// Maps cosines to a similarity between 0 and 1.
 struct Scale {
-    most_words: f32,
+    max_word_score: f32,
     farthest: f32,
     spread: f32,
 }
 
 impl Scale {
-    fn of<'a>(all: impl Iterator<Item = &'a Evidence>) -> Self {
-        let (mut most_words, mut farthest, mut nearest) = (1, 1.0_f32, -1.0_f32);
-        for it in all {
-            most_words = most_words.max(it.words);
-            if let Some(cosine) = it.cosine {
-                (farthest, nearest) = (farthest.min(cosine), nearest.max(cosine));
+    fn of<'a>(all: impl Iterator<Item = &'a Candidate>) -> Self {
+        let mut max_word_score = 1;
+let mut farthest = 1.0_f32;
+let mut nearest = -1.0_f32;
+        for candidate in all {
+            max_word_score = max_word_score.max(candidate.word_score);
+            if let Some(cosine) = candidate.cosine {
+                farthest = farthest.min(cosine);
+nearest = nearest.max(cosine);
             }
         }
         let spread = (nearest - farthest).max(MIN_SPREAD);
-        Self { most_words: most_words as f32, farthest: nearest - spread, spread }
+        Self { max_word_score: max_word_score as f32, farthest: nearest - spread, spread }
     }
 
-    /// Until a document has a vector, its words stand in for it.
-    fn meaning(&self, it: &Evidence) -> f32 {
-        match it.cosine {
-            Some(cosine) if cosine < UNRELATED && it.words == 0 => 0.0,
+    /// A document that has no vector yet gets its score by words, as a fraction of the highest.
+    fn similarity(&self, candidate: &Candidate) -> f32 {
+        match candidate.cosine {
+            Some(cosine) if cosine < MIN_COSINE && candidate.word_score == 0 => 0.0,
             Some(cosine) => ((cosine - self.farthest) / self.spread).min(1.0),
-            None => it.words as f32 / self.most_words,
+            None => candidate.word_score as f32 / self.max_word_score,
         }
     }
 }

@@ -21,6 +21,7 @@ pub(super) struct Lexicon {
     letters: Vec<u32>,
     /// The words' numbers with their letters, ordered by their bytes read backwards.
     backwards: Vec<(u32, u32)>,
+    /// Where each word's documents start in `docs`.
     starts: Vec<u32>,
     docs: Vec<u16>,
 }
@@ -29,7 +30,7 @@ pub(super) struct Lexicon {
 pub(super) struct LexiconBuilder {
     numbers: HashMap<Box<str>, u32>,
     words: Strings,
-    uses: Vec<(u32, u16)>,
+    occurrences: Vec<(u32, u16)>,
 }
 
 impl LexiconBuilder {
@@ -40,26 +41,32 @@ impl LexiconBuilder {
             self.words.push(word);
             number
         });
-        self.uses.push((number, doc));
+        self.occurrences.push((number, doc));
     }
 
-    /// `places` maps the documents' numbers so far to their final ones.
-    pub(super) fn finish(self, places: &[u16]) -> Lexicon {
-        let Self { numbers, words, uses } = self;
+    /// `doc_numbers` maps the documents' numbers so far to their final ones.
+    pub(super) fn finish(self, doc_numbers: &[u16]) -> Lexicon {
+        let Self { numbers, words, occurrences } = self;
         let mut order: Vec<usize> = (0..numbers.len()).collect();
         order.sort_unstable_by_key(|number| words.get(*number));
         let mut ranks = vec![0; order.len()];
-        order.iter().enumerate().for_each(|(rank, number)| ranks[*number] = rank);
+        for (rank, number) in order.iter().enumerate() {
+ranks[*number] = rank;
+}
         let words: Strings = order.iter().map(|number| words.get(*number)).collect();
 
         let mut starts = vec![0_u32; order.len() + 1];
-        uses.iter().for_each(|(word, _)| starts[ranks[*word as usize]] += 1);
-        (1..starts.len()).for_each(|at| starts[at] += starts[at - 1]);
-        let mut docs = vec![0; uses.len()];
-        for (word, doc) in uses {
+        for (word, _) in &occurrences {
+starts[ranks[*word as usize]] += 1;
+}
+        for rank in 1..starts.len() {
+starts[rank] += starts[rank - 1];
+}
+        let mut docs = vec![0; occurrences.len()];
+        for (word, doc) in occurrences {
             let start = &mut starts[ranks[word as usize]];
             *start -= 1;
-            docs[*start as usize] = places[usize::from(doc)];
+            docs[*start as usize] = doc_numbers[usize::from(doc)];
         }
         let letters: Vec<_> = (0..order.len()).map(|at| letters_of(words.get(at))).collect();
         let mut backwards: Vec<_> = (0..).zip(letters.iter().copied()).collect();
@@ -74,25 +81,27 @@ impl Lexicon {
     pub(super) fn near<'a>(&'a self, typed: &'a str) -> impl Iterator<Item = (&'a str, &'a [u16])> {
         let letters = typed.chars().count();
         let offset = |letter| typed.char_indices().nth(letter).map_or(typed.len(), |(at, _)| at);
-        // One edit, even a swap, leaves whole what is before the middle letter or what is after.
-        let (head, tail) = match letters {
+        // One edit, even a swap, leaves the text before the middle letter or the text after it intact.
+        let (prefix, suffix) = match letters {
             MIN_TYPO_LETTERS.. => {
                 (Some(&typed[..offset(letters / 2)]), Some(&typed[offset(letters / 2 + 1)..]))
             }
             MIN_PREFIX_LETTERS.. => (Some(typed), None),
             _ => (None, None),
         };
-        // A neighbour lacks at most one of the typed letters, which rules out most words unread.
+        // A near word lacks at most one of the typed letters. That rules out most without reading them.
         let wanted = letters_of(typed);
-        let could_be =
-            move |letters: u32| wanted & !letters & (wanted & !letters).wrapping_sub(1) == 0;
-        let starting = head.into_iter().flat_map(|head| self.starting_with(head));
-        let ending = tail.into_iter().flat_map(|tail| self.ending_with(tail));
+        let could_be = move |letters: u32| {
+            let missing = wanted & !letters;
+            missing & missing.wrapping_sub(1) == 0
+        };
+        let starting = prefix.into_iter().flat_map(|prefix| self.starting_with(prefix));
+        let ending = suffix.into_iter().flat_map(|suffix| self.ending_with(suffix));
         let ending = ending
             .filter(move |(_, letters)| could_be(*letters))
             .map(|(number, _)| *number as usize);
         let numbers = starting.filter(move |number| could_be(self.letters[*number])).chain(ending);
-        numbers.filter(move |it| is_near(typed, self.words.get(*it))).map(|number| {
+        numbers.filter(move |number| is_near(typed, self.words.get(*number))).map(|number| {
             let docs = self.starts[number] as usize..self.starts[number + 1] as usize;
             (self.words.get(number), &self.docs[docs])
         })
@@ -102,21 +111,21 @@ impl Lexicon {
         self.words.bytes() + self.words.len() * 16 + self.docs.len() * 2
     }
 
-    fn starting_with(&self, head: &str) -> Range<usize> {
-        let first = self.words.partition_point(|word| word < head);
-        first..self.words.partition_point(|word| word < head || word.starts_with(head))
+    fn starting_with(&self, prefix: &str) -> Range<usize> {
+        let first = self.words.partition_point(|word| word < prefix);
+        first..self.words.partition_point(|word| word < prefix || word.starts_with(prefix))
     }
 
-    fn ending_with(&self, tail: &str) -> &[(u32, u32)] {
+    fn ending_with(&self, suffix: &str) -> &[(u32, u32)] {
         let word = |(number, _): &(u32, u32)| self.words.get(*number as usize);
         let first =
-            self.backwards.partition_point(|it| word(it).bytes().rev().lt(tail.bytes().rev()));
+            self.backwards.partition_point(|entry| word(entry).bytes().rev().lt(suffix.bytes().rev()));
         let rest = &self.backwards[first..];
-        &rest[..rest.partition_point(|it| word(it).ends_with(tail))]
+        &rest[..rest.partition_point(|entry| word(entry).ends_with(suffix))]
     }
 }
 
-/// A bit for each of its letters. Some letters share one.
+/// A bit mask of a word's letters. Some letters share a bit.
 fn letters_of(word: &str) -> u32 {
     word.chars().fold(0, |bits, letter| bits | 1 << (u32::from(letter) % 32))
 }

@@ -19,8 +19,8 @@
 //! assert_eq!(hits[0].name, "bookRoom");
 //! ```
 
-mod best;
-mod bits;
+mod top_k;
+mod doc_set;
 mod builder;
 mod catalog;
 mod collection;

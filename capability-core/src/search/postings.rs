@@ -1,9 +1,9 @@
 //! The documents of one segment that have a term, with its weight in each.
 
-use super::bits::{Bits, ones};
+use super::doc_set::{DocSet, set_bits};
 
-/// How far a posting usually is from where an even spread of documents would put it.
-const DRIFT: usize = 40;
+/// How many postings on either side of an interpolated position are searched first.
+const WINDOW_RADIUS: usize = 40;
 
 /// A document's number and a weight, in three bytes.
 #[derive(Debug, Clone, Copy, Default)]
@@ -12,11 +12,11 @@ pub(super) struct Posting {
     weight: u8,
 }
 
-/// A frequent term: a weight for every document is hardly larger than a list, and adds up faster.
+/// A frequent term's weight in every document. That is hardly larger than a list, and adds up faster.
 #[derive(Debug)]
 pub(super) struct Column {
     pub(super) weights: Vec<u8>,
-    pub(super) present: Bits,
+    pub(super) present: DocSet,
 }
 
 #[derive(Clone, Copy)]
@@ -45,18 +45,18 @@ impl Postings<'_> {
         }
     }
 
-    pub(super) fn count(self, visible: &Bits) -> usize {
+    pub(super) fn count(self, visible: &DocSet) -> usize {
         match self {
             _ if visible.is_full() => self.len(),
-            Self::List(list) => list.iter().map(|it| usize::from(visible.contains(it.doc()))).sum(),
-            Self::Column(column) => column.within(visible).map(|it| it.count_ones() as usize).sum(),
+            Self::List(list) => list.iter().map(|posting| usize::from(visible.contains(posting.doc()))).sum(),
+            Self::Column(column) => column.intersection(visible).map(|word| word.count_ones() as usize).sum(),
         }
     }
 
-    pub(super) fn any(self, visible: &Bits) -> bool {
+    pub(super) fn any(self, visible: &DocSet) -> bool {
         match self {
-            Self::List(list) => list.iter().any(|it| visible.contains(it.doc())),
-            Self::Column(column) => column.within(visible).any(|word| word != 0),
+            Self::List(list) => list.iter().any(|posting| visible.contains(posting.doc())),
+            Self::Column(column) => column.intersection(visible).any(|word| word != 0),
         }
     }
 
@@ -64,7 +64,7 @@ impl Postings<'_> {
     pub(super) fn weight(self, doc: u16) -> u8 {
         match self {
             Self::List(list) => {
-                let list = around(list, doc).unwrap_or(list);
+                let list = interpolated_window(list, doc).unwrap_or(list);
                 list.binary_search_by_key(&doc, Posting::doc).map_or(0, |at| list[at].weight)
             }
             Self::Column(column) => column.weights[usize::from(doc)],
@@ -73,26 +73,25 @@ impl Postings<'_> {
 
     /// Visits every visible document, and perhaps hidden ones: testing each costs more than it saves.
     #[inline]
-    pub(super) fn for_each(self, visible: &Bits, mut visit: impl FnMut(u16, u8)) {
+    pub(super) fn for_each(self, visible: &DocSet, mut visit: impl FnMut(u16, u8)) {
         match self {
-            Self::List(list) => list.iter().for_each(|it| visit(it.doc(), it.weight)),
+            Self::List(list) => list.iter().for_each(|posting| visit(posting.doc(), posting.weight)),
             Self::Column(column) => {
-                for (at, word) in column.within(visible).enumerate() {
-                    ones(word, at).for_each(|doc| visit(doc, column.weights[usize::from(doc)]));
+                for (at, word) in column.intersection(visible).enumerate() {
+                    set_bits(word, at).for_each(|doc| visit(doc, column.weights[usize::from(doc)]));
                 }
             }
         }
     }
 
     /// Adds the weights, times a factor, to the documents' scores; perhaps to hidden ones' too.
-    pub(super) fn add_to(self, scores: &mut [u32], factor: u16, visible: &Bits) {
+    pub(super) fn add_to(self, scores: &mut [u32], factor: u16, visible: &DocSet) {
         let product = |weight: u8| u32::from(factor) * u32::from(weight);
         match self {
             Self::Column(column) if visible.count() * 32 > column.weights.len() => {
-                scores
-                    .iter_mut()
-                    .zip(&column.weights)
-                    .for_each(|(score, it)| *score += product(*it));
+                for (score, weight) in scores.iter_mut().zip(&column.weights) {
+                    *score += product(*weight);
+                }
             }
             _ => self.for_each(visible, |doc, weight| scores[usize::from(doc)] += product(weight)),
         }
@@ -100,15 +99,16 @@ impl Postings<'_> {
 }
 
 impl Column {
-    fn within(&self, visible: &Bits) -> impl Iterator<Item = u64> {
+    fn intersection(&self, visible: &DocSet) -> impl Iterator<Item = u64> {
         self.present.words().iter().zip(visible.words()).map(|(a, b)| a & b)
     }
 }
 
-/// A stretch that has the document if the list does. Guessing it saves most misses of the cache.
-fn around(list: &[Posting], doc: u16) -> Option<&[Posting]> {
+/// The short part of the list where the document must be, if interpolation finds it. Searching only
+/// that part saves most cache misses.
+fn interpolated_window(list: &[Posting], doc: u16) -> Option<&[Posting]> {
     let guess = usize::from(doc) * list.len() / (usize::from(list.last()?.doc()) + 1);
-    let near = list.get(guess.saturating_sub(DRIFT)..list.len().min(guess + DRIFT))?;
+    let near = list.get(guess.saturating_sub(WINDOW_RADIUS)..list.len().min(guess + WINDOW_RADIUS))?;
     (near.first()?.doc()..=near.last()?.doc()).contains(&doc).then_some(near)
 }
 

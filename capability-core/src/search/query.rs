@@ -1,15 +1,15 @@
-//! Reading a query: its words, and the capabilities that it names.
+//! Parses a query into its words, and the names and titles that it could match exactly.
 
 use super::strings::Strings;
 use super::term::{Hasher, Term, Word};
 use super::words::{self, Form};
 
-/// How plainly a query names a document. A higher level outranks any score of a lower one.
+/// How exactly a query matches a document's name or title. A higher level outranks any score.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Naming {
+pub(super) enum ExactMatch {
     None,
     /// The query holds its name or title as an identifier, among other words.
-    Mention,
+    Identifier,
     /// The query is the words of its title.
     TitleWords,
     /// The query is its title or `plugin/title`.
@@ -18,23 +18,24 @@ pub(super) enum Naming {
     Name,
 }
 
-/// How much a filler word counts, and a word that the query only suggests.
-const FILLER_TRUST: f64 = 0.4;
-pub(super) const GUESS_TRUST: f64 = 0.5;
+/// The weight of a filler word such as "want". An ordinary word has 1.
+const FILLER_BOOST: f64 = 0.4;
+/// The weight of a word that was not typed: a correction, a completion or a compound.
+pub(super) const GUESS_BOOST: f64 = 0.5;
 
 pub(super) struct Query {
     /// Distinct and sorted by term.
-    pub(super) words: Vec<Typed>,
-    /// Neighbours run together, as names have them: `keyvault` for `key vault`. Distinct.
+    pub(super) words: Vec<QueryWord>,
+    /// Adjacent words joined, as they often are in names: `keyvault` for `key vault`. Distinct.
     pub(super) compounds: Vec<Term>,
     pub(super) spellings: Strings,
-    pub(super) labels: Vec<(Term, Naming)>,
+    pub(super) exact_terms: Vec<(Term, ExactMatch)>,
 }
 
-pub(super) struct Typed {
+pub(super) struct QueryWord {
     pub(super) term: Term,
-    pub(super) trust: f64,
-    /// The index of its first spelling.
+    pub(super) boost: f64,
+    /// Where the word, as first typed, is in the query's `spellings`.
     pub(super) spelling: usize,
 }
 
@@ -42,54 +43,59 @@ impl Query {
     pub(super) fn parse(text: &str) -> Self {
         let text = text.trim();
         let expected = text.len() / 4 + 1;
-        let (mut words, mut stop_words) = (Vec::with_capacity(expected), Vec::new());
-        let (mut spellings, mut compounds) =
-            (Strings::with_capacity(expected), Vec::with_capacity(expected));
-        let (mut joined, mut previous, mut count) = (Hasher::of_title_words(), None, 0);
+        let mut words = Vec::with_capacity(expected);
+        let mut stop_words = Vec::new();
+        let mut spellings = Strings::with_capacity(expected);
+        let mut compounds = Vec::with_capacity(expected);
+        let mut joined = Hasher::of_title_words();
+        let mut previous = None;
         words::split(text, |spelling, form| {
             let word = Word::of(spelling);
             if form == Form::Plain {
                 joined = joined.with(spelling.bytes());
-                compounds
-                    .extend(previous.filter(|_| !word.is_stop).map(|it| word.after(it, spelling)));
+                if let Some(previous) = previous
+                    && !word.is_stop
+                {
+                    compounds.push(word.compound_with(previous, spelling));
+                }
                 previous = (!word.is_stop).then(|| Hasher::of_stem(spelling));
             }
+            // Stop words count only in a query that has no other words.
             if !word.is_stop || words.is_empty() {
-                let trust = if word.is_filler { FILLER_TRUST } else { 1.0 };
-                let typed = Typed { term: word.term, trust, spelling: count };
-                if word.is_stop { &mut stop_words } else { &mut words }.push(typed);
+                let boost = if word.is_filler { FILLER_BOOST } else { 1.0 };
+                let list = if word.is_stop { &mut stop_words } else { &mut words };
+                list.push(QueryWord { term: word.term, boost, spelling: spellings.len() });
                 spellings.push(spelling);
-                count += 1;
             }
         });
         if words.is_empty() {
             words = stop_words;
         }
-        words.sort_unstable_by_key(|it| (it.term, it.spelling));
-        words.dedup_by_key(|it| it.term);
+        words.sort_unstable_by_key(|word| (word.term, word.spelling));
+        words.dedup_by_key(|word| word.term);
         compounds.sort_unstable();
         compounds.dedup();
 
-        let mut labels = vec![
-            (Term::name(text), Naming::Name),
-            (Term::title(text), Naming::Title),
-            (joined.finish(), Naming::TitleWords),
+        let mut exact_terms = vec![
+            (Term::name(text), ExactMatch::Name),
+            (Term::title(text), ExactMatch::Title),
+            (joined.finish(), ExactMatch::TitleWords),
         ];
         for identifier in identifiers(text) {
-            labels.push((Term::name(identifier), Naming::Mention));
-            labels.push((Term::title(identifier), Naming::Mention));
+            exact_terms.push((Term::name(identifier), ExactMatch::Identifier));
+            exact_terms.push((Term::title(identifier), ExactMatch::Identifier));
         }
-        labels.sort_unstable();
-        labels.dedup();
-        Self { words, compounds, spellings, labels }
+        exact_terms.sort_unstable();
+        exact_terms.dedup();
+        Self { words, compounds, spellings, exact_terms }
     }
 
     pub(super) fn has(&self, term: Term) -> bool {
-        self.words.binary_search_by_key(&term, |it| it.term).is_ok()
+        self.words.binary_search_by_key(&term, |word| word.term).is_ok()
     }
 }
 
-/// What is written as one piece but has several parts: `book_room`, `listRooms`, `skill:notes`.
+/// The pieces of the text that look like identifiers: `book_room`, `listRooms`, `skill:notes`.
 fn identifiers(text: &str) -> impl Iterator<Item = &str> {
     let joins = |letter: char| matches!(letter, '_' | '-' | ':' | '/' | '.');
     let has_parts = move |piece: &&str| {

@@ -1,6 +1,6 @@
 //! One ranking over the selections of every source.
 
-use super::best::{Best, Scored};
+use super::top_k::{TopK, Scored};
 use super::collection::{Part, Selection};
 use super::plan::Plan;
 use super::query::Query;
@@ -14,7 +14,7 @@ pub struct Hit {
     pub selection: usize,
     /// The document's name.
     pub name: String,
-    /// Below 1 for a match by words, and from 1 up for a document that the query names.
+    /// Below 1 for a match by words, and from 1 up for an exact match of a name or title.
     pub score: f64,
 }
 
@@ -26,30 +26,27 @@ pub fn rank(query: &str, selections: &[Selection], limit: usize) -> Vec<Hit> {
     let parts = visible_parts(selections);
     let query = Query::parse(query);
     let plan = Plan::new(&query, &parts);
-    let mut best = Best::new(limit);
+    let mut best = TopK::new(limit);
     let mut scores = Vec::new();
     for (index, &(selection, part)) in parts.iter().enumerate() {
-        Scorer { selection, part, steps: plan.steps(index) }.offer_best(
-            &query,
-            &mut scores,
-            &mut best,
-        );
+        let scorer = Scorer { selection, part, lists: plan.lists(index) };
+        scorer.offer_best(&query, &mut scores, &mut best);
     }
-    hits(best, plan.ceiling)
+    hits(best, plan.score_bound)
 }
 
 pub(super) fn visible_parts(selections: &[Selection]) -> Vec<(usize, &Part)> {
     let numbered = selections.iter().enumerate();
-    let parts = numbered.flat_map(|(index, it)| it.parts.iter().map(move |part| (index, part)));
+    let parts = numbered.flat_map(|(index, selection)| selection.parts.iter().map(move |part| (index, part)));
     parts.filter(|(_, part)| part.visible.count() > 0).collect()
 }
 
-/// Scores become shares of `ceiling`, rounded up to four places because agents pay for digits.
-pub(super) fn hits(best: Best<'_>, ceiling: u64) -> Vec<Hit> {
-    let hit = |it: Scored<'_>| {
-        let steps = it.naming as u64 * 10_000 + (u64::from(it.score) * 9_999).div_ceil(ceiling);
-        let name = it.segment.name(it.doc).to_owned();
-        Hit { selection: it.selection, name, score: steps as f64 / 10_000.0 }
+/// Scores become fractions of `score_bound`, rounded up to four places because digits cost tokens.
+pub(super) fn hits(best: TopK<'_>, score_bound: u64) -> Vec<Hit> {
+    let hit = |scored: Scored<'_>| {
+        let points = scored.exact_match as u64 * 10_000 + (u64::from(scored.score) * 9_999).div_ceil(score_bound);
+        let name = scored.segment.name(scored.doc).to_owned();
+        Hit { selection: scored.selection, name, score: points as f64 / 10_000.0 }
     };
     best.finish().into_iter().map(hit).collect()
 }

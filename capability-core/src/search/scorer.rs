@@ -1,15 +1,18 @@
-//! Finding the best documents of one part.
+//! Finds the best documents of one part.
+//!
+//! As in the MaxScore algorithm, long lists with low weights are not read. Only the documents that
+//! could still reach the top are looked up in them.
 
-use super::best::{Best, Scored};
-use super::bits::ones;
+use super::top_k::{TopK, Scored};
+use super::doc_set::set_bits;
 use super::collection::Part;
-use super::plan::Step;
-use super::query::{Naming, Query};
-use super::vector::MAX_PASSING_WEIGHT;
+use super::plan::TermPostings;
+use super::query::{ExactMatch, Query};
+use super::vector::MAX_BODY_ONLY_WEIGHT;
 
 /// Scores are tested this many at a time, which the compiler turns into vector instructions.
 const LANES: usize = 32;
-/// With more skippable lists, those alone could lift nearly any document to the top.
+/// With more skippable lists than this, nearly any document could reach the top, so all are read.
 const MAX_LISTS_TO_SKIP: usize = 5;
 /// Scanning every score costs as much as reading postings for one document in this many.
 const SCAN_SHARE: usize = 8;
@@ -17,89 +20,94 @@ const SCAN_SHARE: usize = 8;
 pub(super) struct Scorer<'a, 'p> {
     pub(super) selection: usize,
     pub(super) part: &'a Part,
-    /// Those to read, and the skippable ones.
-    pub(super) steps: [&'p [Step<'a>]; 2],
+    /// The postings that must be read, and the skippable ones.
+    pub(super) lists: [&'p [TermPostings<'a>]; 2],
 }
 
 impl<'a> Scorer<'a, '_> {
-    /// `scores` is room to work in, and holds only zeros before and after.
-    pub(super) fn offer_best(&self, query: &Query, scores: &mut Vec<u32>, best: &mut Best<'a>) {
-        let ([read, mut skipped], visible) = (self.steps, &*self.part.visible);
-        for (doc, naming) in self.named(query) {
-            best.offer(self.scored(doc, naming, look_up(read, doc) + look_up(skipped, doc)));
+    /// `scores` is a scratch buffer, and holds only zeros before and after.
+    pub(super) fn offer_best(&self, query: &Query, scores: &mut Vec<u32>, best: &mut TopK<'a>) {
+        let [read, mut skipped] = self.lists;
+let visible = &*self.part.visible;
+        for (doc, exact_match) in self.exact_matches(query) {
+            best.offer(self.scored(doc, exact_match, score_of(read, doc) + score_of(skipped, doc)));
         }
-        let room = self.part.segment.len().next_multiple_of(LANES);
-        scores.resize(scores.len().max(room), 0);
-        let scores = &mut scores[..room];
+        let padded_len = self.part.segment.len().next_multiple_of(LANES);
+        scores.resize(scores.len().max(padded_len), 0);
+        let scores = &mut scores[..padded_len];
         self.add(read, scores);
         if skipped.len() > MAX_LISTS_TO_SKIP {
             self.add(std::mem::take(&mut skipped), scores);
         }
-        let mut finish = Finish::new(self, skipped, best);
-        if skipped.len() < self.steps[1].len()
-            || read.iter().map(|it| it.postings.len()).sum::<usize>() * SCAN_SHARE > room
-        {
-            finish.scan(scores);
+        let mut collector = Collector::new(self, skipped, best);
+        let has_read_skippable = skipped.len() < self.lists[1].len();
+        let postings_read: usize = read.iter().map(|list| list.postings.len()).sum();
+        if has_read_skippable || postings_read * SCAN_SHARE > padded_len {
+            collector.scan(scores);
         } else {
-            for step in read {
-                step.postings.for_each(visible, |doc, _| {
-                    finish.consider(doc, std::mem::take(&mut scores[usize::from(doc)]))
+            for list in read {
+                list.postings.for_each(visible, |doc, _| {
+                    collector.consider(doc, std::mem::take(&mut scores[usize::from(doc)]))
                 });
             }
         }
         // Documents that are only on the skipped lists may still win. Any other that this finds
         // was already offered with a higher score.
-        if finish.slack >= best.floor() {
+        if collector.max_skipped_score >= best.min_score() {
             self.add(skipped, scores);
-            Finish::new(self, &[], best).scan(scores);
+            Collector::new(self, &[], best).scan(scores);
         }
     }
 
-    /// Adds each visible document's score to its place. Those of hidden ones may change too.
-    pub(super) fn add(&self, steps: &[Step], scores: &mut [u32]) {
-        steps.iter().for_each(|it| it.postings.add_to(scores, it.rarity, &self.part.visible));
+    /// Adds these postings to the visible documents' scores. Hidden documents' scores may change too.
+    pub(super) fn add(&self, lists: &[TermPostings], scores: &mut [u32]) {
+        lists.iter().for_each(|list| list.postings.add_to(scores, list.idf, &self.part.visible));
     }
 
-    /// The visible documents that the query names, each at its highest level, the last first.
-    pub(super) fn named(&self, query: &Query) -> Vec<(u16, Naming)> {
-        let (Part { segment, visible }, mut named) = (self.part, Vec::new());
-        for (term, naming) in &query.labels {
+    /// The visible exact matches, each at its highest level, in descending order of document.
+    pub(super) fn exact_matches(&self, query: &Query) -> Vec<(u16, ExactMatch)> {
+        let Part { segment, visible } = self.part;
+let mut matches = Vec::new();
+        for (term, exact_match) in &query.exact_terms {
             if let [Some(postings), _] = segment.postings(*term) {
                 postings.for_each(visible, |doc, _| {
-                    named.extend(visible.contains(doc).then_some((doc, *naming)))
+                    if visible.contains(doc) {
+matches.push((doc, *exact_match));
+}
                 });
             }
         }
-        named.sort_unstable_by(|a, b| b.cmp(a));
-        named.dedup_by_key(|(doc, _)| *doc);
-        named
+        matches.sort_unstable_by(|a, b| b.cmp(a));
+        matches.dedup_by_key(|(doc, _)| *doc);
+        matches
     }
 
     /// Takes a quarter off the score of what the caller cannot use yet.
-    pub(super) fn scored(&self, doc: u16, naming: Naming, score: u32) -> Scored<'a> {
+    pub(super) fn scored(&self, doc: u16, exact_match: ExactMatch, score: u32) -> Scored<'a> {
         let segment = &*self.part.segment;
-        let score =
-            if segment.traits[usize::from(doc)].demoted { score - score / 4 } else { score };
-        Scored { naming, score, selection: self.selection, segment, doc }
+        let is_demoted = segment.attributes[usize::from(doc)].demoted;
+        let score = if is_demoted { score - score / 4 } else { score };
+        Scored { exact_match, score, selection: self.selection, segment, doc }
     }
 }
 
 /// Completes scores with what the skipped lists hold, for documents that could be among the best.
-struct Finish<'f, 'a> {
+struct Collector<'f, 'a> {
     scorer: &'f Scorer<'a, 'f>,
-    skipped: &'f [Step<'a>],
+    skipped: &'f [TermPostings<'a>],
     /// The most that the skipped lists can add.
-    slack: u32,
+    max_skipped_score: u32,
     /// The least score that is worth completing.
     needed: u32,
-    best: &'f mut Best<'a>,
+    best: &'f mut TopK<'a>,
 }
 
-impl<'f, 'a> Finish<'f, 'a> {
-    fn new(scorer: &'f Scorer<'a, 'f>, skipped: &'f [Step<'a>], best: &'f mut Best<'a>) -> Self {
-        let slack =
-            skipped.iter().map(|it| u32::from(it.rarity) * u32::from(MAX_PASSING_WEIGHT)).sum();
-        Self { scorer, skipped, slack, needed: best.floor().saturating_sub(slack).max(1), best }
+impl<'f, 'a> Collector<'f, 'a> {
+    fn new(scorer: &'f Scorer<'a, 'f>, skipped: &'f [TermPostings<'a>], best: &'f mut TopK<'a>) -> Self {
+        let max_skipped_score =
+            skipped.iter().map(|list| u32::from(list.idf) * u32::from(MAX_BODY_ONLY_WEIGHT)).sum();
+        let needed = best.min_score().saturating_sub(max_skipped_score).max(1);
+        Self { scorer, skipped, max_skipped_score, needed, best }
     }
 
     #[inline]
@@ -110,16 +118,16 @@ impl<'f, 'a> Finish<'f, 'a> {
     }
 
     fn complete(&mut self, doc: u16, score: u32) {
-        let mut most = score + self.slack;
-        for Step { rarity, postings, .. } in self.skipped {
-            most -= u32::from(*rarity)
-                * u32::from(MAX_PASSING_WEIGHT.saturating_sub(postings.weight(doc)));
-            if most < self.best.floor() {
+        let mut upper_bound = score + self.max_skipped_score;
+        for TermPostings { idf, postings, .. } in self.skipped {
+            let shortfall = MAX_BODY_ONLY_WEIGHT.saturating_sub(postings.weight(doc));
+            upper_bound -= u32::from(*idf) * u32::from(shortfall);
+            if upper_bound < self.best.min_score() {
                 return;
             }
         }
-        self.best.offer(self.scorer.scored(doc, Naming::None, most));
-        self.needed = self.best.floor().saturating_sub(self.slack).max(1);
+        self.best.offer(self.scorer.scored(doc, ExactMatch::None, upper_bound));
+        self.needed = self.best.min_score().saturating_sub(self.max_skipped_score).max(1);
     }
 
     /// Considers every document, and leaves the scores at zero.
@@ -132,7 +140,9 @@ impl<'f, 'a> Finish<'f, 'a> {
                     .iter()
                     .enumerate()
                     .fold(0, |bits, (lane, score)| bits | u32::from(*score >= needed) << lane);
-                for doc in ones(u64::from(high) << (at % 2 * LANES) & visible[at / 2], at / 2) {
+                // Two chunks of lanes share one word of the bitmap.
+let candidates = u64::from(high) << (at % 2 * LANES) & visible[at / 2];
+for doc in set_bits(candidates, at / 2) {
                     self.consider(doc, lanes[usize::from(doc) % LANES]);
                 }
             }
@@ -141,6 +151,6 @@ impl<'f, 'a> Finish<'f, 'a> {
     }
 }
 
-fn look_up(steps: &[Step], doc: u16) -> u32 {
-    steps.iter().map(|it| u32::from(it.rarity) * u32::from(it.postings.weight(doc))).sum()
+fn score_of(lists: &[TermPostings], doc: u16) -> u32 {
+    lists.iter().map(|list| u32::from(list.idf) * u32::from(list.postings.weight(doc))).sum()
 }

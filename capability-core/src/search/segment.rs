@@ -2,42 +2,43 @@
 
 use std::sync::Arc;
 
-use super::document::{Origin, Traits};
+use super::document::{Origin, Attributes};
 use super::lexicon::Lexicon;
 use super::postings::{Column, Posting, Postings};
 use super::strings::Strings;
 use super::term::Term;
 use crate::Object;
 
-/// Documents are numbered in `u16`, and their scores fit the processor's second cache.
+/// Documents are numbered in `u16`, and their scores fit in the L2 cache.
 pub(super) const MAX_DOCUMENTS: usize = 1 << 14;
-/// The place of a posting, and while building the number of a term, fit beside a term's own bits.
-pub(super) const PLACE_BITS: u32 = 64 - Term::BITS;
-/// Leaves room for one more document.
-pub(super) const MAX_POSTINGS: usize = (1 << PLACE_BITS) - (1 << 18);
+/// The bits that a `u64` has left beside a term. They hold the offset of the term's postings or,
+/// while a segment is built, the term's number.
+pub(super) const OFFSET_BITS: u32 = 64 - Term::BITS;
+/// A segment is full at this many postings. One more document of any size still fits the offsets.
+pub(super) const MAX_POSTINGS: usize = (1 << OFFSET_BITS) - (1 << 18);
 
 /// Documents are numbered by title and then name, which is the order of ties.
 #[derive(Debug, Default)]
 pub(super) struct Segment {
     pub(super) names: Strings,
     pub(super) titles: Strings,
-    pub(super) traits: Vec<Traits>,
+    pub(super) attributes: Vec<Attributes>,
     pub(super) lexicon: Lexicon,
     /// Sorted: a term in the high bits, and where its list starts in the low ones. The next entry
     /// says where it ends, and a term with an empty list has a column.
     pub(super) terms: Vec<u64>,
-    /// Where the terms with each value of the highest bits start. Hashes spread evenly.
+    /// Where each [bucket](bucket_of) starts in `terms`. Terms are hashes, so buckets fill evenly.
     pub(super) directory: Vec<u32>,
     pub(super) lists: Vec<Posting>,
     /// Sorted by term.
     pub(super) columns: Vec<(Term, Column)>,
     /// How many postings the lists and columns hold.
-    pub(super) posted: usize,
+    pub(super) posting_count: usize,
 }
 
 impl Segment {
     pub(super) fn len(&self) -> usize {
-        self.traits.len()
+        self.attributes.len()
     }
 
     pub(super) fn name(&self, doc: u16) -> &str {
@@ -49,34 +50,34 @@ impl Segment {
     }
 
     pub(super) fn object(&self, doc: u16) -> Option<&Arc<Object>> {
-        match &self.traits[usize::from(doc)].origin {
+        match &self.attributes[usize::from(doc)].origin {
             Origin::Object(object) => Some(object),
             Origin::Document(_) => None,
         }
     }
 
     pub(super) fn description(&self, doc: u16) -> &str {
-        match &self.traits[usize::from(doc)].origin {
+        match &self.attributes[usize::from(doc)].origin {
             Origin::Object(object) => &object.description,
             Origin::Document(description) => description,
         }
     }
 
     /// Whether it holds so much that merging it would only split it again.
-    pub(super) fn is_crowded(&self) -> bool {
-        self.posted >= MAX_POSTINGS / 2
+    pub(super) fn is_half_full(&self) -> bool {
+        self.posting_count >= MAX_POSTINGS / 2
     }
 
-    /// The postings of a word, and those of its [mentions in passing](Term::in_passing).
+    /// A word's postings in titles and descriptions, and its [body-only](Term::body_only) ones.
     #[inline]
     pub(super) fn postings(&self, word: Term) -> [Option<Postings<'_>>; 2] {
         let bucket = bucket_of(word, self.directory.len() - 1);
         let mut found = [None; 2];
         for at in self.directory[bucket] as usize..self.directory[bucket + 1] as usize {
-            let term = Term(self.terms[at] >> PLACE_BITS);
+            let term = Term(self.terms[at] >> OFFSET_BITS);
             if term.word() == word {
-                let place = |at: usize| self.terms[at] as usize % (1 << PLACE_BITS);
-                found[usize::from(term != word)] = match &self.lists[place(at)..place(at + 1)] {
+                let offset = |at: usize| self.terms[at] as usize % (1 << OFFSET_BITS);
+                found[usize::from(term != word)] = match &self.lists[offset(at)..offset(at + 1)] {
                     [] => self.column(term),
                     list => Some(Postings::List(list)),
                 };
@@ -91,7 +92,7 @@ impl Segment {
     }
 
     pub(super) fn bytes(&self) -> usize {
-        let documents = self.names.bytes() + self.titles.bytes() + size_of_val(&self.traits[..]);
+        let documents = self.names.bytes() + self.titles.bytes() + size_of_val(&self.attributes[..]);
         let dictionary = self.terms.len() * 8 + self.directory.len() * 4 + self.lexicon.bytes();
         documents + dictionary + self.lists.len() * 3 + self.columns.len() * self.len() * 9 / 8
     }

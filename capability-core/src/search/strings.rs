@@ -25,12 +25,16 @@ impl Strings {
         &self.text[start..self.ends[index]]
     }
 
-    /// The index of the first string that fails a test which all before it pass.
+    /// Binary search, as [`slice::partition_point`].
     pub(super) fn partition_point(&self, passes: impl Fn(&str) -> bool) -> usize {
         let (mut low, mut high) = (0, self.len());
         while low < high {
             let middle = low.midpoint(high);
-            (low, high) = if passes(self.get(middle)) { (middle + 1, high) } else { (low, middle) };
+            if passes(self.get(middle)) {
+low = middle + 1;
+} else {
+high = middle;
+}
         }
         low
     }

@@ -17,7 +17,7 @@ pub(super) struct Word {
     pub(super) term: Term,
     pub(super) is_stop: bool,
     pub(super) is_filler: bool,
-    /// How its stem ends a longer word: with this many of its own bytes, and then that one.
+    /// Its stem as the end of a compound: how many bytes of the spelling to keep, and one to add.
     ending: (u8, u8),
 }
 
@@ -26,8 +26,8 @@ pub(super) struct Word {
 pub(super) struct Hasher(u64);
 
 impl Hasher {
-    fn new(space: u8) -> Self {
-        Self(0xcbf2_9ce4_8422_2325).with([space])
+    fn new(namespace: u8) -> Self {
+        Self(0xcbf2_9ce4_8422_2325).with([namespace])
     }
 
     /// For [`Term::title_words`].
@@ -35,7 +35,7 @@ impl Hasher {
         Self::new(b'w')
     }
 
-    /// For [`Word::after`].
+    /// For [`Word::compound_with`].
     pub(super) fn of_stem(start: &str) -> Self {
         Self::new(b'e').with(start.bytes())
     }
@@ -47,25 +47,25 @@ impl Hasher {
 
     /// Mixed so that the high bits are evenly spread.
     pub(super) fn finish(self) -> Term {
-        Term((self.0 ^ (self.0 >> 32)).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (64 - Term::BITS))
-            .word()
+        let mixed = (self.0 ^ (self.0 >> 32)).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+        Term(mixed >> (64 - Term::BITS)).word()
     }
 }
 
 impl Term {
     pub(super) const BITS: u32 = 40;
 
-    fn hash(space: u8, text: &str) -> Self {
-        Hasher::new(space).with(text.bytes()).finish()
+    fn hash(namespace: u8, text: &str) -> Self {
+        Hasher::new(namespace).with(text.bytes()).finish()
     }
 
     /// The same word in a document that has it only in its body or context. Such mentions are
     /// many and say little, so they are kept in a list of their own.
-    pub(super) fn in_passing(self) -> Self {
+    pub(super) fn body_only(self) -> Self {
         Self(self.0 | 1)
     }
 
-    /// The word, wherever it stood.
+    /// The term without its body-only flag.
     pub(super) fn word(self) -> Self {
         Self(self.0 & !1)
     }
@@ -97,7 +97,7 @@ type CacheSlot = Option<([u8; 16], Word)>;
 
 thread_local! {
     /// Stemming costs ten times as much as the rest of the analysis, and words repeat.
-    static RECENT: RefCell<Vec<CacheSlot>> = RefCell::new(vec![None; 1 << CACHE_BITS]);
+    static STEM_CACHE: RefCell<Vec<CacheSlot>> = RefCell::new(vec![None; 1 << CACHE_BITS]);
 }
 
 impl Word {
@@ -108,15 +108,15 @@ impl Word {
         start.copy_from_slice(word.as_bytes());
         let wide = u128::from_le_bytes(key);
         let mixed = (wide as u64 ^ (wide >> 61) as u64).wrapping_mul(0x9e37_79b9_7f4a_7c15);
-        RECENT.with_borrow_mut(|recent| match &mut recent[(mixed >> (64 - CACHE_BITS)) as usize] {
+        STEM_CACHE.with_borrow_mut(|cache| match &mut cache[(mixed >> (64 - CACHE_BITS)) as usize] {
             Some((known, found)) if *known == key => *found,
             slot => slot.insert((key, Self::stem(word))).1,
         })
     }
 
-    /// The term of this word, spelled so, run together with the one before it. Stemming the whole
-    /// would be exact, but costs as much as the rest of a short search.
-    pub(super) fn after(self, before: Hasher, spelling: &str) -> Term {
+    /// The term of the compound of the word `before` and this one. Stemming the whole compound
+    /// would be exact, but would cost as much as the rest of a short search.
+    pub(super) fn compound_with(self, before: Hasher, spelling: &str) -> Term {
         let (kept, last) = self.ending;
         before.with(spelling.bytes().take(kept.into())).with([last]).finish()
     }

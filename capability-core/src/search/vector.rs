@@ -9,17 +9,18 @@ use super::words;
 const SATURATION: f64 = 1.6;
 /// Shared among the words of a title, so that a query which covers all of it gains all of this.
 const TITLE_COVERAGE: f64 = 0.8;
-/// The steps in a saturated term. With the coverage of a title, that fills a byte.
+/// The weight of a saturated term. With the bonus for covering a title, it comes to 255.
 pub(super) const FULL_WEIGHT: f64 = 255.0 / (1.0 + TITLE_COVERAGE);
 /// What a word of the plugin's name or keywords adds.
 pub(super) const CONTEXT_WEIGHT: u8 = 24;
-/// The most that a mention in passing weighs. It also bounds what unread lists can add to a score.
-pub(super) const MAX_PASSING_WEIGHT: u8 = 36;
+/// The highest weight of a body-only term. It also bounds what skipped lists can add to a score.
+pub(super) const MAX_BODY_ONLY_WEIGHT: u8 = 36;
 /// Keeps one enormous text from filling a segment.
 pub(super) const MAX_TERMS: usize = 1 << 16;
 const POSTING_BYTES: usize = 6;
 
-/// One BM25F field. `pivot` stands in for the mean length, which hidden documents would move.
+/// One BM25F field. The fixed `pivot` replaces the mean length, so that hidden documents cannot
+/// affect a score. `length_effect` is BM25's `b`.
 struct Field {
     weight: f64,
     pivot: f64,
@@ -47,7 +48,8 @@ impl TermVector {
     pub fn new(title: &str, description: &str, body: &str) -> Self {
         let mut counts: HashMap<Term, [u32; 3]> = HashMap::default();
         counts.reserve((title.len() + description.len() + body.len()).min(1 << 16) / 16);
-        let (mut lengths, mut title_terms) = ([0_u32; 3], 0_u32);
+        let mut lengths = [0_u32; 3];
+let mut title_terms = 0_u32;
         let mut spellings = Vec::new();
         for (field, text) in [title, description, body].into_iter().enumerate() {
             words::split(text, |spelling, _| {
@@ -64,17 +66,19 @@ impl TermVector {
                 }
             });
         }
-        let [title, description, body] =
-            [TITLE.unit(lengths[0]), DESCRIPTION.unit(lengths[1]), BODY.unit(lengths[2])];
+        let per_title = TITLE.occurrence_weight(lengths[0]);
+        let per_description = DESCRIPTION.occurrence_weight(lengths[1]);
+        let per_body = BODY.occurrence_weight(lengths[2]);
         let coverage = TITLE_COVERAGE / f64::from(title_terms.max(1));
         let weigh = |(term, counts): (Term, [u32; 3])| {
-            let [t, d, b] = counts.map(f64::from);
-            let count = t * title + d * description + b * body;
-            let weight = count / (count + SATURATION) + if t > 0.0 { coverage } else { 0.0 };
+            let [in_title, in_description, in_body] = counts.map(f64::from);
+            let count = in_title * per_title + in_description * per_description + in_body * per_body;
+            let weight = count / (count + SATURATION) + if in_title > 0.0 { coverage } else { 0.0 };
             let weight = ((weight * FULL_WEIGHT).round() as u8).max(1);
-            match t + d > 0.0 {
-                true => term.0 << 8 | u64::from(weight),
-                false => term.in_passing().0 << 8 | u64::from(weight.min(MAX_PASSING_WEIGHT)),
+            if in_title + in_description > 0.0 {
+                term.0 << 8 | u64::from(weight)
+            } else {
+                term.body_only().0 << 8 | u64::from(weight.min(MAX_BODY_ONLY_WEIGHT))
             }
         };
         let mut postings: Vec<u64> = counts.into_iter().map(weigh).collect();
@@ -120,7 +124,7 @@ impl TermVector {
 
 impl Field {
     /// What one occurrence counts for in a field of this many words.
-    fn unit(&self, length: u32) -> f64 {
+    fn occurrence_weight(&self, length: u32) -> f64 {
         let relative = f64::from(length) / self.pivot;
         self.weight / (1.0 - self.length_effect + self.length_effect * relative)
     }
@@ -128,6 +132,6 @@ impl Field {
 
 /// The weight of a term that is also in the document's context.
 pub(super) fn with_context(term: Term, weight: u8) -> u8 {
-    let most = if term == term.word() { u8::MAX } else { MAX_PASSING_WEIGHT };
-    weight.saturating_add(CONTEXT_WEIGHT).min(most)
+    let cap = if term == term.word() { u8::MAX } else { MAX_BODY_ONLY_WEIGHT };
+    weight.saturating_add(CONTEXT_WEIGHT).min(cap)
 }

@@ -1,4 +1,4 @@
-//! Splitting text into folded words.
+//! The tokenizer: splits text into words, in lower case and without accents.
 
 use unicode_normalization::UnicodeNormalization;
 use unicode_segmentation::UnicodeSegmentation;
@@ -77,7 +77,7 @@ fn split_ascii(run: &str, buffer: &mut String, emit: &mut impl FnMut(&str, Form)
     }
 }
 
-/// The general path, which defines what the ASCII one must give.
+/// Splits any Unicode text. [`split_ascii`] is a shortcut that must give the same words.
 pub(super) fn split_any(text: &str, emit: &mut impl FnMut(&str, Form)) {
     let text = without_accents(text);
     let letters: Vec<(usize, char)> = text

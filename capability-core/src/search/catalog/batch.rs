@@ -1,12 +1,12 @@
-//! Objects on their way into the index.
+//! A batch of objects that are waiting to be indexed.
 
 use std::fmt;
 use std::sync::Arc;
 
-use super::{IndexShard, place};
+use super::{IndexShard, sort_key};
 use crate::search::TermVector;
 use crate::search::builder::SegmentBuilder;
-use crate::search::document::{Context, Entry, Origin, Traits};
+use crate::search::document::{Context, AnalyzedDocument, Origin, Attributes};
 use crate::search::segment::MAX_DOCUMENTS;
 use crate::{Catalog, Object, Status};
 
@@ -21,26 +21,28 @@ pub struct IndexBatch {
 }
 
 impl IndexBatch {
-    /// Spreads the active ones of some objects evenly over as few batches as hold them.
+    /// Drops the objects that are out of service, and spreads the rest evenly over as few batches
+    /// as possible.
     pub(super) fn plan(catalog: &Catalog, mut objects: Vec<&Arc<Object>>) -> Vec<Self> {
-        // Most comparisons end at this number, without a visit to the object.
-        let start = |id: &str| {
+        // An id's first 16 bytes as a number, which settles most comparisons without reading the id.
+        let prefix = |id: &str| {
             let bytes = id.bytes().chain(std::iter::repeat(0)).take(16);
             bytes.fold(0_u128, |number, byte| number << 8 | u128::from(byte))
         };
-        objects.sort_by_cached_key(|it| (start(it.plugin.as_str()), place(it)));
-        objects.dedup_by_key(|it| Arc::as_ptr(it));
+        objects.sort_by_cached_key(|object| (prefix(object.plugin.as_str()), sort_key(object)));
+        objects.dedup_by_key(|object| Arc::as_ptr(object));
         let by_plugin = objects.chunk_by(|a, b| a.plugin == b.plugin);
-        let active = |of: &&[&Arc<Object>]| {
-            catalog.plugin(&of[0].plugin).is_some_and(|it| catalog.is_in_service(it))
+        let active = |siblings: &&[&Arc<Object>]| {
+            catalog.plugin(&siblings[0].plugin).is_some_and(|plugin| catalog.is_in_service(plugin))
         };
         let objects: Vec<_> =
-            by_plugin.filter(active).flatten().filter(|it| !it.archived).collect();
+            by_plugin.filter(active).flatten().filter(|object| !object.archived).collect();
 
-        let size = objects.len().div_ceil(objects.len().div_ceil(MAX_DOCUMENTS).max(1));
+        let batches = objects.len().div_ceil(MAX_DOCUMENTS).max(1);
+let size = objects.len().div_ceil(batches);
         let batch = |objects: &[&&Arc<Object>]| Self {
             catalog: catalog.clone(),
-            objects: objects.iter().map(|it| Arc::clone(it)).collect(),
+            objects: objects.iter().map(|object| Arc::clone(object)).collect(),
             filled: 0,
             builder: SegmentBuilder::default(),
             shards: Vec::new(),
@@ -55,12 +57,13 @@ impl IndexBatch {
 
     /// Takes the vectors of the next objects.
     pub fn fill(&mut self, vectors: impl IntoIterator<Item = TermVector>) {
-        let mut around = None;
+        // Objects come plugin by plugin, so each plugin's words are analyzed once.
+        let mut current_plugin = None;
         for (object, vector) in self.objects[self.filled..].iter().zip(vectors) {
             self.filled += 1;
             let Some(plugin) = self.catalog.plugin(&object.plugin) else { continue };
-            around.take_if(|(id, _)| *id != &plugin.id);
-            let (_, context) = around.get_or_insert_with(|| {
+            current_plugin.take_if(|(id, _)| *id != &plugin.id);
+            let (_, context) = current_plugin.get_or_insert_with(|| {
                 let texts = [&plugin.name].into_iter().chain(&plugin.keywords);
                 (&plugin.id, Context::new(texts.map(String::as_str)))
             });
@@ -69,14 +72,14 @@ impl IndexBatch {
             }
             // Whether a member has signed in to a bound server is not known here.
             let usable = object.status() == Status::Ready || object.binding.is_some();
-            let digest = object.content.as_ref().and_then(|it| it.digest.as_bytes().first_chunk());
+            let digest = object.content.as_ref().and_then(|content| content.digest.as_bytes().first_chunk());
             let fingerprint = digest.copied().map_or(0, u32::from_le_bytes);
-            self.builder.push(Entry {
+            self.builder.push(AnalyzedDocument {
                 name: &object.name().to_string(),
                 title: &object.title,
                 vector: &vector,
                 context,
-                traits: Traits {
+                attributes: Attributes {
                     demoted: !usable,
                     fingerprint,
                     origin: Origin::Object(object.clone()),
@@ -85,7 +88,7 @@ impl IndexBatch {
         }
     }
 
-    /// Inverts what was filled.
+    /// Builds the shards of the objects that were filled.
     pub fn finish(mut self) -> Vec<IndexShard> {
         self.shards.push(IndexShard::new(self.builder));
         self.shards

@@ -11,23 +11,24 @@ use std::sync::Arc;
 use imbl::ordmap::DiffItem;
 
 pub use self::batch::IndexBatch;
-use self::select::Selections;
+use self::select::SelectionCache;
 pub use self::shard::IndexShard;
 use crate::{Catalog, Object, PluginId};
 
 /// The searchable objects of one [`Catalog`]. `capability-rail` keeps one for each organization.
 ///
-/// Moving it to another catalog costs what differs. It reads no text itself: it hands out
-/// [`IndexBatch`]es to fill with term vectors, and takes back the shards that they become.
+/// Updating it for another catalog takes time in proportion to the difference. It does no I/O: the
+/// caller fills the [`IndexBatch`]es that it returns with term vectors, and adds the shards that
+/// they build.
 #[derive(Debug, Default)]
 pub struct CatalogIndex {
     catalog: Catalog,
     shards: Vec<IndexShard>,
-    selections: Selections,
+    selections: SelectionCache,
 }
 
 impl CatalogIndex {
-    /// Whether it answers for this catalog as it stands.
+    /// Whether it is up to date with this catalog.
     pub fn is_of(&self, catalog: &Catalog) -> bool {
         let own = &self.catalog;
         own.contents.objects.ptr_eq(&catalog.contents.objects)
@@ -37,45 +38,45 @@ impl CatalogIndex {
             && Arc::ptr_eq(&own.metadata, &catalog.metadata)
     }
 
-    /// The index of another catalog, earlier or later, less the batches that it still needs.
+    /// Returns the index of another catalog, earlier or later, and the batches of new and changed
+    /// objects that must still be built and added [`with`](Self::with) it.
     pub fn follow(&self, catalog: &Catalog) -> (Self, Vec<IndexBatch>) {
-        let (mut gone, mut come) = (Vec::new(), Vec::new());
-        for change in self.catalog.contents.objects.diff(&catalog.contents.objects) {
-            let (old, new) = sides(change);
-            gone.extend(old.map(Arc::as_ref));
-            come.extend(new);
+        let mut removed = Vec::new();
+let mut added = Vec::new();
+        for change in self.catalog.objects.diff(&catalog.objects) {
+            let (old, new) = old_and_new(change);
+            removed.extend(old.map(Arc::as_ref));
+            added.extend(new);
         }
         let mut touched = BTreeSet::new();
-        for change in self.catalog.contents.plugins.diff(&catalog.contents.plugins) {
-            touched.extend(sides(change).0.map(|plugin| &plugin.id));
+        for change in self.catalog.plugins.diff(&catalog.plugins) {
+            touched.extend(old_and_new(change).0.map(|plugin| &plugin.id));
         }
-        for change in self.catalog.contents.marketplaces.diff(&catalog.contents.marketplaces) {
-            if let Some(marketplace) = sides(change).0 {
+        for change in self.catalog.marketplaces.diff(&catalog.marketplaces) {
+            if let Some(marketplace) = old_and_new(change).0 {
                 touched.extend(self.catalog.plugins_in(&marketplace.id));
             }
         }
         for plugin in touched {
-            if searched(&self.catalog, plugin) != searched(catalog, plugin) {
-                gone.extend(self.catalog.objects_of(plugin));
-                come.extend(
-                    catalog.objects_of(plugin).flat_map(|it| catalog.contents.objects.get(&it.id)),
-                );
+            if indexed_fields(&self.catalog, plugin) != indexed_fields(catalog, plugin) {
+                removed.extend(self.catalog.objects_of(plugin));
+                added.extend(catalog.objects_of(plugin).flat_map(|object| catalog.objects.get(&object.id)));
             }
         }
         let mut shards = self.shards.clone();
         for shard in &mut shards {
-            gone.iter().for_each(|object| shard.remove(object));
+            removed.iter().for_each(|object| shard.remove(object));
         }
-        shards.retain(|shard| shard.live() > 0);
-        let index = Self { catalog: catalog.clone(), shards, selections: Selections::default() };
-        (index, IndexBatch::plan(catalog, come))
+        shards.retain(|shard| shard.live_count() > 0);
+        let index = Self { catalog: catalog.clone(), shards, selections: SelectionCache::default() };
+        (index, IndexBatch::plan(catalog, added))
     }
 
-    /// Adds what the batches of [`follow`](Self::follow) became.
+    /// Adds the shards that were built from the batches of [`follow`](Self::follow).
     #[must_use]
     pub fn with(mut self, shards: impl IntoIterator<Item = IndexShard>) -> Self {
         self.shards.extend(shards);
-        Self { selections: Selections::default(), ..self }
+        Self { selections: SelectionCache::default(), ..self }
     }
 
     /// Roughly how much memory it holds beside the catalog, in bytes.
@@ -84,7 +85,7 @@ impl CatalogIndex {
     }
 }
 
-fn sides<'a, 'b, K, V>(change: DiffItem<'a, 'b, K, V>) -> (Option<&'a V>, Option<&'b V>) {
+fn old_and_new<'a, 'b, K, V>(change: DiffItem<'a, 'b, K, V>) -> (Option<&'a V>, Option<&'b V>) {
     match change {
         DiffItem::Add(_, new) => (None, Some(new)),
         DiffItem::Update { old, new } => (Some(old.1), Some(new.1)),
@@ -92,13 +93,13 @@ fn sides<'a, 'b, K, V>(change: DiffItem<'a, 'b, K, V>) -> (Option<&'a V>, Option
     }
 }
 
-/// What a plugin contributes to its objects' documents.
-fn searched<'a>(catalog: &'a Catalog, id: &PluginId) -> Option<(&'a str, &'a [String])> {
+/// The name and keywords that a plugin adds to its objects' documents; `None` if it is out of service.
+fn indexed_fields<'a>(catalog: &'a Catalog, id: &PluginId) -> Option<(&'a str, &'a [String])> {
     let plugin = catalog.plugin(id).filter(|plugin| catalog.is_in_service(plugin))?;
     Some((&plugin.name, &plugin.keywords))
 }
 
 /// The order of objects in a shard, which keeps a plugin's together.
-fn place(object: &Object) -> (&str, &str) {
+fn sort_key(object: &Object) -> (&str, &str) {
     (object.plugin.as_str(), object.id.as_str())
 }

@@ -1,4 +1,4 @@
-//! A segment of a catalog's objects, with the way from an id to a document.
+//! A segment of a catalog's objects, with a lookup from an object's id to its document.
 
 use std::fmt;
 use std::ops::Range;
@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 
-use crate::search::bits::Bits;
+use crate::search::doc_set::DocSet;
 use crate::search::builder::SegmentBuilder;
 use crate::search::collection::Part;
 use crate::{Kind, Object, PluginId};
@@ -23,15 +23,15 @@ pub(super) struct Layout {
     /// Documents by plugin, then object id.
     docs: Vec<u16>,
     plugins: HashMap<PluginId, Range<usize>>,
-    pub(super) skills: Bits,
+    pub(super) skills: DocSet,
 }
 
 impl IndexShard {
-    /// The builder holds objects in the order of [`place`](super::place).
+    /// The builder holds objects in the order of [`sort_key`](super::sort_key).
     pub(super) fn new(builder: SegmentBuilder) -> Self {
         let (segment, docs) = builder.finish();
         let mut plugins: HashMap<_, Range<usize>> = HashMap::default();
-        let mut skills = Bits::none(segment.len());
+        let mut skills = DocSet::none(segment.len());
         for (at, doc) in docs.iter().enumerate() {
             if let Some(object) = segment.object(*doc) {
                 plugins.entry(object.plugin.clone()).or_insert(at..at).end = at + 1;
@@ -41,7 +41,7 @@ impl IndexShard {
         Self { part: Part::whole(segment), layout: Arc::new(Layout { docs, plugins, skills }) }
     }
 
-    pub(super) fn live(&self) -> usize {
+    pub(super) fn live_count(&self) -> usize {
         self.part.visible.count()
     }
 
@@ -52,7 +52,7 @@ impl IndexShard {
     /// The object's document, unless it was removed.
     pub(super) fn find(&self, object: &Object) -> Option<u16> {
         let docs = self.docs_of(&object.plugin);
-        let id = |doc: &u16| self.part.segment.object(*doc).map(|it| &it.id);
+        let id = |doc: &u16| self.part.segment.object(*doc).map(|object| &object.id);
         let at = docs.binary_search_by_key(&Some(&object.id), id).ok()?;
         Some(docs[at]).filter(|doc| self.part.visible.contains(*doc))
     }
@@ -74,6 +74,6 @@ impl IndexShard {
 
 impl fmt::Debug for IndexShard {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("IndexShard").field("objects", &self.live()).finish_non_exhaustive()
+        f.debug_struct("IndexShard").field("objects", &self.live_count()).finish_non_exhaustive()
     }
 }

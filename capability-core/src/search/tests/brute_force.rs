@@ -8,8 +8,8 @@ use proptest::sample::{Index, select};
 
 use crate::search::document::Context;
 use crate::search::lexicon::is_near;
-use crate::search::plan::{MAX_TERMS_TO_CORRECT, rarity};
-use crate::search::query::{GUESS_TRUST, Naming, Query};
+use crate::search::plan::{MAX_TERMS_TO_CORRECT, idf};
+use crate::search::query::{GUESS_BOOST, ExactMatch, Query};
 use crate::search::term::{Term, Word};
 use crate::search::vector::with_context;
 use crate::search::{CatalogIndex, IndexBatch, IndexShard, TermVector, rank};
@@ -38,7 +38,7 @@ fn text(words: &'static [&str], most: usize) -> impl Strategy<Value = String> {
 }
 
 #[derive(Debug, Clone)]
-enum Step {
+enum Edit {
     /// Into a plugin, from a slot on: a title and a description each.
     Publish(usize, usize, Vec<(String, String)>),
     Archive(Index),
@@ -49,17 +49,17 @@ enum Step {
     EndMerge,
 }
 
-fn step() -> impl Strategy<Value = Step> {
+fn edit() -> impl Strategy<Value = Edit> {
     let texts = |count| prop::collection::vec((text(WORDS, 2), text(WORDS, 6)), count);
     prop_oneof![
-        5 => (0..3usize, 0..90usize, texts(1..3)).prop_map(|(a, b, c)| Step::Publish(a, b, c)),
-        1 => (0..3usize, 0..20usize, texts(60..90)).prop_map(|(a, b, c)| Step::Publish(a, b, c)),
-        1 => any::<Index>().prop_map(Step::Archive),
-        1 => (0..3usize, any::<bool>()).prop_map(|(a, b)| Step::ArchivePlugin(a, b)),
-        2 => (0..3usize, any::<bool>()).prop_map(|(a, b)| Step::GrantPlugin(a, b)),
-        2 => any::<Index>().prop_map(Step::GrantObject),
-        2 => Just(Step::BeginMerge),
-        2 => Just(Step::EndMerge),
+        5 => (0..3usize, 0..90usize, texts(1..3)).prop_map(|(a, b, c)| Edit::Publish(a, b, c)),
+        1 => (0..3usize, 0..20usize, texts(60..90)).prop_map(|(a, b, c)| Edit::Publish(a, b, c)),
+        1 => any::<Index>().prop_map(Edit::Archive),
+        1 => (0..3usize, any::<bool>()).prop_map(|(a, b)| Edit::ArchivePlugin(a, b)),
+        2 => (0..3usize, any::<bool>()).prop_map(|(a, b)| Edit::GrantPlugin(a, b)),
+        2 => any::<Index>().prop_map(Edit::GrantObject),
+        2 => Just(Edit::BeginMerge),
+        2 => Just(Edit::EndMerge),
     ]
 }
 
@@ -71,7 +71,7 @@ fn vector(object: &Object) -> TermVector {
 
 fn build(batches: Vec<IndexBatch>) -> Vec<IndexShard> {
     let filled = batches.into_iter().flat_map(|mut batch| {
-        batch.fill(batch.objects().iter().map(|it| vector(it)).collect::<Vec<_>>());
+        batch.fill(batch.objects().iter().map(|object| vector(object)).collect::<Vec<_>>());
         batch.finish()
     });
     filled.collect()
@@ -81,7 +81,7 @@ struct Doc<'a> {
     object: &'a Object,
     weights: BTreeMap<Term, u8>,
     spellings: Vec<String>,
-    labels: Vec<Term>,
+    exact_terms: Vec<Term>,
 }
 
 fn analyzed<'a>(catalog: &Catalog, object: &'a Object) -> Doc<'a> {
@@ -89,58 +89,58 @@ fn analyzed<'a>(catalog: &Catalog, object: &'a Object) -> Doc<'a> {
     let Context { terms, mut spellings, .. } = Context::new([plugin.as_str()].into_iter());
     let mut weights: BTreeMap<_, _> = vector.postings().collect();
     for term in terms {
-        let term = if weights.contains_key(&term) { term } else { term.in_passing() };
+        let term = if weights.contains_key(&term) { term } else { term.body_only() };
         weights.insert(term, with_context(term, *weights.get(&term).unwrap_or(&0)));
     }
     spellings.extend(vector.spellings().map(String::from));
-    let titles = [&object.title, &format!("{plugin}/{}", object.title)].map(|it| Term::title(it));
-    let labels = titles.into_iter().chain(Term::title_words(&object.title)).collect();
-    Doc { object, weights, spellings, labels }
+    let titles = [&object.title, &format!("{plugin}/{}", object.title)].map(|title| Term::title(title));
+    let exact_terms = titles.into_iter().chain(Term::title_words(&object.title)).collect();
+    Doc { object, weights, spellings, exact_terms }
 }
 
 fn brute_force(docs: &[Doc], text: &str, limit: usize) -> Vec<(String, f64)> {
     let query = Query::parse(text);
-    let holders = |term| docs.iter().filter(|doc| doc.weights.contains_key(&term)).count();
-    let is_known = |term: Term| holders(term) + holders(term.in_passing()) > 0;
-    let (known, unknown): (Vec<_>, Vec<_>) = query.words.iter().partition(|it| is_known(it.term));
-    let mut trusts: BTreeMap<_, _> = query.compounds.iter().map(|it| (*it, GUESS_TRUST)).collect();
+    let doc_frequency = |term| docs.iter().filter(|doc| doc.weights.contains_key(&term)).count();
+    let is_known = |term: Term| doc_frequency(term) + doc_frequency(term.body_only()) > 0;
+    let (known, unknown): (Vec<_>, Vec<_>) = query.words.iter().partition(|word| is_known(word.term));
+    let mut boosts: BTreeMap<_, _> = query.compounds.iter().map(|term| (*term, GUESS_BOOST)).collect();
     if known.is_empty() || query.words.len() <= MAX_TERMS_TO_CORRECT {
         let is_meant = |word: &&String| {
-            unknown.iter().any(|it| is_near(query.spellings.get(it.spelling), word))
+            unknown.iter().any(|word| is_near(query.spellings.get(word.spelling), word))
         };
         let meant = docs.iter().flat_map(|doc| &doc.spellings).filter(is_meant);
-        trusts.extend(meant.map(|word| (Word::of(word).term, GUESS_TRUST)));
+        boosts.extend(meant.map(|word| (Word::of(word).term, GUESS_BOOST)));
     }
-    trusts.extend(known.iter().map(|it| (it.term, it.trust)));
-    trusts.retain(|term, _| is_known(*term));
-    let rarity_of = |(term, trust)| (term, u64::from(rarity(holders(term), docs.len(), trust)));
-    let rarities: Vec<_> = trusts.into_iter().map(rarity_of).collect();
-    let ceiling = 1 + rarities.iter().map(|(_, rarity)| rarity * 255).sum::<u64>();
+    boosts.extend(known.iter().map(|word| (word.term, word.boost)));
+    boosts.retain(|term, _| is_known(*term));
+    let idf_of = |(term, boost)| (term, u64::from(idf(doc_frequency(term), docs.len(), boost)));
+    let idfs: Vec<_> = boosts.into_iter().map(idf_of).collect();
+    let score_bound = 1 + idfs.iter().map(|(_, idf)| idf * 255).sum::<u64>();
 
     let scored = docs.iter().map(|doc| {
         let weight = |term| u64::from(*doc.weights.get(&term).unwrap_or(&0));
-        let parts = rarities
+        let parts = idfs
             .iter()
-            .map(|(term, rarity)| rarity * (weight(*term) + weight(term.in_passing())));
-        let levels = query.labels.iter().filter(|(term, _)| doc.labels.contains(term));
-        let naming = levels.map(|(_, level)| *level).max().unwrap_or(Naming::None);
+            .map(|(term, idf)| idf * (weight(*term) + weight(term.body_only())));
+        let levels = query.exact_terms.iter().filter(|(term, _)| doc.exact_terms.contains(term));
+        let exact_match = levels.map(|(_, level)| *level).max().unwrap_or(ExactMatch::None);
         let Object { title, description, .. } = doc.object;
-        (Reverse((naming, parts.sum::<u64>())), title, doc.object.name().to_string(), description)
+        (Reverse((exact_match, parts.sum::<u64>())), title, doc.object.name().to_string(), description)
     });
     let (ranked, mut seen) = (BTreeSet::from_iter(scored), BTreeSet::new());
     let matches = ranked.into_iter().filter(|(score, title, _, description)| {
-        score.0 > (Naming::None, 0) && seen.insert((*title, *description))
+        score.0 > (ExactMatch::None, 0) && seen.insert((*title, *description))
     });
-    let shown = matches.map(|(Reverse((naming, score)), _, name, _)| {
-        (name, (naming as u64 * 10_000 + (score * 9_999).div_ceil(ceiling)) as f64 / 10_000.0)
+    let shown = matches.map(|(Reverse((exact_match, score)), _, name, _)| {
+        (name, (exact_match as u64 * 10_000 + (score * 9_999).div_ceil(score_bound)) as f64 / 10_000.0)
     });
     shown.take(limit).collect()
 }
 
-fn change(tx: &mut Transaction, plugins: &[PluginId], step: &Step) -> Result<(), Error> {
+fn change(tx: &mut Transaction, plugins: &[PluginId], edit: &Edit) -> Result<(), Error> {
     let objects = tx.read().objects(None, &Paging::all()).items;
-    match step {
-        Step::Publish(plugin, first, texts) => {
+    match edit {
+        Edit::Publish(plugin, first, texts) => {
             (*first..).zip(texts).try_for_each(|(slot, (title, about))| {
                 let draft = Draft::new(Kind::Skill, format!("{slot}.md"), "")
                     .titled(title)
@@ -148,14 +148,14 @@ fn change(tx: &mut Transaction, plugins: &[PluginId], step: &Step) -> Result<(),
                 tx.publish(&plugins[*plugin], &draft).map(drop)
             })
         }
-        Step::Archive(at) if !objects.is_empty() => tx.archive(&at.get(&objects).id),
-        Step::GrantObject(at) if !objects.is_empty() => {
+        Edit::Archive(at) if !objects.is_empty() => tx.archive(&at.get(&objects).id),
+        Edit::GrantObject(at) if !objects.is_empty() => {
             tx.grant(Subject::Org, &at.get(&objects).id, Role::Viewer)
         }
-        Step::ArchivePlugin(at, true) => tx.archive(&plugins[*at]),
-        Step::ArchivePlugin(at, false) => tx.unarchive(&plugins[*at]),
-        Step::GrantPlugin(at, true) => tx.grant(Subject::Org, &plugins[*at], Role::Viewer),
-        Step::GrantPlugin(at, false) => tx.revoke(&Subject::Org, &plugins[*at]),
+        Edit::ArchivePlugin(at, true) => tx.archive(&plugins[*at]),
+        Edit::ArchivePlugin(at, false) => tx.unarchive(&plugins[*at]),
+        Edit::GrantPlugin(at, true) => tx.grant(Subject::Org, &plugins[*at], Role::Viewer),
+        Edit::GrantPlugin(at, false) => tx.revoke(&Subject::Org, &plugins[*at]),
         _ => Ok(()),
     }
 }
@@ -165,7 +165,7 @@ proptest! {
 
     #[test]
     fn the_index_agrees_after_any_changes(
-        steps in prop::collection::vec(step(), 1..30),
+        edits in prop::collection::vec(edit(), 1..30),
         queries in prop::collection::vec((prop_oneof![text(WORDS, 12), text(TYPED, 2)], 1..20usize), 4),
     ) {
         let resolve = |caller: Caller| caller.resolve(&Catalog::default()).unwrap();
@@ -174,20 +174,20 @@ proptest! {
         let mut tx = Transaction::begin(None, Catalog::default(), callers[0].clone(), now, seed).unwrap();
         let plugins = ["kit", "trip tools", "misc"].map(|name| tx.add_plugin(name, "").unwrap());
         let (mut index, mut merging) = (CatalogIndex::default(), None);
-        for step in &steps {
+        for edit in &edits {
             // Some steps are refused, such as a revocation of what was never granted.
-            _ = change(&mut tx, &plugins, step);
+            _ = change(&mut tx, &plugins, edit);
             let catalog = tx.catalog();
             let (next, batches) = index.follow(catalog);
             let earlier = std::mem::replace(&mut index, next.with(build(batches)));
-            if matches!(step, Step::BeginMerge) {
+            if matches!(edit, Edit::BeginMerge) {
                 merging = Some((build(earlier.merge_batches()), earlier));
-            } else if let Some((shards, earlier)) = merging.take_if(|_| matches!(step, Step::EndMerge)) {
+            } else if let Some((shards, earlier)) = merging.take_if(|_| matches!(edit, Edit::EndMerge)) {
                 index = index.merged(&earlier, shards);
             }
             for who in &callers {
-                let visible = catalog.contents.objects.values().filter(|it| catalog.shows(who, it));
-                let docs: Vec<_> = visible.map(|it| analyzed(catalog, it)).collect();
+                let visible = catalog.objects.values().filter(|object| catalog.shows(who, object));
+                let docs: Vec<_> = visible.map(|object| analyzed(catalog, object)).collect();
                 for (query, limit) in &queries {
                     let hits = rank(query, &[index.select(who, false)], *limit);
                     let hits: Vec<_> = hits.into_iter().map(|hit| (hit.name, hit.score)).collect();

@@ -2,31 +2,34 @@
 
 /// One bit for each document of a segment.
 #[derive(Debug, Clone, Default)]
-pub(super) struct Bits {
+pub(super) struct DocSet {
     words: Vec<u64>,
     count: usize,
     documents: usize,
 }
 
-impl Bits {
+impl DocSet {
     pub(super) fn none(documents: usize) -> Self {
         Self { words: vec![0; documents.div_ceil(64)], count: 0, documents }
     }
 
     pub(super) fn all(documents: usize) -> Self {
         let mut words = vec![u64::MAX; documents / 64];
-        words.extend((!documents.is_multiple_of(64)).then(|| (1 << (documents % 64)) - 1));
+        if !documents.is_multiple_of(64) {
+            words.push((1 << (documents % 64)) - 1);
+        }
         Self { words, count: documents, documents }
     }
 
     pub(super) fn of_nonzero(weights: &[u8]) -> Self {
-        let word =
-            |some: &[u8]| some.iter().rev().fold(0, |word, it| word << 1 | u64::from(*it > 0));
+        let push_bit = |word: u64, weight: &u8| word << 1 | u64::from(*weight > 0);
+        let word = |chunk: &[u8]| chunk.iter().rev().fold(0, push_bit);
         Self::of_words(weights.chunks(64).map(word).collect(), weights.len())
     }
 
     fn of_words(words: Vec<u64>, documents: usize) -> Self {
-        Self { count: words.iter().map(|word| word.count_ones() as usize).sum(), words, documents }
+        let count = words.iter().map(|word| word.count_ones() as usize).sum();
+        Self { words, count, documents }
     }
 
     pub(super) fn count(&self) -> usize {
@@ -53,21 +56,19 @@ impl Bits {
         }
     }
 
-    pub(super) fn within(&self, other: &Self) -> Self {
-        Self::of_words(
-            self.words.iter().zip(&other.words).map(|(a, b)| a & b).collect(),
-            self.documents,
-        )
+    pub(super) fn intersection(&self, other: &Self) -> Self {
+        let words = self.words.iter().zip(&other.words).map(|(ours, theirs)| ours & theirs);
+        Self::of_words(words.collect(), self.documents)
     }
 
     pub(super) fn iter(&self) -> impl Iterator<Item = u16> {
-        self.words.iter().enumerate().flat_map(|(at, word)| ones(*word, at))
+        self.words.iter().enumerate().flat_map(|(at, word)| set_bits(*word, at))
     }
 }
 
-/// The documents in the word at one index of a bitmap.
+/// The documents whose bits are set in `word`, which is at `index` in a bitmap.
 #[inline]
-pub(super) fn ones(mut word: u64, index: usize) -> impl Iterator<Item = u16> {
+pub(super) fn set_bits(mut word: u64, index: usize) -> impl Iterator<Item = u16> {
     std::iter::from_fn(move || {
         let bit = (word != 0).then(|| word.trailing_zeros())?;
         word &= word - 1;

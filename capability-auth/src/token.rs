@@ -5,7 +5,7 @@ use std::fmt;
 use async_trait::async_trait;
 use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
-use capability_mcp::{Authenticator, Denial, bearer_token};
+use capability_rail::auth::{Authenticator, Denial, bearer_token};
 use capability_rail::store::StoreError;
 use capability_rail::{Caller, Digest, Error, Library, MemberId, TokenId};
 use http::request::Parts;
@@ -34,7 +34,8 @@ impl ApiToken {
         getrandom::fill(&mut random).map_err(|cause| StoreError::unavailable(cause.to_string()))?;
         let org = URL_SAFE_NO_PAD.encode(admin.org().as_str());
         let secret = format!("{PREFIX}{org}.{}", URL_SAFE_NO_PAD.encode(random));
-        let (member, digest) = (member.into(), Digest::of(&secret));
+        let member = member.into();
+let digest = Digest::of(&secret);
         let id = library.write(admin, |tx| tx.add_token(&member, digest)).await?;
         Ok(Self { id, secret })
     }
@@ -58,8 +59,8 @@ impl fmt::Debug for ApiToken {
 
 /// Accepts the tokens that [`ApiToken::create`] makes, of any organization.
 ///
-/// It keeps nothing. The token is looked up in the request's own view, so a revocation holds from
-/// the next request.
+/// It keeps nothing. The token is looked up in the request's own view, so a revocation takes
+/// effect on the next request.
 #[derive(Debug, Clone, Copy, Default)]
 #[non_exhaustive]
 pub struct ApiTokens;
@@ -78,7 +79,7 @@ impl ApiTokens {
     }
 }
 
-/// No other name can have been written, and a store may refuse to look one up.
+/// Whether an organization could have this name. A store may fail on a lookup of any other.
 pub(crate) fn is_org_name(name: &str) -> bool {
     !name.trim().is_empty()
         && name.len() <= capability_rail::MAX_ID_BYTES

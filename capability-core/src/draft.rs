@@ -93,7 +93,7 @@ impl Draft {
 
     fn described_by_json(mut self, text: &str) -> Self {
         let json: Value =
-            serde_json::from_str(text.trim_start_matches('\u{feff}')).unwrap_or_default();
+            serde_json::from_str(crate::text::without_bom(text)).unwrap_or_default();
         let field = |name: &str| json.get(name).and_then(Value::as_str);
         if self.kind == Kind::Mcp {
             self.facts.url = field("url").map(str::to_owned);
@@ -242,7 +242,7 @@ impl Draft {
 
 /// A server's declaration without the secrets in its URL, if it has any.
 fn with_masked_url(text: &str) -> Option<String> {
-    let mut server: Value = serde_json::from_str(text.trim_start_matches('\u{feff}')).ok()?;
+    let mut server: Value = serde_json::from_str(crate::text::without_bom(text)).ok()?;
     let url = server.get_mut("url")?;
     let masked = crate::url_secrets::mask(url.as_str()?);
     if *url == masked {

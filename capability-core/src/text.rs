@@ -9,6 +9,15 @@ use crate::{Error, MAX_ID_BYTES};
 
 const MAX_PATH_BYTES: usize = 4096;
 
+/// The text after its byte order mark, for a parser. Content is stored and served with the mark.
+pub fn without_bom(mut text: &str) -> &str {
+    // A tool that does not know of the mark may add a second one.
+    while let Some((_, length)) = encoding_rs::Encoding::for_bom(text.as_bytes()) {
+        text = &text[length..];
+    }
+    text
+}
+
 pub(crate) fn check_name(field: &'static str, name: &str) -> Result<(), Error> {
     if name.trim().is_empty() {
         Err(Error::invalid(field, "it is blank"))

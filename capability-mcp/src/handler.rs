@@ -1,4 +1,4 @@
-//! Routes MCP requests, each with the one view that it is answered from.
+//! Routes MCP requests, and answers each from a single view of the catalog.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -14,14 +14,16 @@ use rmcp::service::RequestContext;
 use rmcp::{ErrorData, RoleServer, ServerHandler};
 use tracing::{Instrument, Span};
 
+use crate::failure::{failure_from, protocol_error};
+use crate::server::McpServer;
+use crate::prompts;
 use crate::skills::{self, Skills};
-use crate::tools::{Call, failed};
-use crate::{McpServer, Tools, prompts};
+use crate::tools::{Call, Tools, failed};
 
 type Context = RequestContext<RoleServer>;
 
 /// What a transport and the handler share about one request.
-pub(crate) struct Exchange {
+pub(crate) struct RequestState {
     caller: Caller,
     pub(crate) view: Result<View, Failure>,
     /// rmcp runs the handler in a task of its own, outside the request's span.
@@ -29,7 +31,7 @@ pub(crate) struct Exchange {
     lacked_scope: AtomicBool,
 }
 
-impl Exchange {
+impl RequestState {
     pub(crate) fn new(caller: Caller, view: Result<View, Error>) -> Arc<Self> {
         let view = view.map_err(failure_from);
         Arc::new(Self { caller, view, span: Span::current(), lacked_scope: AtomicBool::new(false) })
@@ -51,22 +53,22 @@ impl Handler {
         Self { server, caller }
     }
 
-    async fn exchange(&self, context: &Context) -> Result<Arc<Exchange>, ErrorData> {
+    async fn state(&self, context: &Context) -> Result<Arc<RequestState>, ErrorData> {
         if let Some(caller) = &self.caller {
             let view = self.server.rail.library().view(caller).await;
-            return Ok(Exchange::new(caller.clone(), view));
+            return Ok(RequestState::new(caller.clone(), view));
         }
         let request = context.extensions.get::<http::request::Parts>();
-        let exchange = request.and_then(|it| it.extensions.get::<Arc<Exchange>>()).cloned();
-        exchange.ok_or_else(|| ErrorData::internal_error("The request has no caller.", None))
+        let state = request.and_then(|parts| parts.extensions.get::<Arc<RequestState>>()).cloned();
+        state.ok_or_else(|| ErrorData::internal_error("The request has no caller.", None))
     }
 
-    /// The view for a method of an optional feature.
+    /// The caller's view, or "method not found" if the method's feature is off.
     async fn view_if(&self, is_on: bool, context: &Context) -> Result<View, ErrorData> {
         if !is_on {
             return Err(ErrorData::new(ErrorCode::METHOD_NOT_FOUND, "Method not found", None));
         }
-        self.exchange(context).await?.view.clone().map_err(protocol_error)
+        self.state(context).await?.view.clone().map_err(protocol_error)
     }
 
     fn skills<'a>(&'a self, view: &'a View) -> Skills<'a> {
@@ -74,8 +76,11 @@ impl Handler {
     }
 
     fn paging(&self, request: Option<PaginatedRequestParams>) -> Paging {
-        let cursor = request.and_then(|it| it.cursor);
-        cursor.into_iter().fold(Paging::first(self.server.page_size), Paging::after)
+        let paging = Paging::first(self.server.page_size);
+        match request.and_then(|request| request.cursor) {
+            Some(cursor) => paging.after(cursor),
+            None => paging,
+        }
     }
 }
 
@@ -103,14 +108,14 @@ impl ServerHandler for Handler {
         context: Context,
     ) -> Result<CallToolResponse, ErrorData> {
         let call = Call::read(request)?;
-        let exchange = self.exchange(&context).await?;
-        let run = call.run(&self.server.rail, &exchange.caller, exchange.view.as_ref());
+        let state = self.state(&context).await?;
+        let run = call.run(&self.server.rail, &state.caller, state.view.as_ref());
         // Dropping the call when the client gives up also cancels it upstream.
-        let outcome = context.ct.run_until_cancelled(run.instrument(exchange.span.clone())).await;
+        let outcome = context.ct.run_until_cancelled(run.instrument(state.span.clone())).await;
         let outcome = outcome.ok_or_else(|| ErrorData::internal_error("Cancelled.", None))?;
         let result = outcome.unwrap_or_else(|failure| {
             let lacked_scope = failure.code == FailureCode::InsufficientMcpScope;
-            exchange.lacked_scope.store(lacked_scope, Ordering::Release);
+            state.lacked_scope.store(lacked_scope, Ordering::Release);
             failed(&failure)
         });
         Ok(result.into())
@@ -133,7 +138,7 @@ impl ServerHandler for Handler {
     ) -> Result<GetSkillResult, ErrorData> {
         let view = self.view_if(self.server.skills, &context).await?;
         self.skills(&view).get(&request.uri).await.map(GetSkillResult::new).map_err(|mut error| {
-            // The extension has one code in every revision.
+            // The skills extension uses this code in every revision of the protocol.
             if error.code == ErrorCode::RESOURCE_NOT_FOUND {
                 error.code = ErrorCode::INVALID_PARAMS;
             }
@@ -178,21 +183,4 @@ impl ServerHandler for Handler {
         let view = self.view_if(self.server.prompts, &context).await?;
         Ok(prompts::get(&self.server.rail, &view, request).await?.into())
     }
-}
-
-/// The agent gets a failure without the store's own words, so those go to the log.
-pub(crate) fn failure_from(error: Error) -> Failure {
-    if let Error::Unavailable(cause) = &error {
-        tracing::error!(%cause, "the store failed");
-    }
-    error.into()
-}
-
-/// A failure, for the methods whose results cannot carry one.
-pub(crate) fn protocol_error(failure: Failure) -> ErrorData {
-    let code = match failure.code {
-        FailureCode::StoreUnavailable => ErrorCode::INTERNAL_ERROR,
-        _ => ErrorCode::INVALID_PARAMS,
-    };
-    ErrorData::new(code, failure.message.clone(), Some(failure.to_json()))
 }

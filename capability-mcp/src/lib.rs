@@ -21,16 +21,19 @@
 //! # fn user_of_session(_: &str) -> Option<String> { None }
 //! ```
 
+mod failure;
 mod handler;
 mod http;
 mod prompts;
 mod server;
 mod skills;
+mod stream;
 mod tools;
 
-pub use self::http::{
-    Authenticator, Denial, McpService, McpServiceBuilder, READ_SCOPE, WRITE_SCOPE, bearer_token,
-    org_in_path, org_in_request,
-};
-pub use self::server::{McpServer, SessionError};
+#[doc(inline)]
+pub use capability_rail::auth::{Authenticator, Denial, bearer_token};
+
+pub use self::http::{McpService, McpServiceBuilder};
+pub use self::server::McpServer;
+pub use self::stream::SessionError;
 pub use self::tools::Tools;

@@ -9,13 +9,13 @@ use rmcp::model::{
     PromptMessage, Role,
 };
 
-use crate::handler::protocol_error;
+use crate::failure::protocol_error;
 
 const ARGUMENTS: &str = "arguments";
 
 pub(crate) fn list(view: &View, paging: &Paging) -> ListPromptsResult {
     let rest = commands(view).into_iter().filter(|(name, _)| Some(name.as_str()) > paging.cursor());
-    let page = paging.take(rest.map(|(name, it)| prompt(name, it)), |it| it.name.clone());
+    let page = paging.take(rest.map(|(name, command)| prompt(name, command)), |prompt| prompt.name.clone());
     ListPromptsResult { next_cursor: page.next, ..ListPromptsResult::with_all_items(page.items) }
 }
 
@@ -38,35 +38,36 @@ pub(crate) async fn get(
     Ok(GetPromptResult::new(vec![message]).with_description(payload.description))
 }
 
-/// Namesakes among what this caller sees each get their id as a third part.
+/// The commands that the caller sees, by prompt name. Those that share a name get `:<id>` added.
 fn commands(view: &View) -> BTreeMap<String, &Object> {
     let catalog = view.catalog();
-    let mut namesakes = BTreeMap::<_, Vec<_>>::new();
+    let mut by_name = BTreeMap::<_, Vec<_>>::new();
     for object in catalog.visible_objects(view.principal()) {
         if object.kind() == Kind::Command
             && object.content().is_some()
             && let Some(plugin) = catalog.plugin(object.plugin())
         {
             let name =
-                format!("{}:{}", plugin.name, object.title()).replace(char::is_whitespace, "-");
-            namesakes.entry(name).or_default().push(object);
+                format!("{}:{}", plugin.name, object.title).replace(char::is_whitespace, "-");
+            by_name.entry(name).or_default().push(object);
         }
     }
-    let named = namesakes.into_iter().flat_map(|(name, objects)| {
-        let is_unique = objects.len() == 1;
-        let name_of =
-            move |it: &Object| if is_unique { name.clone() } else { format!("{name}:{}", it.id()) };
-        objects.into_iter().map(move |it| (name_of(it), it))
-    });
-    named.collect()
+    let mut commands = BTreeMap::new();
+    for (name, objects) in by_name {
+        match objects[..] {
+            [only] => _ = commands.insert(name, only),
+            _ => commands.extend(objects.into_iter().map(|command| (format!("{name}:{}", command.id), command))),
+        }
+    }
+    commands
 }
 
 fn prompt(name: String, command: &Object) -> Prompt {
-    let content = command.content().filter(|it| it.takes_arguments());
+    let content = command.content.as_ref().filter(|content| content.takes_arguments);
     let arguments = content.map(|content| {
         let hint = content.argument_hint().unwrap_or("What the command should work on");
         vec![PromptArgument::new(ARGUMENTS).with_description(hint).with_required(false)]
     });
-    let description = Some(command.description()).filter(|it| !it.is_empty());
-    Prompt::new(name, description, arguments).with_title(command.title())
+    let description = Some(&command.description).filter(|text| !text.is_empty());
+    Prompt::new(name, description, arguments).with_title(&command.title)
 }

@@ -1,16 +1,11 @@
 //! What is served, whatever the transport.
 
-use std::error::Error;
 use std::sync::Arc;
 
-use capability_rail::{Caller, Rail};
-use rmcp::ServiceExt;
+use capability_rail::Rail;
 use rmcp::model::{Implementation, ServerCapabilities, ServerConfig};
-use rmcp::service::ServerInitializeError;
-use tokio::io::{AsyncRead, AsyncWrite};
 
-use crate::Tools;
-use crate::handler::Handler;
+use crate::tools::Tools;
 
 /// A rail, and what is served of it beside the two tools.
 ///
@@ -23,11 +18,6 @@ pub struct McpServer {
     pub(crate) page_size: usize,
     instructions: Arc<str>,
 }
-
-/// A session on a stream ended for some other reason than the client closing it.
-#[derive(Debug, thiserror::Error)]
-#[error("the MCP session broke off: {0}")]
-pub struct SessionError(Box<dyn Error + Send + Sync>);
 
 impl McpServer {
     /// Serves the two tools and nothing else.
@@ -58,27 +48,6 @@ impl McpServer {
     #[must_use]
     pub fn instructions(self, text: &str) -> Self {
         Self { instructions: text.into(), ..self }
-    }
-
-    /// Serves one caller on standard input and output, until the input ends.
-    pub async fn stdio(self, caller: Caller) -> Result<(), SessionError> {
-        let (input, output) = rmcp::transport::stdio();
-        self.serve(caller, input, output).await
-    }
-
-    /// Serves one caller on a pair of streams, one message a line, until the input ends. Their
-    /// grants are read afresh for each request.
-    pub async fn serve(
-        self,
-        caller: Caller,
-        input: impl AsyncRead + Send + Unpin + 'static,
-        output: impl AsyncWrite + Send + Unpin + 'static,
-    ) -> Result<(), SessionError> {
-        match Handler::new(self.into(), Some(caller)).serve((input, output)).await {
-            Ok(session) => session.waiting().await.map(drop).map_err(|it| SessionError(it.into())),
-            Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
-            Err(cause) => Err(SessionError(cause.into())),
-        }
     }
 
     pub(crate) fn config(&self) -> ServerConfig {

@@ -30,6 +30,7 @@
 //! ```
 
 mod audit;
+pub mod auth;
 mod cell_keys;
 mod clock;
 mod host_skills;

@@ -50,7 +50,7 @@ pub(crate) async fn write(
     if !are_expected(&mut tx, org, writes, now).await? {
         return tx.roll_back().await.map(|()| false);
     }
-    let (puts, deletions): (Vec<_>, Vec<_>) = writes.iter().partition(|it| it.value.is_some());
+    let (puts, deletions): (Vec<_>, Vec<_>) = writes.iter().partition(|write| write.value.is_some());
     for puts in batches(&puts, |write| write.value.as_ref().map_or(0, Vec::len)) {
         let put = Query::new(
             "INSERT INTO {schema}.cells (org, key, expires, value)
@@ -65,7 +65,7 @@ pub(crate) async fn write(
     }
     if !deletions.is_empty() {
         let delete = Query::new("DELETE FROM {schema}.cells WHERE org = $1 AND key = ANY($2)");
-        let delete = delete.text(org.as_str()).list(deletions.iter().map(|it| it.key.as_bytes()));
+        let delete = delete.text(org.as_str()).list(deletions.iter().map(|write| write.key.as_bytes()));
         tx.execute(delete).await?;
     }
     let sweep = Query::new("DELETE FROM {schema}.cells WHERE org = $1 AND expires <= $2");
@@ -79,7 +79,7 @@ async fn are_expected(
     writes: &[CellWrite],
     now: Timestamp,
 ) -> Result<bool> {
-    let conditional: Vec<_> = writes.iter().filter(|it| it.expect != Expect::Any).collect();
+    let conditional: Vec<_> = writes.iter().filter(|write| write.expect != Expect::Any).collect();
     if conditional.is_empty() {
         return Ok(true);
     }

@@ -121,7 +121,7 @@ impl Database {
              SET LOCAL statement_timeout = {millis};"
         );
         sql.extend(
-            locks.iter().map(|it| format!("SELECT pg_advisory_xact_lock({});", self.key(*it))),
+            locks.iter().map(|lock| format!("SELECT pg_advisory_xact_lock({});", self.key(*lock))),
         );
         let mut session = self.session().await?;
         session.script(&sql).await?;

@@ -57,7 +57,7 @@ impl<'a> Query<'a> {
 
     pub(crate) fn bound(self, schema: &str) -> sqlx::query::Query<'a, Postgres, PgArguments> {
         let query = sqlx::query(AssertSqlSafe(self.sql.replace("{schema}", schema)));
-        self.parameters.into_iter().fold(query.persistent(false), |query, it| match it {
+        self.parameters.into_iter().fold(query.persistent(false), |query, value| match value {
             Parameter::Integer(value) => query.bind(value),
             Parameter::Bytes(value) => query.bind(value),
             Parameter::Integers(values) => query.bind(values),
@@ -68,14 +68,14 @@ impl<'a> Query<'a> {
     pub(crate) fn inlined(&self, schema: &str) -> String {
         let sql = self.sql.replace("{schema}", schema);
         let numbered = (1..).zip(&self.parameters);
-        numbered.fold(sql, |sql, (n, it)| sql.replace(&format!("${n}"), &it.literal()))
+        numbered.fold(sql, |sql, (n, value)| sql.replace(&format!("${n}"), &value.literal()))
     }
 }
 
 impl Parameter<'_> {
     fn literal(&self) -> String {
         fn array<T: Copy>(values: &[Option<T>], of: &str, literal: fn(T) -> String) -> String {
-            let items: Vec<_> = values.iter().map(|it| it.map_or("NULL".into(), literal)).collect();
+            let items: Vec<_> = values.iter().map(|value| value.map_or("NULL".into(), literal)).collect();
             format!("ARRAY[{}]::{of}[]", items.join(","))
         }
         let integer = |value| format!("'{value}'::bigint");
@@ -106,7 +106,7 @@ impl Row {
 
     pub(crate) fn optional_text(&self, column: usize) -> Result<Option<String>> {
         let bytes: Option<Vec<u8>> = self.get(column)?;
-        bytes.map(String::from_utf8).transpose().map_err(|it| StoreError::corrupt(it.utf8_error()))
+        bytes.map(String::from_utf8).transpose().map_err(|cause| StoreError::corrupt(cause.utf8_error()))
     }
 
     pub(crate) fn text(&self, column: usize) -> Result<String> {

@@ -40,7 +40,7 @@ async fn head_and_ancestry(
              SELECT FROM {schema}.log WHERE org = $1 AND sequence = $2 AND commit_id = $3
          ) FROM {schema}.heads WHERE org = $1",
     );
-    let (sequence, id) = other.map_or((0, ""), |it| (it.sequence, it.commit.as_str()));
+    let (sequence, id) = other.map_or((0, ""), |head| (head.sequence, head.commit.as_str()));
     let select = select.text(org.as_str()).integer(sequence).text(id);
     let mut rows = tx.fetch(select, |row| Ok((Some(head_from(row)?), row.get(3)?))).await?;
     Ok(rows.pop().unwrap_or_default())
@@ -60,7 +60,7 @@ pub(crate) async fn changes(
          WHERE org = $1 AND revision > $2 AND kind = ANY($3) AND ($2 > 0 OR json IS NOT NULL)",
     );
     let select =
-        select.text(org.as_str()).integer(after).list(kinds.iter().map(|it| it.as_bytes()));
+        select.text(org.as_str()).integer(after).list(kinds.iter().map(|kind| kind.as_bytes()));
     let records = tx.fetch(select, record_from).await?;
     tx.commit().await?;
     Ok(head.map(|head| Changes::new(head, !is_known, records)))

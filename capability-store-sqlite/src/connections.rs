@@ -1,10 +1,11 @@
 //! One writer and a few readers on one file, kept off the async runtime's threads.
 
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 use std::time::Duration;
 
 use capability_core::store::StoreError;
+use parking_lot::Mutex;
 use rusqlite::{Connection, MAIN_DB};
 use tokio::sync::Semaphore;
 use tokio::task::spawn_blocking;
@@ -24,7 +25,7 @@ pub(crate) struct Connections {
     access: Access,
     busy_timeout: Duration,
     /// Never waits for a lock, so it may be used without a blocking thread.
-    prompt: Mutex<Connection>,
+    inline_reader: Mutex<Connection>,
     idle_readers: Mutex<Vec<Connection>>,
     reader_slots: Arc<Semaphore>,
     /// `None` if the file may only be read.
@@ -51,7 +52,7 @@ fn open_writer(files: &Files, busy_timeout: Duration) -> Result<Option<Writer>> 
     };
     match open() {
         // The file may be written, and its folder may not.
-        Err(fault) if fault.is_denied() => Ok(None),
+        Err(error) if error.is_denied() => Ok(None),
         outcome => outcome,
     }
 }
@@ -85,14 +86,14 @@ impl Connections {
         let id = FileId::at(&files.database).ok_or_else(|| gone(path))?;
         let writer = open_writer(&files, busy_timeout)?;
         let access = if writer.is_some() { Access::ReadWrite } else { Access::read_only(&files) };
-        let prompt = access.connect_reader(&files, busy_timeout)?;
-        if !schema::is_up_to_date(&prompt)? {
+        let inline_reader = access.connect_reader(&files, busy_timeout)?;
+        if !schema::is_up_to_date(&inline_reader)? {
             return Err(read_only(path).into());
         }
-        prompt.busy_timeout(Duration::ZERO)?;
+        inline_reader.busy_timeout(Duration::ZERO)?;
         Ok(Arc::new(Self {
             claim: writer.as_ref().and_then(|_| files.claim_wal()),
-            prompt: Mutex::new(prompt),
+            inline_reader: Mutex::new(inline_reader),
             idle_readers: Mutex::default(),
             reader_slots: Arc::new(Semaphore::new(readers.min(Semaphore::MAX_PERMITS))),
             writer: writer.map(|writer| Arc::new(writer.into())),
@@ -104,7 +105,7 @@ impl Connections {
     }
 
     /// Whether these connections still show what is at the path. It costs one `stat`.
-    pub(crate) fn show(&self, path: &Path) -> bool {
+    pub(crate) fn is_current(&self, path: &Path) -> bool {
         FileId::at(path) == Some(self.id) && !self.access.is_outdated(&self.files)
     }
 
@@ -112,8 +113,8 @@ impl Connections {
     ///
     /// Every request reads a head, and the trip to a blocking thread costs several times the read.
     /// With a write-ahead log, no writer makes a reader wait.
-    pub(crate) fn read_now<T>(&self, read: impl FnOnce(&Connection) -> Result<T>) -> Option<T> {
-        read(&*self.prompt.try_lock().ok()?).ok()
+    pub(crate) fn read_inline<T>(&self, read: impl FnOnce(&Connection) -> Result<T>) -> Option<T> {
+        read(&*self.inline_reader.try_lock()?).ok()
     }
 
     /// Runs reads in one consistent view.
@@ -124,14 +125,14 @@ impl Connections {
         let slots = self.reader_slots.clone();
         let slot = slots.acquire_owned().await.map_err(StoreError::unavailable)?;
         blocking(move || {
-            let idle = self.idle_readers().pop();
+            let idle = self.idle_readers.lock().pop();
             let mut db = idle.map_or_else(|| self.new_reader(), Ok)?;
             let value = read(&*db.transaction()?);
             if self.access.is_outdated(&self.files) {
                 return Err(changed(&self.files.database).into());
             }
             let value = value?;
-            self.idle_readers().push(db);
+            self.idle_readers.lock().push(db);
             drop(slot);
             Ok(value)
         })
@@ -139,14 +140,10 @@ impl Connections {
     }
 
     fn new_reader(&self) -> Result<Connection> {
-        if !self.show(&self.files.database) {
+        if !self.is_current(&self.files.database) {
             return Err(changed(&self.files.database).into());
         }
         self.access.connect_reader(&self.files, self.busy_timeout)
-    }
-
-    fn idle_readers(&self) -> MutexGuard<'_, Vec<Connection>> {
-        self.idle_readers.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     /// Runs work on the writer, which ends cleanly even if the caller stops waiting.

@@ -6,14 +6,14 @@
 use std::fs::{self, File, Metadata, TryLockError};
 use std::io;
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, SystemTime};
 
+use parking_lot::Mutex;
 use capability_core::store::StoreError;
 use rusqlite::Connection;
 use rusqlite::config::DbConfig;
 
-use crate::error::{Fault, Result, not_a_database};
+use crate::error::{SqliteError, Result, not_a_database};
 
 /// A process that is killed loses its locks one after another, well within this time.
 const TIME_TO_EXIT: Duration = Duration::from_millis(250);
@@ -97,8 +97,8 @@ impl Files {
         probe.busy_timeout(Duration::ZERO)?;
         probe.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true)?;
         let locked = probe.execute_batch("PRAGMA locking_mode = EXCLUSIVE; PRAGMA schema_version");
-        match locked.map_err(Fault::from) {
-            Err(fault) if !fault.is_damage() => return Ok(()),
+        match locked.map_err(SqliteError::from) {
+            Err(error) if !error.is_corrupt() => return Ok(()),
             _ => std::thread::sleep(TIME_TO_EXIT),
         }
         if self.wal_is_claimed() {
@@ -137,7 +137,7 @@ pub(crate) fn check_path(path: &Path) -> Result<()> {
 pub(crate) fn create(path: &Path) -> Result<()> {
     // No other thread may lock the new file before its handle here is closed.
     static CREATING: Mutex<()> = Mutex::new(());
-    let _alone = CREATING.lock().unwrap_or_else(PoisonError::into_inner);
+    let _guard = CREATING.lock();
 
     // Looked at first: side files that are there while the database is not are a removed one's.
     let files = Files::of(path);
@@ -168,7 +168,7 @@ fn unless_absent(outcome: io::Result<()>) -> io::Result<()> {
     }
 }
 
-fn cannot(verb: &str, path: &Path, cause: &io::Error) -> Fault {
+fn cannot(verb: &str, path: &Path, cause: &io::Error) -> SqliteError {
     let file = path.display();
     StoreError::unavailable(format!("cannot {verb} {file}: {cause}; check its folder")).into()
 }

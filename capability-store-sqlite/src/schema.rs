@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use capability_core::store::StoreError;
 use rusqlite::{Connection, TransactionBehavior};
 
-use crate::error::{Fault, Result};
+use crate::error::{SqliteError, Result};
 
 /// Entry `n` takes the schema from version `n` to the next. A released entry never changes.
 const MIGRATIONS: &[&str] = &[include_str!("../migrations/1.sql")];
@@ -55,8 +55,8 @@ fn version(db: &Connection) -> Result<u32> {
 fn use_write_ahead_log(db: &Connection, patience: Duration) -> Result<()> {
     let started = Instant::now();
     loop {
-        match db.pragma_update(None, "journal_mode", "WAL").map_err(Fault::from) {
-            Err(fault) if fault.is_busy() && started.elapsed() < patience => {
+        match db.pragma_update(None, "journal_mode", "WAL").map_err(SqliteError::from) {
+            Err(error) if error.is_busy() && started.elapsed() < patience => {
                 std::thread::sleep(Duration::from_millis(5));
             }
             outcome => return outcome,

@@ -1,9 +1,10 @@
 //! The store: hands each call to a connection.
 
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, PoisonError, RwLock};
+use std::sync::Arc;
 
 use async_trait::async_trait;
+use parking_lot::RwLock;
 use capability_core::store::{
     Blob, Cell, CellWrite, Changes, Commit, Head, KeyRange, LogEntry, Record, Store, StoreError,
 };
@@ -53,7 +54,7 @@ impl SqliteStore {
         // from giving `:memory:` or `file:` a meaning, as each connection would get its own data.
         let path = std::path::absolute(path).map_err(StoreError::unavailable)?;
         let opened = Connections::open(path.clone(), options.clone()).await;
-        let connections = RwLock::new(opened.map_err(|fault| fault.at(&path))?);
+        let connections = RwLock::new(opened.map_err(|error| error.at(&path))?);
         Ok(Self(Arc::new(Shared { path, options, connections, reopening: Default::default() })))
     }
 
@@ -61,8 +62,8 @@ impl SqliteStore {
     async fn connections(&self) -> Result<Arc<Connections>> {
         let Shared { path, options, connections, reopening } = &*self.0;
         let current = || {
-            let open = connections.read().unwrap_or_else(PoisonError::into_inner).clone();
-            open.show(path).then_some(open)
+            let open = connections.read().clone();
+            open.is_current(path).then_some(open)
         };
         if let Some(open) = current() {
             return Ok(open);
@@ -72,12 +73,12 @@ impl SqliteStore {
             return Ok(open);
         }
         let open = self.located(Connections::reopen(path.clone(), options.clone()).await)?;
-        *connections.write().unwrap_or_else(PoisonError::into_inner) = open.clone();
+        *connections.write() = open.clone();
         Ok(open)
     }
 
     fn located<T>(&self, outcome: error::Result<T>) -> Result<T> {
-        outcome.map_err(|fault| fault.at(&self.0.path))
+        outcome.map_err(|error| error.at(&self.0.path))
     }
 
     async fn read<T: Send + 'static>(
@@ -103,7 +104,7 @@ impl Store for SqliteStore {
     async fn head(&self, org: &OrgId) -> Result<Option<Head>> {
         // A loop of requests would otherwise never give way to other tasks.
         tokio::task::consume_budget().await;
-        if let Some(head) = self.connections().await?.read_now(|db| records::head(db, org)) {
+        if let Some(head) = self.connections().await?.read_inline(|db| records::head(db, org)) {
             return Ok(head);
         }
         let org = org.clone();

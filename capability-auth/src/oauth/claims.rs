@@ -1,6 +1,6 @@
 //! From the claims of a verified token to a caller.
 
-use capability_mcp::{Denial, READ_SCOPE, WRITE_SCOPE};
+use capability_rail::auth::{Denial, READ_SCOPE, WRITE_SCOPE};
 use capability_rail::{Caller, OrgId};
 use serde::Deserialize;
 use serde_json::{Map, Value};
@@ -8,7 +8,7 @@ use serde_json::{Map, Value};
 /// The names of the claims that stand in for a directory.
 ///
 /// A name is a claim of the token, or a path with dots into one, such as `realm_access.roles`. The
-/// member's id is the token's `sub`. A change at the provider holds once the old token has expired.
+/// member's id is the token's `sub`. A change at the provider takes effect once the old token has expired.
 #[derive(Debug, Clone)]
 pub struct TrustedClaims {
     org: String,
@@ -51,11 +51,11 @@ impl Claims {
         if self.get("cnf").is_some() {
             return Err(Denial::InvalidToken("A token bound to a key is no bearer token."));
         }
-        let subject = self.text("sub").filter(|it| !it.is_empty());
+        let subject = self.text("sub").filter(|subject| !subject.is_empty());
         let subject = subject.ok_or(Denial::InvalidToken("The token names no subject."))?;
         let caller = match trusted {
             None => Caller::signed_in(org, issuer, subject, self.verified_email()),
-            Some(names) if self.list(&names.org).any(|it| it == org.as_str()) => {
+            Some(names) if self.list(&names.org).any(|name| name == org.as_str()) => {
                 let teams = names.teams.iter().flat_map(|name| self.list(name)).map(Into::into);
                 let admin = names.admin.as_ref().is_some_and(|name| self.is_true(name));
                 Caller::asserted(org, subject, teams, admin)
@@ -71,12 +71,12 @@ impl Claims {
         }
     }
 
-    /// An ID token's audience is a client, so that check stops most. This stops the rest, since
-    /// few providers mark access tokens with the `typ` of RFC 9068.
+    /// The audience check refuses most ID tokens, whose audience is a client. This finds the rest by
+    /// their claims, since few providers mark access tokens with the `typ` of RFC 9068.
     fn is_id_token(&self) -> bool {
-        let says_so = ["token_use", "typ"].iter().filter_map(|name| self.text(name));
+        let mut token_types = ["token_use", "typ"].iter().filter_map(|name| self.text(name));
         let has_scopes = self.get("scope").or(self.get("scp")).is_some();
-        says_so.into_iter().any(|it| it.eq_ignore_ascii_case("id"))
+        token_types.any(|kind| kind.eq_ignore_ascii_case("id"))
             || self.get("at_hash").or(self.get("c_hash")).is_some()
             || (self.get("nonce").is_some() && !has_scopes)
     }
@@ -84,8 +84,8 @@ impl Claims {
     fn has_scope(&self, scope: &str) -> bool {
         self.list("scope")
             .chain(self.list("scp"))
-            .flat_map(|it| it.split(' '))
-            .any(|it| it == scope)
+            .flat_map(|scopes| scopes.split(' '))
+            .any(|granted| granted == scope)
     }
 
     fn verified_email(&self) -> Option<String> {
@@ -106,7 +106,7 @@ impl Claims {
 
     /// Some providers write booleans as text.
     fn is_true(&self, name: &str) -> bool {
-        self.get(name).is_some_and(|it| *it == true || *it == "true")
+        self.get(name).is_some_and(|value| *value == true || *value == "true")
     }
 
     fn list(&self, name: &str) -> impl Iterator<Item = &str> + use<'_> {

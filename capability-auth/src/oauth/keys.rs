@@ -1,12 +1,13 @@
 //! The provider's signing keys: discovered, cached, and fetched again at a bounded rate.
 
 use std::error::Error;
-use std::sync::{Arc, PoisonError, RwLock};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use capability_mcp::Denial;
+use capability_rail::auth::Denial;
 use jsonwebtoken::jwk::{Jwk, PublicKeyUse};
 use jsonwebtoken::{AlgorithmFamily, DecodingKey, Header};
+use parking_lot::RwLock;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
@@ -17,8 +18,8 @@ use super::urls;
 
 const FETCH_TIMEOUT: Duration = Duration::from_secs(5);
 const MAX_DOCUMENT_BYTES: usize = 1 << 20;
-/// How long past their lifetime keys are still used while the provider is away.
-const GRACE: Duration = Duration::from_secs(3600);
+/// How long past their lifetime keys are still used while the provider cannot be reached.
+const STALE_GRACE: Duration = Duration::from_secs(3600);
 
 type FetchError = Box<dyn Error + Send + Sync>;
 
@@ -31,7 +32,7 @@ pub(super) struct Refresh {
 pub(super) struct Keys {
     issuer: Url,
     cache: RwLock<Cache>,
-    fetching: Arc<Mutex<()>>,
+    fetch_lock: Arc<Mutex<()>>,
 }
 
 #[derive(Default)]
@@ -39,8 +40,8 @@ struct Cache {
     keys: Vec<Key>,
     /// The issuer as the provider spells it, which is what its tokens say.
     issuer: Arc<str>,
-    fetched: Option<Instant>,
-    tried: Option<Instant>,
+    fetched_at: Option<Instant>,
+    attempted_at: Option<Instant>,
     failed: bool,
 }
 
@@ -57,7 +58,7 @@ pub(super) struct Candidates {
 
 impl Keys {
     pub(super) fn new(issuer: Url) -> Arc<Self> {
-        Arc::new(Self { issuer, cache: RwLock::default(), fetching: Arc::default() })
+        Arc::new(Self { issuer, cache: RwLock::default(), fetch_lock: Arc::default() })
     }
 
     pub(super) async fn find(
@@ -68,51 +69,47 @@ impl Keys {
         if let Some(fresh) = self.cached(header, refresh.lifetime) {
             return Ok(fresh);
         }
-        let stale = || self.cached(header, refresh.lifetime.saturating_add(GRACE));
-        // Nobody who holds a known key queues behind a slow provider.
-        let turn = match self.fetching.clone().try_lock_owned() {
-            Ok(turn) => turn,
+        let stale = || self.cached(header, refresh.lifetime.saturating_add(STALE_GRACE));
+        // A request whose key is cached, though stale, does not wait for a fetch that is under way.
+        let guard = match self.fetch_lock.clone().try_lock_owned() {
+            Ok(guard) => guard,
             Err(_) => match stale() {
                 Some(known) => return Ok(known),
-                None => self.fetching.clone().lock_owned().await,
+                None => self.fetch_lock.clone().lock_owned().await,
             },
         };
-        if self.read(|cache| cache.tried.is_none_or(|at| at.elapsed() >= refresh.min_interval)) {
+        let last_attempt = self.cache.read().attempted_at;
+        if last_attempt.is_none_or(|at| at.elapsed() >= refresh.min_interval) {
             // In its own task, so that a client who hangs up cannot make the next one fetch again.
             let keys = self.clone();
             let fetch = tokio::spawn(async move {
                 keys.refresh().await;
-                drop(turn);
+                drop(guard);
             });
             fetch.await.map_err(|_| Denial::Unavailable)?;
         }
-        stale().ok_or_else(|| match self.read(|cache| cache.failed) {
+        stale().ok_or_else(|| match self.cache.read().failed {
             true => Denial::Unavailable,
             false => Denial::InvalidToken("The token was not signed with a key of the provider."),
         })
     }
 
-    fn read<T>(&self, look: impl FnOnce(&Cache) -> T) -> T {
-        look(&self.cache.read().unwrap_or_else(PoisonError::into_inner))
-    }
-
     fn cached(&self, header: &Header, max_age: Duration) -> Option<Candidates> {
-        self.read(|cache| {
-            cache.fetched.filter(|at| at.elapsed() < max_age)?;
-            let named = cache.keys.iter().filter(|it| header.kid.is_none() || it.id == header.kid);
-            let keys: Vec<_> = named.map(|it| it.key.clone()).collect();
-            (!keys.is_empty()).then(|| Candidates { keys, issuer: cache.issuer.clone() })
-        })
+        let cache = self.cache.read();
+        cache.fetched_at.filter(|at| at.elapsed() < max_age)?;
+        let named = cache.keys.iter().filter(|key| header.kid.is_none() || key.id == header.kid);
+        let keys: Vec<_> = named.map(|named| named.key.clone()).collect();
+        (!keys.is_empty()).then(|| Candidates { keys, issuer: cache.issuer.clone() })
     }
 
     async fn refresh(&self) {
         let outcome = self.fetch().await;
-        let mut cache = self.cache.write().unwrap_or_else(PoisonError::into_inner);
+        let mut cache = self.cache.write();
         let now = Some(Instant::now());
         match outcome {
             Ok((issuer, keys)) => {
                 *cache =
-                    Cache { keys, issuer: issuer.into(), fetched: now, tried: now, failed: false }
+                    Cache { keys, issuer: issuer.into(), fetched_at: now, attempted_at: now, failed: false }
             }
             Err(error) => {
                 let issuer = self.issuer.as_str();
@@ -121,7 +118,8 @@ impl Keys {
                     error = error.as_ref(),
                     "the provider's keys cannot be fetched"
                 );
-                (cache.tried, cache.failed) = (now, true);
+                cache.attempted_at = now;
+cache.failed = true;
             }
         }
     }
@@ -170,7 +168,7 @@ struct Metadata {
 /// RFC 7517 has readers pass over the keys that they do not understand.
 fn signing_key(value: Value) -> Option<Key> {
     let jwk: Jwk = serde_json::from_value(value).ok()?;
-    let signs = jwk.common.public_key_use.as_ref().is_none_or(|it| *it == PublicKeyUse::Signature);
+    let signs = jwk.common.public_key_use.as_ref().is_none_or(|usage| *usage == PublicKeyUse::Signature);
     let key = DecodingKey::from_jwk(&jwk).ok()?;
     (signs && key.family() != AlgorithmFamily::Hmac)
         .then(|| Key { id: jwk.common.key_id, key: key.into() })

@@ -9,7 +9,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
-use capability_mcp::{
+use capability_rail::auth::{
     Authenticator, Denial, READ_SCOPE, WRITE_SCOPE, bearer_token, org_in_path, org_in_request,
 };
 use capability_rail::{Caller, OrgId};
@@ -76,7 +76,6 @@ impl OAuth {
         if CryptoProvider::try_get_default().is_none() {
             _ = aws_lc::DEFAULT_PROVIDER.install_default();
         }
-        let (lifetime, min_interval) = (Duration::from_secs(300), Duration::from_secs(5));
         Ok(Self {
             keys: Keys::new(urls::parse("issuer", issuer)?),
             issuer: issuer.to_owned(),
@@ -84,7 +83,7 @@ impl OAuth {
             default_org: default_org.into(),
             trusted: None,
             leeway: Duration::from_secs(30),
-            refresh: Refresh { lifetime, min_interval },
+            refresh: Refresh { lifetime: Duration::from_secs(300), min_interval: Duration::from_secs(5) },
         })
     }
 
@@ -101,7 +100,7 @@ impl OAuth {
     }
 
     /// Sets how long fetched keys are kept (5 minutes by default), and the least time between two
-    /// fetches (5 seconds), which bounds what tokens with unknown key ids can cause.
+    /// fetches (5 seconds), which limits the fetches that tokens with unknown key ids can cause.
     #[must_use]
     pub fn key_refresh(self, lifetime: Duration, min_interval: Duration) -> Self {
         Self { refresh: Refresh { lifetime, min_interval }, ..self }
@@ -133,10 +132,11 @@ impl OAuth {
         rules.set_required_spec_claims(&["exp", "iss", "aud", "sub"]);
         rules.set_issuer(&[&issuer]);
         rules.set_audience(&[audience]);
-        (rules.validate_nbf, rules.leeway) = (true, self.leeway.as_secs());
+        rules.validate_nbf = true;
+rules.leeway = self.leeway.as_secs();
         for key in keys {
             let reason =
-                match jsonwebtoken::decode(token, &key, &rules).map_err(|it| it.into_kind()) {
+                match jsonwebtoken::decode(token, &key, &rules).map_err(|error| error.into_kind()) {
                     Ok(verified) => return Ok((verified.claims, issuer)),
                     Err(ErrorKind::ExpiredSignature) => "The token has expired.",
                     Err(ErrorKind::ImmatureSignature) => "The token is not valid yet.",
@@ -166,11 +166,8 @@ impl Authenticator for OAuth {
         }
         let audience = self.public_url.resource(org.as_ref());
         let (claims, issuer) = self.verify(token, audience.as_str()).await?;
-        claims.caller(
-            &issuer,
-            org.unwrap_or_else(|| self.default_org.clone()),
-            self.trusted.as_ref(),
-        )
+        let org = org.unwrap_or_else(|| self.default_org.clone());
+        claims.caller(&issuer, org, self.trusted.as_ref())
     }
 
     fn resource_metadata_url(&self, request: &Parts) -> Option<String> {

@@ -16,6 +16,18 @@ pub struct InvalidUrl {
     pub what: &'static str,
 }
 
+impl InvalidUrl {
+    /// A stable name for the error.
+    pub fn code(&self) -> &'static str {
+        "invalid_url"
+    }
+
+    /// The HTTP status to answer with.
+    pub fn status(&self) -> u16 {
+        400
+    }
+}
+
 pub(super) fn parse(what: &'static str, text: &str) -> Result<Url, InvalidUrl> {
     let is_bare = |url: &Url| {
         url.username().is_empty() && url.password().or(url.query()).or(url.fragment()).is_none()
@@ -35,8 +47,8 @@ pub(super) fn is_secure(url: &Url) -> bool {
 
 /// Where a provider's metadata may be, in the order that the MCP specification gives.
 pub(super) fn discovery(issuer: &Url) -> Vec<String> {
-    let (origin, path) =
-        (issuer.origin().ascii_serialization(), issuer.path().trim_end_matches('/'));
+    let origin = issuer.origin().ascii_serialization();
+    let path = issuer.path().trim_end_matches('/');
     let mut urls = vec![
         format!("{origin}/.well-known/oauth-authorization-server{path}"),
         format!("{origin}/.well-known/openid-configuration{path}"),

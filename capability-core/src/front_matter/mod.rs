@@ -53,7 +53,7 @@ struct RawField<'a> {
 impl<'a> FrontMatter<'a> {
     /// Reads a file. One without front matter has no fields.
     pub fn parse(text: &'a str) -> Self {
-        let text = crate::without_bom(text);
+        let text = crate::text::without_bom(text);
         let mut front = Self { body: text, ..Self::default() };
         let mut rest = lines(text, 1).skip_while(|line| line.text.trim().is_empty());
         let is_fence = |line: &Line| line.text.trim_end() == "---";

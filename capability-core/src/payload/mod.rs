@@ -263,7 +263,7 @@ impl<'a> Presentation<'a> {
             version: self.content.map(|_| self.version),
             digest: self.content.map(|it| it.digest),
         };
-        let json = || serde_json::from_str(text.trim_start_matches('\u{feff}')).ok();
+        let json = || serde_json::from_str(crate::text::without_bom(text)).ok();
         match (self.kind, arguments) {
             _ if self.content.is_none() => {}
             (Kind::Mcp, _) => payload.server_spec = Some(server_spec(&json().unwrap_or_default())),

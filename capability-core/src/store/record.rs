@@ -112,8 +112,8 @@ impl Commit {
 
     /// Whether the commit was validated against this head, and so may be applied to it.
     pub fn follows(&self, head: Option<&Head>) -> bool {
-        self.parent.as_ref().map(|it| (it.sequence, &it.commit))
-            == head.map(|it| (it.sequence, &it.commit))
+        self.parent.as_ref().map(|parent| (parent.sequence, &parent.commit))
+            == head.map(|head| (head.sequence, &head.commit))
     }
 }
 

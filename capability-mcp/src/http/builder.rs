@@ -4,12 +4,13 @@ use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
+use capability_rail::auth::Authenticator;
 use rmcp::transport::streamable_http_server::session::never::NeverSessionManager;
 use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
 
 use super::rate::RateLimit;
-use super::{Authenticator, Endpoint, McpService};
-use crate::McpServer;
+use super::{Endpoint, McpService};
+use crate::server::McpServer;
 use crate::handler::Handler;
 
 const LOOPBACK_ORIGINS: [&str; 3] = ["http://localhost:*", "http://127.0.0.1:*", "http://[::1]:*"];
@@ -31,8 +32,8 @@ impl McpServiceBuilder {
             .with_json_response(true)
             .with_allowed_origins(LOOPBACK_ORIGINS)
             .with_max_request_body_bytes(McpService::MAX_BODY_BYTES);
-        let (requests_per_minute, timeout) = (McpService::REQUESTS_PER_MINUTE, McpService::TIMEOUT);
-        Self { server, authenticator, config, requests_per_minute, timeout }
+        let requests_per_minute = McpService::REQUESTS_PER_MINUTE;
+        Self { server, authenticator, config, requests_per_minute, timeout: McpService::TIMEOUT }
     }
 
     /// Accepts this `Host` too: a name on any port, or `name:port`. Loopback names are always

@@ -1,6 +1,5 @@
 //! The Streamable HTTP endpoint: admits a request, opens its view, and hands it to rmcp.
 
-mod authenticator;
 mod builder;
 mod rate;
 mod refusal;
@@ -13,6 +12,7 @@ use std::task::{Context, Poll};
 use std::time::Duration;
 
 use bytes::Bytes;
+use capability_rail::auth::{Authenticator, Denial, org_in_request};
 use capability_rail::{Error, Library, View};
 use http::request::Parts;
 use http::{Method, Request, StatusCode};
@@ -24,13 +24,10 @@ use rmcp::transport::streamable_http_server::session::never::NeverSessionManager
 use tokio::time::Instant;
 use tracing::{Instrument, Span, field};
 
-pub use self::authenticator::{
-    Authenticator, Denial, READ_SCOPE, WRITE_SCOPE, bearer_token, org_in_path, org_in_request,
-};
 pub use self::builder::McpServiceBuilder;
 use self::rate::RateLimit;
-use crate::McpServer;
-use crate::handler::{Exchange, Handler};
+use crate::server::McpServer;
+use crate::handler::{RequestState, Handler};
 
 type Response = http::Response<BoxBody<Bytes, Infallible>>;
 
@@ -79,12 +76,14 @@ impl McpService {
     where
         B: Body<Error: fmt::Display> + Send + 'static,
     {
-        let (Self(endpoint), started) = (self, Instant::now());
+        let Self(endpoint) = self;
+let started = Instant::now();
         let span = tracing::info_span!("mcp", org = field::Empty, member = field::Empty);
         let answer = endpoint.answer(request, started).instrument(span.clone());
         let response = tokio::time::timeout(endpoint.timeout, answer).await;
         let response = response.unwrap_or_else(|_| refusal::timed_out(endpoint.timeout));
-        let (status, elapsed) = (response.status(), started.elapsed());
+        let status = response.status();
+let elapsed = started.elapsed();
         tracing::debug!(parent: &span, status = status.as_u16(), ?elapsed, "answered");
         metrics::counter!("capability_http_requests_total", "status" => status.as_str().to_owned())
             .increment(1);
@@ -99,28 +98,28 @@ impl Endpoint {
         B: Body<Error: fmt::Display> + Send + 'static,
     {
         let (mut parts, body) = request.into_parts();
-        let exchange = match self.admit(&parts).await {
-            Ok(exchange) => exchange,
+        let state = match self.admit(&parts).await {
+            Ok(state) => state,
             Err(denial) => return self.deny(parts, denial).await,
         };
-        let who = exchange.view.as_ref().ok().map(View::principal);
+        let who = state.view.as_ref().ok().map(View::principal);
         if let Some(Err(wait)) = who.map(|who| self.rate.admit(who, now)) {
             return refusal::too_many(self.rate.per_minute, wait);
         }
         let read_only = who.is_some_and(|who| who.read_only);
-        let step_up = read_only.then(|| self.authenticator.resource_metadata_url(&parts)).flatten();
-        parts.extensions.insert(exchange.clone());
+        let metadata_url = read_only.then(|| self.authenticator.resource_metadata_url(&parts)).flatten();
+        parts.extensions.insert(state.clone());
         // rmcp's trace events print whole requests.
         parts.headers.remove(http::header::AUTHORIZATION);
         let response = self.mcp.handle(Request::from_parts(parts, body)).await;
-        match step_up.filter(|_| exchange.lacked_scope()) {
+        match metadata_url.filter(|_| state.lacked_scope()) {
             Some(url) => refusal::challenge(response, Denial::InsufficientScope, Some(&url)),
             None => response,
         }
     }
 
-    /// A store that is away is no denial: a 401 would make clients throw good tokens away.
-    async fn admit(&self, request: &Parts) -> Result<Arc<Exchange>, Denial> {
+    /// A store failure is not reported as a denial, since a 401 would make clients discard good tokens.
+    async fn admit(&self, request: &Parts) -> Result<Arc<RequestState>, Denial> {
         let caller = self.authenticator.authenticate(request).await?;
         if org_in_request(request).is_some_and(|org| org != *caller.org()) {
             return Err(NOT_A_MEMBER);
@@ -128,13 +127,13 @@ impl Endpoint {
         let view = self.library.view(&caller).await;
         match &view {
             Ok(view) => {
-                let member = view.principal().member.as_ref().map(|it| it.as_str());
+                let member = view.principal().member.as_ref().map(|id| id.as_str());
                 Span::current().record("org", caller.org().as_str()).record("member", member);
             }
             Err(Error::Unauthenticated) => return Err(NOT_A_MEMBER),
             Err(_) => {}
         }
-        Ok(Exchange::new(caller, view))
+        Ok(RequestState::new(caller, view))
     }
 
     /// A foreign `Host` or `Origin` gets 403 with or without a token. rmcp checks both before the

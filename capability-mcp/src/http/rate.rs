@@ -1,33 +1,31 @@
 //! Counts each member's requests, a minute at a time.
 
-use std::collections::HashMap;
-use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
 use capability_rail::{MemberId, OrgId, Principal};
+use parking_lot::Mutex;
+use quick_cache::unsync::Cache;
 use tokio::time::Instant;
 
 const WINDOW: Duration = Duration::from_secs(60);
+/// Past this many, the least active members' counts are forgotten.
+const MAX_MEMBERS: usize = 100_000;
 
 pub(super) struct RateLimit {
     pub(super) per_minute: u32,
-    window: Mutex<Window>,
+    windows: Mutex<Cache<(OrgId, Option<MemberId>), Window>>,
 }
 
+/// A minute that starts with one of a member's requests.
+#[derive(Clone, Copy)]
 struct Window {
-    start: Instant,
-    counts: HashMap<(OrgId, Option<MemberId>), u32>,
-}
-
-impl Window {
-    fn starting(start: Instant) -> Self {
-        Self { start, counts: HashMap::new() }
-    }
+    end: Instant,
+    requests: u32,
 }
 
 impl RateLimit {
     pub(super) fn new(per_minute: u32) -> Self {
-        Self { per_minute, window: Mutex::new(Window::starting(Instant::now())) }
+        Self { per_minute, windows: Mutex::new(Cache::new(MAX_MEMBERS)) }
     }
 
     /// Counts a request, or says how long to wait.
@@ -35,14 +33,16 @@ impl RateLimit {
         if self.per_minute == 0 {
             return Ok(());
         }
-        let mut window = self.window.lock().unwrap_or_else(PoisonError::into_inner);
-        if now >= window.start + WINDOW {
-            *window = Window::starting(now);
+        let member = (who.org.clone(), who.member.clone());
+        let mut windows = self.windows.lock();
+        let open = windows.get(&member).copied().filter(|window| now < window.end);
+        let mut window = open.unwrap_or(Window { end: now + WINDOW, requests: 0 });
+        if window.requests == self.per_minute {
+            return Err(window.end - now);
         }
-        let wait = window.start + WINDOW - now;
-        let count = window.counts.entry((who.org.clone(), who.member.clone())).or_default();
-        *count = count.saturating_add(1);
-        if *count <= self.per_minute { Ok(()) } else { Err(wait) }
+        window.requests += 1;
+        windows.insert(member, window);
+        Ok(())
     }
 }
 
@@ -56,7 +56,7 @@ mod tests {
     fn the_allowance_returns_with_the_next_minute() {
         let ada = Caller::asserted("acme", "ada", [], false).resolve(&Catalog::default()).unwrap();
         let limit = RateLimit::new(1);
-        let now = limit.window.lock().unwrap().start;
+        let now = Instant::now();
         assert_eq!(limit.admit(&ada, now), Ok(()));
         assert_eq!(limit.admit(&ada, now + WINDOW / 4), Err(Duration::from_secs(45)));
         assert_eq!(limit.admit(&ada, now + WINDOW), Ok(()));

@@ -2,35 +2,32 @@
 
 use std::time::Duration;
 
+use capability_rail::auth::{Denial, READ_SCOPE, WRITE_SCOPE};
 use http::header::{CONTENT_TYPE, RETRY_AFTER, WWW_AUTHENTICATE};
 use http::{HeaderValue, StatusCode};
 use http_body_util::{BodyExt, Full};
 use serde_json::json;
 
-use super::{Denial, READ_SCOPE, Response, WRITE_SCOPE};
+use super::Response;
 
 pub(super) fn denied(denial: Denial, metadata_url: Option<&str>) -> Response {
-    let code = match denial {
-        Denial::NoCredentials => "unauthorized",
-        Denial::InvalidToken(_) => "invalid_token",
-        Denial::InsufficientScope => "insufficient_scope",
-        Denial::Unavailable => {
-            let status = StatusCode::SERVICE_UNAVAILABLE;
-            return retry_after(5, refusal(status, "temporarily_unavailable", &denial.to_string()));
-        }
-    };
-    let response = refusal(StatusCode::UNAUTHORIZED, code, &denial.to_string());
-    challenge(response, denial, metadata_url)
+    let response = refusal(status_of(&denial), denial.code(), &denial.to_string());
+    match denial {
+        Denial::Unavailable => retry_after(5, response),
+        _ => challenge(response, denial, metadata_url),
+    }
+}
+
+fn status_of(denial: &Denial) -> StatusCode {
+    StatusCode::from_u16(denial.status()).unwrap_or(StatusCode::UNAUTHORIZED)
 }
 
 /// Adds the status and `WWW-Authenticate` header of RFC 6750.
-pub(super) fn challenge(mut to: Response, denial: Denial, metadata_url: Option<&str>) -> Response {
-    let (status, error) = match denial {
-        Denial::InsufficientScope => (StatusCode::FORBIDDEN, Some("insufficient_scope")),
-        Denial::InvalidToken(_) => (StatusCode::UNAUTHORIZED, Some("invalid_token")),
-        _ => (StatusCode::UNAUTHORIZED, None),
-    };
-    let (description, scopes) = (denial.to_string(), format!("{READ_SCOPE} {WRITE_SCOPE}"));
+pub(super) fn challenge(mut response: Response, denial: Denial, metadata_url: Option<&str>) -> Response {
+    // The RFC gives no error code to a request that had no credentials.
+    let error = (denial != Denial::NoCredentials).then(|| denial.code());
+    let description = denial.to_string();
+    let scopes = format!("{READ_SCOPE} {WRITE_SCOPE}");
     let parameters = [
         ("realm", Some("capability")),
         ("error", error),
@@ -39,13 +36,13 @@ pub(super) fn challenge(mut to: Response, denial: Denial, metadata_url: Option<&
         ("scope", metadata_url.and(Some(scopes.as_str()))),
     ];
     let quoted = parameters.into_iter().filter_map(|(name, value)| {
-        let allowed = |it: &char| matches!(it, ' '..='~') && !matches!(it, '"' | '\\');
+        let allowed = |letter: &char| matches!(letter, ' '..='~') && !matches!(letter, '"' | '\\');
         Some(format!("{name}=\"{}\"", value?.chars().filter(allowed).collect::<String>()))
     });
     let header = format!("Bearer {}", quoted.collect::<Vec<_>>().join(", "));
-    to.headers_mut().extend(header.parse().ok().map(|value| (WWW_AUTHENTICATE, value)));
-    *to.status_mut() = status;
-    to
+    response.headers_mut().extend(header.parse().ok().map(|value| (WWW_AUTHENTICATE, value)));
+    *response.status_mut() = status_of(&denial);
+    response
 }
 
 pub(super) fn too_many(per_minute: u32, wait: Duration) -> Response {

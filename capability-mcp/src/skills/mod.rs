@@ -10,7 +10,7 @@ use rmcp::ErrorData;
 use rmcp::model::{Resource, ResourceContents, SKILL_MD, Skill, SkillResource, SkillResources};
 
 use self::uri::SkillUri;
-use crate::handler::protocol_error;
+use crate::failure::protocol_error;
 
 const DESCRIPTION_CHARS: usize = 1024;
 const MARKDOWN: &str = "text/markdown";
@@ -23,7 +23,7 @@ pub(crate) struct Skills<'a> {
 
 impl Skills<'_> {
     /// A page of entries and the cursor of the next. A skill that breaks the Agent Skills format
-    /// may not be listed, and is left to the two tools.
+    /// is left out, as the extension requires. The two tools still serve it.
     pub(crate) async fn list(
         &self,
         paging: &Paging,
@@ -44,7 +44,9 @@ impl Skills<'_> {
         }
         // The answer must spell the URI as the request did.
         if let SkillResources::Files(files) = &mut skill.resources {
-            files.iter_mut().filter(|it| it.uri == skill.uri).for_each(|it| it.uri = uri.into());
+            for file in files.iter_mut().filter(|file| file.uri == skill.uri) {
+                file.uri = uri.into();
+            }
         }
         skill.uri = uri.into();
         Ok(skill)
@@ -75,13 +77,13 @@ impl Skills<'_> {
     async fn locate(&self, uri: &str) -> Result<(SkillUri, Skill), ErrorData> {
         let wanted = SkillUri::parse(uri).ok_or_else(|| unknown(uri))?;
         let canonical = uri::format(&wanted.capability, &wanted.skill, &wanted.file);
-        let lists_it = |skill: &Skill| match &skill.resources {
+        let lists_file = |skill: &Skill| match &skill.resources {
             SkillResources::Files(files) => {
-                files.iter().any(|it| Some(&it.uri) == canonical.as_ref())
+                files.iter().any(|file| Some(&file.uri) == canonical.as_ref())
             }
             _ => false,
         };
-        let skill = self.entry(&wanted.capability).await?.filter(lists_it);
+        let skill = self.entry(&wanted.capability).await?.filter(lists_file);
         Ok((wanted, skill.ok_or_else(|| unknown(uri))?))
     }
 
@@ -98,21 +100,22 @@ fn entry_of(name: &Name, payload: &capability_rail::Payload) -> Option<Skill> {
     let text = payload.content.as_deref().filter(|_| payload.kind == Kind::Skill)?;
     // Clients parse the file themselves, and refuse an entry that differs from it in any field.
     let fields =
-        Some(FrontMatter::parse(text)).filter(|it| it.problem().is_none())?.fields().clone();
+        Some(FrontMatter::parse(text)).filter(|front| front.problem().is_none())?.fields().clone();
     let front_matter: rmcp::model::SkillFrontmatter = serde_json::from_value(fields.into()).ok()?;
     // rmcp's own validation covers the name, the URIs and the digests.
     let is_described =
         (1..=DESCRIPTION_CHARS).contains(&front_matter.description.trim().chars().count());
-    if !is_described || !text.trim_start_matches('\u{feff}').starts_with("---") {
+    if !is_described || !capability_rail::without_bom(text).starts_with("---") {
         return None;
     }
     let resource = |path: &str, digest: String, size| {
         Some(SkillResource::new(uri::format(name, &front_matter.name, path)?, digest, size))
     };
     let own = resource(SKILL_MD, payload.digest?.to_string(), text.len() as u64)?;
-    let inside = payload.stored_files.iter().filter(|it| !it.path.starts_with("../"));
-    let beside = inside.filter_map(|it| resource(&it.path, it.digest.to_string(), it.size));
-    let (uri, files) = (own.uri.clone(), [own].into_iter().chain(beside).collect());
+    let inside = payload.stored_files.iter().filter(|file| !file.path.starts_with("../"));
+    let beside = inside.filter_map(|file| resource(&file.path, file.digest.to_string(), file.size));
+    let uri = own.uri.clone();
+let files = [own].into_iter().chain(beside).collect();
     let skill = Skill::new(uri, front_matter, SkillResources::Files(files));
     skill.validate().is_ok().then_some(skill)
 }

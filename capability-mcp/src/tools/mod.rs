@@ -9,7 +9,7 @@ use rmcp::ErrorData;
 use rmcp::model::{CallToolRequestParams, CallToolResult, JsonObject, Tool};
 
 use self::definitions::{EXECUTE, INSTRUCTIONS, SEARCH, TOOLS};
-use crate::handler::failure_from;
+use crate::failure::failure_from;
 
 /// The two tools, for a host that has its own rmcp server.
 ///
@@ -38,7 +38,7 @@ impl Tools {
         [SEARCH, EXECUTE].contains(&name)
     }
 
-    /// Answers a call. What the agent should read and act on is a result with `isError`.
+    /// Answers a call. A failure that the agent can act on comes back as a result with `isError`.
     ///
     /// # Errors
     ///
@@ -50,10 +50,8 @@ impl Tools {
     ) -> Result<CallToolResult, ErrorData> {
         let call = Call::read(request)?;
         let view = self.rail.library().view(caller).await.map_err(failure_from);
-        Ok(call
-            .run(&self.rail, caller, view.as_ref())
-            .await
-            .unwrap_or_else(|failure| failed(&failure)))
+        let outcome = call.run(&self.rail, caller, view.as_ref()).await;
+        Ok(outcome.unwrap_or_else(|failure| failed(&failure)))
     }
 }
 

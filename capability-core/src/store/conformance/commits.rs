@@ -24,7 +24,7 @@ async fn a_failed_commit_leaves_nothing(store: &dyn Store, org: &OrgId) {
     let absent = Digest::of("never staged");
     let writes = vec![put("a", "2"), delete("b"), put("c", "2").referring_to([absent])];
     let outcome = store.commit(org, &commit_on(Some(&head), 0, writes)).await;
-    assert!(matches!(outcome, Err(StoreError::MissingBlob(it)) if it == absent), "{outcome:?}");
+    assert!(matches!(outcome, Err(StoreError::MissingBlob(record)) if record == absent), "{outcome:?}");
 
     let abandoned = Head::new(1, CommitId::from_random(99), 1);
     for parent in [None, Some(&abandoned)] {
@@ -98,7 +98,7 @@ async fn a_reader_never_sees_half_a_commit(store: &dyn Store, org: &OrgId) {
     let reader = || async {
         for _ in 0..80 {
             let changes = store.changes(org, None, &["note", "other"]).await.unwrap().unwrap();
-            let revisions: Vec<_> = changes.records.iter().map(|it| it.revision).collect();
+            let revisions: Vec<_> = changes.records.iter().map(|record| record.revision).collect();
             assert_eq!(revisions, [changes.head.sequence; 2], "records belong to their head");
         }
     };

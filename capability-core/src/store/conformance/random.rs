@@ -23,8 +23,8 @@ pub(super) async fn check(store: &dyn Store, seed: u64) {
         macro_rules! agree {
             ($method:ident $arguments:tt $(, $normalize:expr)?) => {
                 assert_eq!(
-                    store.$method $arguments .await$(.map($normalize))?.map_err(|it| discriminant(&it)),
-                    model.$method $arguments .await$(.map($normalize))?.map_err(|it| discriminant(&it)),
+                    store.$method $arguments .await$(.map($normalize))?.map_err(|error| discriminant(&error)),
+                    model.$method $arguments .await$(.map($normalize))?.map_err(|error| discriminant(&error)),
                     "{} at step {step} of seed {seed}", stringify!($method)
                 )
             };
@@ -53,7 +53,7 @@ pub(super) async fn check(store: &dyn Store, seed: u64) {
             55..68 => {
                 let (since, kinds) = (dice.maybe(&heads), &KINDS[dice.below(3)..]);
                 agree!(changes(org, since, kinds), |changes| {
-                    changes.map(|it| (it.head, it.whole, sorted(it.records)))
+                    changes.map(|changes| (changes.head, changes.whole, sorted(changes.records)))
                 });
             }
             68..75 => agree!(records(org, "note", prefix, after, limit)),
@@ -62,7 +62,7 @@ pub(super) async fn check(store: &dyn Store, seed: u64) {
             87..92 => agree!(blobs(org, &digests)),
             92..95 => agree!(collect_blobs(org, at(step.saturating_sub(limit * 4)))),
             95..99 => {
-                let before = dice.maybe(&heads).map(|it| it.sequence);
+                let before = dice.maybe(&heads).map(|head| head.sequence);
                 agree!(log(org, before, limit));
             }
             _ => {

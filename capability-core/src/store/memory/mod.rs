@@ -5,9 +5,10 @@ mod organization;
 use std::collections::BTreeMap;
 use std::fmt;
 use std::ops::Bound;
-use std::sync::{Arc, PoisonError, RwLock};
+use std::sync::Arc;
 
 use async_trait::async_trait;
+use parking_lot::RwLock;
 
 use self::organization::Organization;
 use super::{Blob, Cell, CellWrite, Changes, Commit, Head, LogEntry, Record, Store, StoreError};
@@ -28,12 +29,12 @@ impl MemoryStore {
     }
 
     fn read<T>(&self, org: &OrgId, read: impl FnOnce(&Organization) -> T) -> T {
-        let all = self.organizations.read().unwrap_or_else(PoisonError::into_inner);
+        let all = self.organizations.read();
         read(all.get(org).unwrap_or(&Organization::default()))
     }
 
     fn write<T>(&self, org: &OrgId, write: impl FnOnce(&mut Organization) -> T) -> T {
-        let mut all = self.organizations.write().unwrap_or_else(PoisonError::into_inner);
+        let mut all = self.organizations.write();
         write(all.entry(org.clone()).or_default())
     }
 }
@@ -47,7 +48,7 @@ impl fmt::Debug for MemoryStore {
 #[async_trait]
 impl Store for MemoryStore {
     async fn head(&self, org: &OrgId) -> Result<Option<Head>, StoreError> {
-        Ok(self.read(org, |it| it.head().cloned()))
+        Ok(self.read(org, |data| data.head().cloned()))
     }
 
     async fn changes(
@@ -56,7 +57,7 @@ impl Store for MemoryStore {
         since: Option<&Head>,
         kinds: &[&str],
     ) -> Result<Option<Changes>, StoreError> {
-        Ok(self.read(org, |it| it.changes(since, kinds)))
+        Ok(self.read(org, |data| data.changes(since, kinds)))
     }
 
     async fn records(
@@ -67,11 +68,11 @@ impl Store for MemoryStore {
         after: Option<&str>,
         limit: usize,
     ) -> Result<Vec<Record>, StoreError> {
-        Ok(self.read(org, |it| it.records(kind, prefix, after, limit)))
+        Ok(self.read(org, |data| data.records(kind, prefix, after, limit)))
     }
 
     async fn commit(&self, org: &OrgId, commit: &Commit) -> Result<(), StoreError> {
-        self.write(org, |it| it.commit(commit))
+        self.write(org, |data| data.commit(commit))
     }
 
     async fn log(
@@ -80,7 +81,7 @@ impl Store for MemoryStore {
         before: Option<u64>,
         limit: usize,
     ) -> Result<Vec<LogEntry>, StoreError> {
-        Ok(self.read(org, |it| it.log(before, limit)))
+        Ok(self.read(org, |data| data.log(before, limit)))
     }
 
     async fn stage_blobs(
@@ -89,7 +90,7 @@ impl Store for MemoryStore {
         blobs: &[Blob],
         now: Timestamp,
     ) -> Result<(), StoreError> {
-        self.write(org, |it| it.stage_blobs(blobs, now));
+        self.write(org, |data| data.stage_blobs(blobs, now));
         Ok(())
     }
 
@@ -98,7 +99,7 @@ impl Store for MemoryStore {
         org: &OrgId,
         digests: &[Digest],
     ) -> Result<Vec<Option<Vec<u8>>>, StoreError> {
-        Ok(self.read(org, |it| digests.iter().map(|digest| it.blob(digest)).collect()))
+        Ok(self.read(org, |data| digests.iter().map(|digest| data.blob(digest)).collect()))
     }
 
     async fn collect_blobs(
@@ -106,7 +107,7 @@ impl Store for MemoryStore {
         org: &OrgId,
         staged_before: Timestamp,
     ) -> Result<u64, StoreError> {
-        Ok(self.write(org, |it| it.collect_blobs(staged_before)))
+        Ok(self.write(org, |data| data.collect_blobs(staged_before)))
     }
 
     async fn cells(
@@ -115,7 +116,7 @@ impl Store for MemoryStore {
         keys: &[String],
         now: Timestamp,
     ) -> Result<Vec<Option<Vec<u8>>>, StoreError> {
-        Ok(self.read(org, |it| keys.iter().map(|key| it.cell(key, now).map(Vec::from)).collect()))
+        Ok(self.read(org, |data| keys.iter().map(|key| data.cell(key, now).map(Vec::from)).collect()))
     }
 
     async fn scan_cells(
@@ -126,7 +127,7 @@ impl Store for MemoryStore {
         limit: usize,
         now: Timestamp,
     ) -> Result<Vec<Cell>, StoreError> {
-        Ok(self.read(org, |it| it.scan_cells(prefix, after, limit, now)))
+        Ok(self.read(org, |data| data.scan_cells(prefix, after, limit, now)))
     }
 
     async fn write_cells(
@@ -135,7 +136,7 @@ impl Store for MemoryStore {
         writes: &[CellWrite],
         now: Timestamp,
     ) -> Result<bool, StoreError> {
-        Ok(self.write(org, |it| it.write_cells(writes, now)))
+        Ok(self.write(org, |data| data.write_cells(writes, now)))
     }
 
     async fn organizations(
@@ -143,15 +144,15 @@ impl Store for MemoryStore {
         after: Option<&OrgId>,
         limit: usize,
     ) -> Result<Vec<OrgId>, StoreError> {
-        let all = self.organizations.read().unwrap_or_else(PoisonError::into_inner);
+        let all = self.organizations.read();
         let start = after.map_or(Bound::Unbounded, Bound::Excluded);
         let later = all.range::<OrgId, _>((start, Bound::Unbounded));
-        let committed = later.filter(|(_, it)| it.head().is_some());
+        let committed = later.filter(|(_, data)| data.head().is_some());
         Ok(committed.take(limit).map(|(org, _)| org.clone()).collect())
     }
 
     async fn erase(&self, org: &OrgId) -> Result<(), StoreError> {
-        self.organizations.write().unwrap_or_else(PoisonError::into_inner).remove(org);
+        self.organizations.write().remove(org);
         Ok(())
     }
 }

@@ -1,7 +1,10 @@
-//! How a host says who a request comes from.
+//! How a host says who an HTTP request comes from.
+//!
+//! An [`Authenticator`] turns a request into a [`Caller`]. `capability-mcp` calls one and re-exports
+//! the trait, and `capability-auth` has ready-made ones.
 
 use async_trait::async_trait;
-use capability_rail::{Caller, OrgId};
+use capability_core::{Caller, OrgId};
 use http::header::AUTHORIZATION;
 use http::request::Parts;
 use percent_encoding::percent_decode_str;
@@ -12,17 +15,17 @@ pub const READ_SCOPE: &str = "mcp:read";
 /// The OAuth scope for everything else.
 pub const WRITE_SCOPE: &str = "mcp:write";
 
-/// Says who an HTTP request comes from. It is asked for every request.
+/// Says who an HTTP request comes from. It is called for every request.
 ///
-/// A closure from `&Parts` to `Option<Caller>` is one. To write one that awaits, implement this
+/// Any closure from `&Parts` to `Option<Caller>` implements it. To write one that awaits, implement this
 /// trait under `#[async_trait]`.
 #[async_trait]
 pub trait Authenticator: Send + Sync + 'static {
-    /// The caller. One who must be looked up in the directory, and is not there, gets 401.
+    /// Returns the caller. If the caller then cannot be found in the directory, the request gets 401.
     async fn authenticate(&self, request: &Parts) -> Result<Caller, Denial>;
 
-    /// The URL of the endpoint's protected-resource metadata (RFC 9728), where there is sign-in.
-    /// Challenges then name it and the scopes, and a call that lacks a scope gets 403.
+    /// The URL of the endpoint's protected-resource metadata (RFC 9728), if it has OAuth sign-in.
+    /// `WWW-Authenticate` headers then name it and the scopes, and a call that lacks a scope gets 403.
     fn resource_metadata_url(&self, _request: &Parts) -> Option<String> {
         None
     }
@@ -41,7 +44,7 @@ where
     }
 }
 
-/// Why a request has no caller.
+/// Why a request was refused before it had a caller.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum Denial {
@@ -57,6 +60,27 @@ pub enum Denial {
     /// 503: the token may be good, but cannot be checked now.
     #[error("Tokens cannot be checked right now. Try again shortly.")]
     Unavailable,
+}
+
+impl Denial {
+    /// A stable name for the reason, which is the `error` of the HTTP answer.
+    pub fn code(&self) -> &'static str {
+        match self {
+            Self::NoCredentials => "unauthorized",
+            Self::InvalidToken(_) => "invalid_token",
+            Self::InsufficientScope => "insufficient_scope",
+            Self::Unavailable => "temporarily_unavailable",
+        }
+    }
+
+    /// The HTTP status to answer with.
+    pub fn status(&self) -> u16 {
+        match self {
+            Self::NoCredentials | Self::InvalidToken(_) => 401,
+            Self::InsufficientScope => 403,
+            Self::Unavailable => 503,
+        }
+    }
 }
 
 /// The token of a request's `Authorization: Bearer` header.

@@ -35,7 +35,7 @@ impl ApiToken {
         let org = URL_SAFE_NO_PAD.encode(admin.org().as_str());
         let secret = format!("{PREFIX}{org}.{}", URL_SAFE_NO_PAD.encode(random));
         let member = member.into();
-let digest = Digest::of(&secret);
+        let digest = Digest::of(&secret);
         let id = library.write(admin, |tx| tx.add_token(&member, digest)).await?;
         Ok(Self { id, secret })
     }

@@ -92,8 +92,7 @@ impl Draft {
     }
 
     fn described_by_json(mut self, text: &str) -> Self {
-        let json: Value =
-            serde_json::from_str(crate::text::without_bom(text)).unwrap_or_default();
+        let json: Value = serde_json::from_str(crate::text::without_bom(text)).unwrap_or_default();
         let field = |name: &str| json.get(name).and_then(Value::as_str);
         if self.kind == Kind::Mcp {
             self.facts.url = field("url").map(str::to_owned);

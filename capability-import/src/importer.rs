@@ -6,10 +6,10 @@ use std::sync::Arc;
 use capability_core::Draft;
 use capability_core::import::{Diagnostic, Package, RecordedImport, Scope};
 
+use crate::opened::Opened;
 use crate::options::Options;
 use crate::read::paths::{join, resolve};
-use crate::source::Opened;
-use crate::{FileTree, ImportError, Limits, read};
+use crate::{FileTree, ImportError, InvalidOption, Limits, read};
 
 /// Reads a source into a [`Package`]. It writes nothing and runs nothing from the source.
 ///
@@ -134,11 +134,10 @@ impl Importer {
         let location = options.location.clone();
         let location =
             location.ok_or_else(|| ImportError::NotReplayable { key: earlier.source.clone() })?;
-        let (path, plugins) = (earlier.scope.path.clone(), earlier.scope.plugins.clone());
         let importer = Self {
             options,
-            path,
-            plugins,
+            path: earlier.scope.path.clone(),
+            plugins: earlier.scope.plugins.clone(),
             marketplace: None,
             with_files: None,
             strict: None,
@@ -157,7 +156,7 @@ impl Importer {
         &self,
         tree: &dyn FileTree,
     ) -> Result<(Vec<Draft>, Vec<Diagnostic>), ImportError> {
-        read::skills(&self.settled(Options::default()), tree)
+        self.with_options(Options::default()).with_settings(|settings| read::skills(settings, tree))
     }
 
     /// For a repository that a marketplace names, and the caller did not.
@@ -169,18 +168,25 @@ impl Importer {
         }
     }
 
-    /// With the options that were given in place of those that hold.
-    fn settled(&self, mut options: Options) -> Self {
+    /// This importer with recorded options, overridden by those that the caller gave.
+    fn with_options(&self, mut options: Options) -> Self {
         options.with_files = self.with_files.unwrap_or(options.with_files);
         options.strict = self.strict.unwrap_or(options.strict);
-        let limits = options.settle(self.limits);
+        let limits = options.merge_limits(self.limits);
         Self { options, limits, ..self.clone() }
     }
 
+    fn with_settings<T>(&self, read: impl FnOnce(&read::Settings) -> T) -> T {
+        read(&read::Settings {
+            options: &self.options,
+            limits: self.limits,
+            fetch_external: &|external| self.fetch_external(external),
+        })
+    }
+
     fn scope(&self, folder: &str) -> Result<Scope, ImportError> {
-        let problem = "it must be a folder inside the source, such as plugins/office";
         let path = resolve("", &self.path)
-            .ok_or(ImportError::InvalidOption { option: "path", problem })?;
+            .ok_or(ImportError::InvalidOption(InvalidOption::PathOutsideSource))?;
         let mut scope = Scope::default();
         scope.path = join(folder, &path);
         scope.plugins = self.plugins.clone();
@@ -194,12 +200,13 @@ impl Importer {
         replays: Option<&RecordedImport>,
     ) -> Result<Package, ImportError> {
         let scope = self.scope(&opened.folder)?;
-        let held = match replays {
+        let inherited = match replays {
             Some(record) => Options::of(record),
-            None => Options::held(&self.earlier, &opened.key, &scope),
+            None => Options::inherited(&self.earlier, &opened.key, &scope),
         };
-        let (location, reference) = (opened.location.clone(), opened.reference.clone());
-        let importer = self.settled(Options { location, reference, ..held });
+        let location = opened.location.clone();
+        let reference = opened.reference.clone();
+        let importer = self.with_options(Options { location, reference, ..inherited });
 
         let mut package = Package::default();
         package.source = opened.key.clone();
@@ -209,8 +216,9 @@ impl Importer {
         package.scope = scope;
         package.options = serde_json::to_value(&importer.options).unwrap_or_default();
         package.replays = replays.cloned();
-        read::fill(&importer, tree, &mut package)?;
-        for plugin in package.plugins.iter_mut().filter(|it| it.origin.repository.is_none()) {
+        importer.with_settings(|settings| read::fill(settings, tree, &mut package))?;
+        for plugin in package.plugins.iter_mut().filter(|plugin| plugin.origin.repository.is_none())
+        {
             plugin.origin.repository = opened.repository.clone();
             plugin.origin.commit = opened.commit.clone();
         }

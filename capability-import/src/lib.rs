@@ -21,13 +21,15 @@ mod error;
 mod git;
 mod importer;
 mod limits;
+mod opened;
 mod options;
 mod package;
 mod read;
 mod source;
 mod tree;
+mod wording;
 
-pub use error::ImportError;
+pub use error::{ImportError, InvalidOption, NearMiss, SourceLimit};
 #[cfg(feature = "git")]
 pub use git::{GitError, GitFetch, GitSource, GitTree};
 pub use importer::Importer;

@@ -5,7 +5,14 @@ use capability_core::internal;
 use serde::{Deserialize, Serialize};
 
 use crate::Limits;
-use crate::source::Location;
+
+/// Where a source can be read again.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Location {
+    Folder(String),
+    Git(String),
+}
 
 /// What is recorded for `sync`, beside the scope and the marketplace. It never holds a token.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -43,24 +50,24 @@ impl Options {
 
     /// Those of the narrowest earlier import that read this part of a source. Files stay on if any
     /// import that this one replaces had them.
-    pub(crate) fn held(earlier: &[RecordedImport], source: &str, scope: &Scope) -> Self {
+    pub(crate) fn inherited(earlier: &[RecordedImport], source: &str, scope: &Scope) -> Self {
         let records = earlier.iter().filter(|record| record.source == source);
         let covering = records.clone().filter(|record| record.scope.includes(scope));
-        let covering = covering.max_by_key(|record| internal::narrowness(&record.scope));
-        let mut held = covering.map(Self::of).unwrap_or_default();
+        let covering = covering.max_by_key(|record| record.scope.narrowness());
+        let mut inherited = covering.map(Self::of).unwrap_or_default();
         let is_replaced = |record: &&RecordedImport| {
             scope.includes(&record.scope) || !scope.plugins.is_disjoint(&record.scope.plugins)
         };
         for replaced in records.filter(is_replaced).map(Self::of) {
-            held.with_files |= replaced.with_files;
-            held.skill_files = held.skill_files.max(replaced.skill_files);
-            held.skill_bytes = held.skill_bytes.max(replaced.skill_bytes);
+            inherited.with_files |= replaced.with_files;
+            inherited.skill_files = inherited.skill_files.max(replaced.skill_files);
+            inherited.skill_bytes = inherited.skill_bytes.max(replaced.skill_bytes);
         }
-        held
+        inherited
     }
 
     /// Records the limits that were given, and returns them with the recorded ones filled in.
-    pub(crate) fn settle(&mut self, given: Limits) -> Limits {
+    pub(crate) fn merge_limits(&mut self, given: Limits) -> Limits {
         let usual = Limits::default();
         if given.skill_files != usual.skill_files {
             self.skill_files = Some(given.skill_files);

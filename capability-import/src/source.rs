@@ -3,44 +3,17 @@
 use std::path::Path;
 
 use capability_core::import::{ExternalPlugin, Scope};
-use serde::{Deserialize, Serialize};
 
-use crate::{FileTree, Folder, ImportError, Importer};
-
-/// Where a source can be read again.
-#[derive(Debug, Clone, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub(crate) enum Location {
-    Folder(String),
-    Git(String),
-}
-
-pub(crate) struct Opened {
-    pub(crate) tree: Box<dyn FileTree>,
-    pub(crate) key: String,
-    pub(crate) name: String,
-    /// The folder that a page's URL shows.
-    pub(crate) folder: String,
-    pub(crate) location: Option<Location>,
-    pub(crate) repository: Option<String>,
-    pub(crate) reference: Option<String>,
-    pub(crate) commit: Option<String>,
-}
-
-impl Opened {
-    pub(crate) fn new(key: &str, name: &str, tree: impl FileTree + 'static) -> Self {
-        let (key, name, folder) = (key.to_owned(), name.to_owned(), String::new());
-        let (location, repository, reference, commit) = Default::default();
-        Self { tree: Box::new(tree), key, name, folder, location, repository, reference, commit }
-    }
-}
+use crate::opened::Opened;
+use crate::options::Location;
+use crate::{Folder, ImportError, Importer, InvalidOption};
 
 impl Importer {
     pub(crate) fn open(&self, source: &str, scope: &Scope) -> Result<Opened, ImportError> {
         // `plugins/typo` is a missing folder, not a repository, where `plugins` is here.
         let first = Path::new(source).components().next();
         let is_local = self.allows_folders && first.is_some_and(|first| Path::new(&first).exists());
-        let reference = self.options.reference.clone().or(self.held_reference(source, scope));
+        let reference = self.options.reference.clone().or(self.inherited_reference(source, scope));
         if !is_local && let Some(fetched) = self.fetch(source, reference.as_deref()) {
             return fetched;
         }
@@ -69,9 +42,9 @@ impl Importer {
             let url = url::Url::from_file_path(folder.path())
                 .ok()
                 .filter(|_| folder.path().join(".git").exists());
-            let problem = "the folder is not a git repository";
             let fetched = url.and_then(|url| self.fetch(url.as_str(), Some(reference)));
-            return fetched.unwrap_or(Err(ImportError::InvalidOption { option: "ref", problem }));
+            return fetched
+                .unwrap_or(Err(ImportError::InvalidOption(InvalidOption::RefWithoutRepository)));
         }
         let key = folder.path().to_string_lossy().into_owned();
         let name = folder.path().file_name().unwrap_or_default().to_string_lossy().into_owned();
@@ -88,13 +61,13 @@ impl Importer {
 
     /// The revision that an earlier import chose, where the source's text names none.
     #[cfg(feature = "git")]
-    fn held_reference(&self, source: &str, scope: &Scope) -> Option<String> {
+    fn inherited_reference(&self, source: &str, scope: &Scope) -> Option<String> {
         let source = source.parse::<crate::GitSource>().ok().filter(|git| !git.names_revision())?;
-        crate::options::Options::held(&self.earlier, source.key(), scope).reference
+        crate::options::Options::inherited(&self.earlier, source.key(), scope).reference
     }
 
     #[cfg(not(feature = "git"))]
-    fn held_reference(&self, _: &str, _: &Scope) -> Option<String> {
+    fn inherited_reference(&self, _: &str, _: &Scope) -> Option<String> {
         None
     }
 
@@ -125,7 +98,4 @@ impl Importer {
     }
 }
 
-const NOT_GIT: ImportError = ImportError::InvalidOption {
-    option: "source",
-    problem: "it is not a git URL, or this build has no `git` feature",
-};
+const NOT_GIT: ImportError = ImportError::InvalidOption(InvalidOption::SourceNotGit);

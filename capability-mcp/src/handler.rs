@@ -15,8 +15,8 @@ use rmcp::{ErrorData, RoleServer, ServerHandler};
 use tracing::{Instrument, Span};
 
 use crate::failure::{failure_from, protocol_error};
-use crate::server::McpServer;
 use crate::prompts;
+use crate::server::McpServer;
 use crate::skills::{self, Skills};
 use crate::tools::{Call, Tools, failed};
 

@@ -15,7 +15,8 @@ const ARGUMENTS: &str = "arguments";
 
 pub(crate) fn list(view: &View, paging: &Paging) -> ListPromptsResult {
     let rest = commands(view).into_iter().filter(|(name, _)| Some(name.as_str()) > paging.cursor());
-    let page = paging.take(rest.map(|(name, command)| prompt(name, command)), |prompt| prompt.name.clone());
+    let page = paging
+        .take(rest.map(|(name, command)| prompt(name, command)), |prompt| prompt.name.clone());
     ListPromptsResult { next_cursor: page.next, ..ListPromptsResult::with_all_items(page.items) }
 }
 
@@ -56,7 +57,9 @@ fn commands(view: &View) -> BTreeMap<String, &Object> {
     for (name, objects) in by_name {
         match objects[..] {
             [only] => _ = commands.insert(name, only),
-            _ => commands.extend(objects.into_iter().map(|command| (format!("{name}:{}", command.id), command))),
+            _ => commands.extend(
+                objects.into_iter().map(|command| (format!("{name}:{}", command.id), command)),
+            ),
         }
     }
     commands

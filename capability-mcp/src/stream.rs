@@ -43,7 +43,9 @@ impl McpServer {
         output: impl AsyncWrite + Send + Unpin + 'static,
     ) -> Result<(), SessionError> {
         match Handler::new(self.into(), Some(caller)).serve((input, output)).await {
-            Ok(session) => session.waiting().await.map(drop).map_err(|cause| SessionError(cause.into())),
+            Ok(session) => {
+                session.waiting().await.map(drop).map_err(|cause| SessionError(cause.into()))
+            }
             Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
             Err(cause) => Err(SessionError(cause.into())),
         }

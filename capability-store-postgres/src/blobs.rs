@@ -71,7 +71,8 @@ pub(crate) async fn move_references(
     writes: &[RecordWrite],
 ) -> Result<()> {
     let made = writes.iter().flat_map(RecordWrite::references).map(|digest| (*digest, 1));
-    let dropped = replaced_references(tx, org, writes).await?.into_iter().map(|digest| (digest, -1));
+    let dropped =
+        replaced_references(tx, org, writes).await?.into_iter().map(|digest| (digest, -1));
     let mut changes: BTreeMap<Digest, i64> = BTreeMap::new();
     for (digest, change) in made.chain(dropped) {
         *changes.entry(digest).or_default() += change;

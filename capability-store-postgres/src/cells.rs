@@ -50,7 +50,8 @@ pub(crate) async fn write(
     if !are_expected(&mut tx, org, writes, now).await? {
         return tx.roll_back().await.map(|()| false);
     }
-    let (puts, deletions): (Vec<_>, Vec<_>) = writes.iter().partition(|write| write.value.is_some());
+    let (puts, deletions): (Vec<_>, Vec<_>) =
+        writes.iter().partition(|write| write.value.is_some());
     for puts in batches(&puts, |write| write.value.as_ref().map_or(0, Vec::len)) {
         let put = Query::new(
             "INSERT INTO {schema}.cells (org, key, expires, value)
@@ -65,7 +66,8 @@ pub(crate) async fn write(
     }
     if !deletions.is_empty() {
         let delete = Query::new("DELETE FROM {schema}.cells WHERE org = $1 AND key = ANY($2)");
-        let delete = delete.text(org.as_str()).list(deletions.iter().map(|write| write.key.as_bytes()));
+        let delete =
+            delete.text(org.as_str()).list(deletions.iter().map(|write| write.key.as_bytes()));
         tx.execute(delete).await?;
     }
     let sweep = Query::new("DELETE FROM {schema}.cells WHERE org = $1 AND expires <= $2");

@@ -57,7 +57,7 @@ impl Database {
 
     async fn session(&self) -> Result<Session<'_>> {
         let connection = within(self.options.read_timeout, self.pool.acquire()).await?;
-        Ok(Session { database: self, connection, is_clean: false, turn: None })
+        Ok(Session { database: self, connection, is_clean: false, permit: None })
     }
 
     /// Runs a small read in one round trip.
@@ -107,9 +107,10 @@ impl Database {
 
     /// Begins a transaction that waits for its locks, and then sees what their last holder wrote.
     pub(crate) async fn write(&self, locks: &[Lock<'_>]) -> Result<Session<'_>> {
-        let turn = within(self.options.transaction_timeout, self.writers.acquire().map(Ok)).await?;
+        let permit =
+            within(self.options.transaction_timeout, self.writers.acquire().map(Ok)).await?;
         let mut session = self.begin("READ COMMITTED", locks).await?;
-        session.turn = turn.ok();
+        session.permit = permit.ok();
         Ok(session)
     }
 
@@ -148,7 +149,7 @@ pub(crate) struct Session<'a> {
     database: &'a Database,
     connection: PoolConnection<Postgres>,
     is_clean: bool,
-    turn: Option<SemaphorePermit<'a>>,
+    permit: Option<SemaphorePermit<'a>>,
 }
 
 impl Session<'_> {

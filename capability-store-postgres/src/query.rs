@@ -75,7 +75,8 @@ impl<'a> Query<'a> {
 impl Parameter<'_> {
     fn literal(&self) -> String {
         fn array<T: Copy>(values: &[Option<T>], of: &str, literal: fn(T) -> String) -> String {
-            let items: Vec<_> = values.iter().map(|value| value.map_or("NULL".into(), literal)).collect();
+            let items: Vec<_> =
+                values.iter().map(|value| value.map_or("NULL".into(), literal)).collect();
             format!("ARRAY[{}]::{of}[]", items.join(","))
         }
         let integer = |value| format!("'{value}'::bigint");
@@ -106,7 +107,10 @@ impl Row {
 
     pub(crate) fn optional_text(&self, column: usize) -> Result<Option<String>> {
         let bytes: Option<Vec<u8>> = self.get(column)?;
-        bytes.map(String::from_utf8).transpose().map_err(|cause| StoreError::corrupt(cause.utf8_error()))
+        bytes
+            .map(String::from_utf8)
+            .transpose()
+            .map_err(|cause| StoreError::corrupt(cause.utf8_error()))
     }
 
     pub(crate) fn text(&self, column: usize) -> Result<String> {

@@ -53,9 +53,9 @@ fn pem(parameter: &str, value: &str) -> Result<Vec<u8>> {
 }
 
 fn certificates(parameter: &str, value: &str) -> Result<Vec<CertificateDer<'static>>> {
-    let text = pem(parameter, value)?;
-    let text = text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&text);
-    let all: std::result::Result<_, _> = CertificateDer::pem_slice_iter(text).collect();
+    let bytes = pem(parameter, value)?;
+    let (text, _) = encoding_rs::UTF_8.decode_with_bom_removal(&bytes);
+    let all: std::result::Result<_, _> = CertificateDer::pem_slice_iter(text.as_bytes()).collect();
     all.map_err(|_| unusable(parameter, "it is not PEM"))
 }
 

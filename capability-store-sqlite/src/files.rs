@@ -8,12 +8,12 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
-use parking_lot::Mutex;
 use capability_core::store::StoreError;
+use parking_lot::Mutex;
 use rusqlite::Connection;
 use rusqlite::config::DbConfig;
 
-use crate::error::{SqliteError, Result, not_a_database};
+use crate::error::{Result, SqliteError, not_a_database};
 
 /// A process that is killed loses its locks one after another, well within this time.
 const TIME_TO_EXIT: Duration = Duration::from_millis(250);

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use capability_core::store::StoreError;
 use rusqlite::{Connection, TransactionBehavior};
 
-use crate::error::{SqliteError, Result};
+use crate::error::{Result, SqliteError};
 
 /// Entry `n` takes the schema from version `n` to the next. A released entry never changes.
 const MIGRATIONS: &[&str] = &[include_str!("../migrations/1.sql")];

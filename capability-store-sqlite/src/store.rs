@@ -4,11 +4,11 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use parking_lot::RwLock;
 use capability_core::store::{
     Blob, Cell, CellWrite, Changes, Commit, Head, KeyRange, LogEntry, Record, Store, StoreError,
 };
 use capability_core::{Digest, OrgId, Timestamp};
+use parking_lot::RwLock;
 use rusqlite::Connection;
 
 use crate::connections::Connections;
@@ -21,10 +21,10 @@ type Result<T> = std::result::Result<T, StoreError>;
 ///
 /// It follows the path: once another file takes this one's place, every call uses the new one.
 #[derive(Debug, Clone)]
-pub struct SqliteStore(Arc<Shared>);
+pub struct SqliteStore(Arc<Inner>);
 
 #[derive(Debug)]
-struct Shared {
+struct Inner {
     path: PathBuf,
     options: SqliteOptions,
     connections: RwLock<Arc<Connections>>,
@@ -55,12 +55,12 @@ impl SqliteStore {
         let path = std::path::absolute(path).map_err(StoreError::unavailable)?;
         let opened = Connections::open(path.clone(), options.clone()).await;
         let connections = RwLock::new(opened.map_err(|error| error.at(&path))?);
-        Ok(Self(Arc::new(Shared { path, options, connections, reopening: Default::default() })))
+        Ok(Self(Arc::new(Inner { path, options, connections, reopening: Default::default() })))
     }
 
     /// The connections to the file that is at the path now.
     async fn connections(&self) -> Result<Arc<Connections>> {
-        let Shared { path, options, connections, reopening } = &*self.0;
+        let Inner { path, options, connections, reopening } = &*self.0;
         let current = || {
             let open = connections.read().clone();
             open.is_current(path).then_some(open)

@@ -1,6 +1,5 @@
 //! Fails when ranking gets worse. Raise a floor when it gets better.
 
-use std::io::{Write, stderr};
 use std::path::Path;
 
 use capability_benches::quality::{self, LabelledSet};
@@ -35,13 +34,9 @@ async fn quality_holds_on_the_own_set() {
 }
 
 #[tokio::test]
-async fn quality_holds_on_the_public_sets() {
+#[ignore = "needs ../shared"]
+async fn shared_quality_holds_on_the_public_sets() {
     let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../shared/retrieval");
-    if folder.is_dir() {
-        check(&folder).await;
-    } else {
-        // Past the test harness's capture, so that it shows.
-        writeln!(stderr(), "NOT RUN: quality on the public sets; ../shared/retrieval is absent")
-            .unwrap();
-    }
+    assert!(folder.is_dir(), "../shared/retrieval is absent");
+    check(&folder).await;
 }

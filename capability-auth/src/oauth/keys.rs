@@ -108,8 +108,13 @@ impl Keys {
         let now = Some(Instant::now());
         match outcome {
             Ok((issuer, keys)) => {
-                *cache =
-                    Cache { keys, issuer: issuer.into(), fetched_at: now, attempted_at: now, failed: false }
+                *cache = Cache {
+                    keys,
+                    issuer: issuer.into(),
+                    fetched_at: now,
+                    attempted_at: now,
+                    failed: false,
+                }
             }
             Err(error) => {
                 let issuer = self.issuer.as_str();
@@ -119,7 +124,7 @@ impl Keys {
                     "the provider's keys cannot be fetched"
                 );
                 cache.attempted_at = now;
-cache.failed = true;
+                cache.failed = true;
             }
         }
     }
@@ -168,7 +173,8 @@ struct Metadata {
 /// RFC 7517 has readers pass over the keys that they do not understand.
 fn signing_key(value: Value) -> Option<Key> {
     let jwk: Jwk = serde_json::from_value(value).ok()?;
-    let signs = jwk.common.public_key_use.as_ref().is_none_or(|usage| *usage == PublicKeyUse::Signature);
+    let signs =
+        jwk.common.public_key_use.as_ref().is_none_or(|usage| *usage == PublicKeyUse::Signature);
     let key = DecodingKey::from_jwk(&jwk).ok()?;
     (signs && key.family() != AlgorithmFamily::Hmac)
         .then(|| Key { id: jwk.common.key_id, key: key.into() })

@@ -27,6 +27,8 @@ use self::urls::PublicUrl;
 use crate::ApiTokens;
 use crate::token::{PREFIX, is_org_name};
 
+/// How far the provider's clock may be off.
+const LEEWAY_SECONDS: u64 = 30;
 const MALFORMED: Denial = Denial::InvalidToken("The token is not a JWT signed with a public key.");
 
 /// Accepts the JWT access tokens of one identity provider, and [API tokens](ApiTokens) beside them.
@@ -56,7 +58,6 @@ pub struct OAuth {
     public_url: PublicUrl,
     default_org: OrgId,
     trusted: Option<TrustedClaims>,
-    leeway: Duration,
     refresh: Refresh,
     keys: Arc<Keys>,
 }
@@ -82,8 +83,10 @@ impl OAuth {
             public_url: PublicUrl::parse(public_url)?,
             default_org: default_org.into(),
             trusted: None,
-            leeway: Duration::from_secs(30),
-            refresh: Refresh { lifetime: Duration::from_secs(300), min_interval: Duration::from_secs(5) },
+            refresh: Refresh {
+                lifetime: Duration::from_secs(300),
+                min_interval: Duration::from_secs(5),
+            },
         })
     }
 
@@ -91,12 +94,6 @@ impl OAuth {
     #[must_use]
     pub fn trust_claims(self, claims: TrustedClaims) -> Self {
         Self { trusted: Some(claims), ..self }
-    }
-
-    /// Sets how far the provider's clock may be off. The default is 30 seconds.
-    #[must_use]
-    pub fn leeway(self, leeway: Duration) -> Self {
-        Self { leeway: leeway.min(Duration::from_secs(86_400)), ..self }
     }
 
     /// Sets how long fetched keys are kept (5 minutes by default), and the least time between two
@@ -133,20 +130,21 @@ impl OAuth {
         rules.set_issuer(&[&issuer]);
         rules.set_audience(&[audience]);
         rules.validate_nbf = true;
-rules.leeway = self.leeway.as_secs();
+        rules.leeway = LEEWAY_SECONDS;
         for key in keys {
-            let reason =
-                match jsonwebtoken::decode(token, &key, &rules).map_err(|error| error.into_kind()) {
-                    Ok(verified) => return Ok((verified.claims, issuer)),
-                    Err(ErrorKind::ExpiredSignature) => "The token has expired.",
-                    Err(ErrorKind::ImmatureSignature) => "The token is not valid yet.",
-                    Err(ErrorKind::InvalidIssuer) => "The token is from another issuer.",
-                    Err(ErrorKind::InvalidAudience) => "The token's audience is not this endpoint.",
-                    Err(ErrorKind::MissingRequiredClaim(_) | ErrorKind::InvalidClaimFormat(_)) => {
-                        "The token lacks a valid exp, nbf, iss, aud or sub."
-                    }
-                    Err(_) => continue,
-                };
+            let reason = match jsonwebtoken::decode(token, &key, &rules)
+                .map_err(|error| error.into_kind())
+            {
+                Ok(verified) => return Ok((verified.claims, issuer)),
+                Err(ErrorKind::ExpiredSignature) => "The token has expired.",
+                Err(ErrorKind::ImmatureSignature) => "The token is not valid yet.",
+                Err(ErrorKind::InvalidIssuer) => "The token is from another issuer.",
+                Err(ErrorKind::InvalidAudience) => "The token's audience is not this endpoint.",
+                Err(ErrorKind::MissingRequiredClaim(_) | ErrorKind::InvalidClaimFormat(_)) => {
+                    "The token lacks a valid exp, nbf, iss, aud or sub."
+                }
+                Err(_) => continue,
+            };
             return Err(Denial::InvalidToken(reason));
         }
         Err(Denial::InvalidToken("The token's signature is wrong."))

@@ -87,11 +87,9 @@ async fn eight_writers_lose_no_write() {
 }
 
 #[tokio::test(flavor = "multi_thread")]
-async fn a_postgres_restart_gives_clean_errors_and_then_recovery() {
-    let Ok(control) = std::env::var("POSTGRES_CTL") else {
-        let note = b"NOT RUN: the PostgreSQL restart, since the server is not this test's own\n";
-        return std::io::Write::write_all(&mut std::io::stderr(), note).unwrap();
-    };
+#[ignore = "needs scripts/with-postgres"]
+async fn own_postgres_restart_gives_clean_errors_and_then_recovery() {
+    let control = std::env::var("POSTGRES_CTL").expect("scripts/with-postgres sets POSTGRES_CTL");
     let _postgres = POSTGRES.write().await;
     let it = Installation::postgres().await.with_sample();
     let (ada, server) = (it.token("ada"), Arc::new(Server::start(&it)));

@@ -62,7 +62,8 @@ impl<'a> FrontMatter<'a> {
         front.present = true;
         let Some(closing) = rest.find(is_fence) else {
             let message = "the front matter has no closing `---` line".into();
-            front.problem = Some(FrontMatterProblem { line: opening_line, message, over_limit: false });
+            front.problem =
+                Some(FrontMatterProblem { line: opening_line, message, over_limit: false });
             return front;
         };
         let yaml = &text[opening.end()..closing.start];
@@ -74,7 +75,8 @@ impl<'a> FrontMatter<'a> {
                 if !problem.over_limit {
                     // The first of two equal keys wins.
                     let fields = front.raw_fields.iter().rev();
-                    front.fields = fields.map(|field| (field.key.to_owned(), field.value())).collect();
+                    front.fields =
+                        fields.map(|field| (field.key.to_owned(), field.value())).collect();
                 }
                 front.problem = Some(problem);
             }
@@ -134,7 +136,9 @@ impl<'a> FrontMatter<'a> {
             Value::Null => None,
             Value::String(text) => Some(text.clone()),
             Value::Bool(flag) => Some(flag.to_string()),
-            other => Some(self.raw_field(key).map_or_else(|| other.to_string(), RawField::plain_text)),
+            other => {
+                Some(self.raw_field(key).map_or_else(|| other.to_string(), RawField::plain_text))
+            }
         }
     }
 

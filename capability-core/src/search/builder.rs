@@ -84,7 +84,8 @@ impl SegmentBuilder {
     fn add_posting(&mut self, term: Term, weight: u8) {
         let number = self.terms.len() as u32;
         let doc = self.attributes.len() as u16;
-        let stats = self.terms.entry(term).or_insert(TermStats { number, documents: 0, last_doc: 0 });
+        let stats =
+            self.terms.entry(term).or_insert(TermStats { number, documents: 0, last_doc: 0 });
         if stats.last_doc != doc {
             stats.documents += 1;
             stats.last_doc = doc;
@@ -98,8 +99,8 @@ impl SegmentBuilder {
         order.sort_by_key(|pushed| (self.titles.get(*pushed), self.names.get(*pushed)));
         let mut doc_numbers = vec![0; order.len()];
         for (doc, pushed) in order.iter().enumerate() {
- doc_numbers[*pushed] = doc as u16;
-}
+            doc_numbers[*pushed] = doc as u16;
+        }
 
         let mut segment = Segment {
             names: order.iter().map(|pushed| self.names.get(*pushed)).collect(),
@@ -114,7 +115,7 @@ impl SegmentBuilder {
             let start = pushed.checked_sub(1).map_or(0, |before| self.ends[before]);
             for posting in &self.postings[start..self.ends[pushed]] {
                 let cursor = &mut cursors[(posting >> 8) as usize];
-let weight = *posting as u8;
+                let weight = *posting as u8;
                 if let Some((_, column)) = segment.columns.get_mut(!*cursor as usize) {
                     column.weights[doc] = weight;
                 } else {
@@ -124,8 +125,8 @@ let weight = *posting as u8;
             }
         }
         for (_, column) in &mut segment.columns {
-column.present = DocSet::of_nonzero(&column.weights);
-}
+            column.present = DocSet::of_nonzero(&column.weights);
+        }
         (segment, doc_numbers)
     }
 
@@ -146,7 +147,7 @@ column.present = DocSet::of_nonzero(&column.weights);
         let mut listed = 0;
         for slot in &mut segment.terms {
             let term = Term(*slot >> OFFSET_BITS);
-let number = *slot as usize % (1 << OFFSET_BITS);
+            let number = *slot as usize % (1 << OFFSET_BITS);
             segment.directory[bucket_of(term, buckets) + 1] += 1;
             *slot = term.0 << OFFSET_BITS | u64::from(listed);
             let count = counts[number];
@@ -161,8 +162,8 @@ let number = *slot as usize % (1 << OFFSET_BITS);
         }
         segment.terms.push(listed.into());
         for bucket in 1..=buckets {
-segment.directory[bucket] += segment.directory[bucket - 1];
-}
+            segment.directory[bucket] += segment.directory[bucket - 1];
+        }
         segment.lists = vec![Posting::default(); listed as usize];
         cursors
     }

@@ -3,8 +3,8 @@
 use std::fmt;
 use std::sync::Arc;
 
-use super::doc_set::DocSet;
 use super::builder::SegmentBuilder;
+use super::doc_set::DocSet;
 use super::document::Document;
 use super::segment::Segment;
 
@@ -58,8 +58,8 @@ impl Collection {
         let narrow = |part: &Part| {
             let mut visible = DocSet::none(part.segment.len());
             for doc in part.visible.iter() {
-visible.set(doc, shows(part.segment.name(doc)));
-}
+                visible.set(doc, shows(part.segment.name(doc)));
+            }
             Part { segment: part.segment.clone(), visible: Arc::new(visible) }
         };
         Selection { parts: self.0.parts.iter().map(narrow).collect() }

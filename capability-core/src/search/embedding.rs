@@ -125,7 +125,7 @@ fn dot(a: &[i16], b: &[i8]) -> i32 {
         a.iter().zip(b).map(|(a, b)| i32::from(*a) * i32::from(*b)).sum::<i32>()
     };
     let (a, a_rest) = a.as_chunks::<LANES>();
-let (b, b_rest) = b.as_chunks::<LANES>();
+    let (b, b_rest) = b.as_chunks::<LANES>();
     a.iter().zip(b).map(|(a, b)| products(a, b)).sum::<i32>() + products(a_rest, b_rest)
 }
 
@@ -149,7 +149,8 @@ mod tests {
         let product = |a: &[f32], b: &[f32]| a.iter().zip(b).map(|(a, b)| a * b).sum::<f32>();
         let exact = product(&a, &b) / (product(&a, &a) * product(&b, &b)).sqrt();
         let stored = Embedding::from_bytes(&Embedding::new(&b).unwrap().to_bytes()).unwrap();
-        let cosine = QueryVector::new(&Embedding::new(&a).unwrap()).cosine(stored.borrowed()).unwrap();
+        let cosine =
+            QueryVector::new(&Embedding::new(&a).unwrap()).cosine(stored.borrowed()).unwrap();
         assert!((cosine - exact).abs() < 0.005, "{cosine} against {exact}");
     }
 

@@ -5,9 +5,9 @@ use std::sync::{Arc, Weak};
 
 use foldhash::{HashMap, HashSet};
 
-use super::doc_set::DocSet;
 use super::collection::{Part, Selection};
-use super::embedding::{EmbeddingRef, Embedding, Passage};
+use super::doc_set::DocSet;
+use super::embedding::{Embedding, EmbeddingRef, Passage};
 use super::rank::visible_parts;
 use super::segment::Segment;
 use crate::Digest;
@@ -143,7 +143,7 @@ impl Arena {
     fn add(&mut self, digest: Digest, vector: EmbeddingRef) -> Location {
         *self.locations.entry(digest).or_insert_with(|| {
             let start = self.values.len();
-let dimensions = vector.values.len() as u32;
+            let dimensions = vector.values.len() as u32;
             self.values.extend_from_slice(vector.values);
             Location { start, dimensions, inverse_length: vector.inverse_length }
         })
@@ -177,7 +177,9 @@ impl Table {
 
 impl fmt::Debug for Embeddings {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Embeddings").field("len", &self.arena.locations.len()).finish_non_exhaustive()
+        f.debug_struct("Embeddings")
+            .field("len", &self.arena.locations.len())
+            .finish_non_exhaustive()
     }
 }
 

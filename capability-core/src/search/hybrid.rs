@@ -1,6 +1,5 @@
 //! One ranking by words and by meaning.
 
-use super::top_k::TopK;
 use super::collection::Selection;
 use super::embedding::{Embedding, QueryVector};
 use super::embeddings::Embeddings;
@@ -8,6 +7,7 @@ use super::plan::Plan;
 use super::query::{ExactMatch, Query};
 use super::rank::{Hit, hits, visible_parts};
 use super::scorer::Scorer;
+use super::top_k::TopK;
 
 /// Similarity adds a bonus worth at most this many rare matching words. So words decide the order
 /// when many of them match, and similarity decides when few do.
@@ -38,17 +38,21 @@ pub fn rank_hybrid(
 ) -> Vec<Hit> {
     let parts = visible_parts(selections);
     let query = Query::parse(query);
-let query_vector = QueryVector::new(vector);
+    let query_vector = QueryVector::new(vector);
     let plan = Plan::new(&query, &parts);
     let scorer = |(index, &(selection, part))| Scorer { selection, part, lists: plan.lists(index) };
     let scorers: Vec<_> = parts.iter().enumerate().map(scorer).collect();
     let gather = |scorer: &Scorer| -> Vec<Candidate> {
         let part = scorer.part;
-let mut word_score = vec![0; part.segment.len()];
+        let mut word_score = vec![0; part.segment.len()];
         scorer.lists.iter().for_each(|lists| scorer.add(lists, &mut word_score));
         let vector_of = embeddings.of(part);
         let cosine = |doc| query_vector.cosine(vector_of(doc)?);
-        let of = |doc: u16| Candidate { doc, word_score: word_score[usize::from(doc)], cosine: cosine(doc) };
+        let of = |doc: u16| Candidate {
+            doc,
+            word_score: word_score[usize::from(doc)],
+            cosine: cosine(doc),
+        };
         part.visible.iter().map(of).collect()
     };
     let candidates: Vec<_> = scorers.iter().map(gather).collect();
@@ -61,7 +65,8 @@ let mut word_score = vec![0; part.segment.len()];
         for candidate in candidates {
             let exact_match = exact_matches.binary_search_by(|(doc, _)| candidate.doc.cmp(doc));
             let exact_match = exact_match.map_or(ExactMatch::None, |at| exact_matches[at].1);
-            let score = candidate.word_score + (scale.similarity(candidate) * max_bonus as f32) as u32;
+            let score =
+                candidate.word_score + (scale.similarity(candidate) * max_bonus as f32) as u32;
             if score >= best.min_score() || exact_match != ExactMatch::None {
                 best.offer(scorer.scored(candidate.doc, exact_match, score));
             }
@@ -80,13 +85,13 @@ struct Scale {
 impl Scale {
     fn of<'a>(all: impl Iterator<Item = &'a Candidate>) -> Self {
         let mut max_word_score = 1;
-let mut farthest = 1.0_f32;
-let mut nearest = -1.0_f32;
+        let mut farthest = 1.0_f32;
+        let mut nearest = -1.0_f32;
         for candidate in all {
             max_word_score = max_word_score.max(candidate.word_score);
             if let Some(cosine) = candidate.cosine {
                 farthest = farthest.min(cosine);
-nearest = nearest.max(cosine);
+                nearest = nearest.max(cosine);
             }
         }
         let spread = (nearest - farthest).max(MIN_SPREAD);

@@ -51,17 +51,17 @@ impl LexiconBuilder {
         order.sort_unstable_by_key(|number| words.get(*number));
         let mut ranks = vec![0; order.len()];
         for (rank, number) in order.iter().enumerate() {
-ranks[*number] = rank;
-}
+            ranks[*number] = rank;
+        }
         let words: Strings = order.iter().map(|number| words.get(*number)).collect();
 
         let mut starts = vec![0_u32; order.len() + 1];
         for (word, _) in &occurrences {
-starts[ranks[*word as usize]] += 1;
-}
+            starts[ranks[*word as usize]] += 1;
+        }
         for rank in 1..starts.len() {
-starts[rank] += starts[rank - 1];
-}
+            starts[rank] += starts[rank - 1];
+        }
         let mut docs = vec![0; occurrences.len()];
         for (word, doc) in occurrences {
             let start = &mut starts[ranks[word as usize]];
@@ -118,8 +118,9 @@ impl Lexicon {
 
     fn ending_with(&self, suffix: &str) -> &[(u32, u32)] {
         let word = |(number, _): &(u32, u32)| self.words.get(*number as usize);
-        let first =
-            self.backwards.partition_point(|entry| word(entry).bytes().rev().lt(suffix.bytes().rev()));
+        let first = self
+            .backwards
+            .partition_point(|entry| word(entry).bytes().rev().lt(suffix.bytes().rev()));
         let rest = &self.backwards[first..];
         &rest[..rest.partition_point(|entry| word(entry).ends_with(suffix))]
     }

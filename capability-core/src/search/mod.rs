@@ -19,11 +19,10 @@
 //! assert_eq!(hits[0].name, "bookRoom");
 //! ```
 
-mod top_k;
-mod doc_set;
 mod builder;
 mod catalog;
 mod collection;
+mod doc_set;
 mod document;
 mod embedding;
 mod embeddings;
@@ -39,6 +38,7 @@ mod strings;
 mod term;
 #[cfg(test)]
 mod tests;
+mod top_k;
 mod vector;
 mod words;
 

@@ -60,7 +60,10 @@ impl<'a> Plan<'a> {
         let mut corrected = Vec::new();
         if plan.terms == 0 || query.words.len() <= MAX_TERMS_TO_CORRECT {
             unknown.sort_unstable();
-            let typed = unknown.iter().take(MAX_WORDS_CORRECTED).map(|spelling| query.spellings.get(*spelling));
+            let typed = unknown
+                .iter()
+                .take(MAX_WORDS_CORRECTED)
+                .map(|spelling| query.spellings.get(*spelling));
             corrected.extend(typed.flat_map(|typed| corrections(typed, parts)));
             corrected.sort_unstable();
             corrected.dedup();
@@ -99,7 +102,8 @@ impl<'a> Plan<'a> {
         let visible = |list: &TermPostings| &*self.parts[list.part].1.visible;
         let counted = lists.iter().filter(|list| !list.body_only);
         let doc_frequency = counted.map(|list| list.postings.count(visible(list))).sum();
-        let is_known = doc_frequency > 0 || lists.iter().any(|list| list.postings.any(visible(list)));
+        let is_known =
+            doc_frequency > 0 || lists.iter().any(|list| list.postings.any(visible(list)));
         if !is_known || self.terms == MAX_TERMS {
             self.lists.truncate(first);
             return false;

@@ -48,8 +48,12 @@ impl Postings<'_> {
     pub(super) fn count(self, visible: &DocSet) -> usize {
         match self {
             _ if visible.is_full() => self.len(),
-            Self::List(list) => list.iter().map(|posting| usize::from(visible.contains(posting.doc()))).sum(),
-            Self::Column(column) => column.intersection(visible).map(|word| word.count_ones() as usize).sum(),
+            Self::List(list) => {
+                list.iter().map(|posting| usize::from(visible.contains(posting.doc()))).sum()
+            }
+            Self::Column(column) => {
+                column.intersection(visible).map(|word| word.count_ones() as usize).sum()
+            }
         }
     }
 
@@ -75,7 +79,9 @@ impl Postings<'_> {
     #[inline]
     pub(super) fn for_each(self, visible: &DocSet, mut visit: impl FnMut(u16, u8)) {
         match self {
-            Self::List(list) => list.iter().for_each(|posting| visit(posting.doc(), posting.weight)),
+            Self::List(list) => {
+                list.iter().for_each(|posting| visit(posting.doc(), posting.weight))
+            }
             Self::Column(column) => {
                 for (at, word) in column.intersection(visible).enumerate() {
                     set_bits(word, at).for_each(|doc| visit(doc, column.weights[usize::from(doc)]));
@@ -108,7 +114,8 @@ impl Column {
 /// that part saves most cache misses.
 fn interpolated_window(list: &[Posting], doc: u16) -> Option<&[Posting]> {
     let guess = usize::from(doc) * list.len() / (usize::from(list.last()?.doc()) + 1);
-    let near = list.get(guess.saturating_sub(WINDOW_RADIUS)..list.len().min(guess + WINDOW_RADIUS))?;
+    let near =
+        list.get(guess.saturating_sub(WINDOW_RADIUS)..list.len().min(guess + WINDOW_RADIUS))?;
     (near.first()?.doc()..=near.last()?.doc()).contains(&doc).then_some(near)
 }
 

@@ -1,10 +1,10 @@
 //! One ranking over the selections of every source.
 
-use super::top_k::{TopK, Scored};
 use super::collection::{Part, Selection};
 use super::plan::Plan;
 use super::query::Query;
 use super::scorer::Scorer;
+use super::top_k::{Scored, TopK};
 
 /// A document that matches a query.
 #[derive(Debug, Clone, PartialEq)]
@@ -37,14 +37,16 @@ pub fn rank(query: &str, selections: &[Selection], limit: usize) -> Vec<Hit> {
 
 pub(super) fn visible_parts(selections: &[Selection]) -> Vec<(usize, &Part)> {
     let numbered = selections.iter().enumerate();
-    let parts = numbered.flat_map(|(index, selection)| selection.parts.iter().map(move |part| (index, part)));
+    let parts = numbered
+        .flat_map(|(index, selection)| selection.parts.iter().map(move |part| (index, part)));
     parts.filter(|(_, part)| part.visible.count() > 0).collect()
 }
 
 /// Scores become fractions of `score_bound`, rounded up to four places because digits cost tokens.
 pub(super) fn hits(best: TopK<'_>, score_bound: u64) -> Vec<Hit> {
     let hit = |scored: Scored<'_>| {
-        let points = scored.exact_match as u64 * 10_000 + (u64::from(scored.score) * 9_999).div_ceil(score_bound);
+        let points = scored.exact_match as u64 * 10_000
+            + (u64::from(scored.score) * 9_999).div_ceil(score_bound);
         let name = scored.segment.name(scored.doc).to_owned();
         Hit { selection: scored.selection, name, score: points as f64 / 10_000.0 }
     };

@@ -3,11 +3,11 @@
 //! As in the MaxScore algorithm, long lists with low weights are not read. Only the documents that
 //! could still reach the top are looked up in them.
 
-use super::top_k::{TopK, Scored};
-use super::doc_set::set_bits;
 use super::collection::Part;
+use super::doc_set::set_bits;
 use super::plan::TermPostings;
 use super::query::{ExactMatch, Query};
+use super::top_k::{Scored, TopK};
 use super::vector::MAX_BODY_ONLY_WEIGHT;
 
 /// Scores are tested this many at a time, which the compiler turns into vector instructions.
@@ -28,7 +28,7 @@ impl<'a> Scorer<'a, '_> {
     /// `scores` is a scratch buffer, and holds only zeros before and after.
     pub(super) fn offer_best(&self, query: &Query, scores: &mut Vec<u32>, best: &mut TopK<'a>) {
         let [read, mut skipped] = self.lists;
-let visible = &*self.part.visible;
+        let visible = &*self.part.visible;
         for (doc, exact_match) in self.exact_matches(query) {
             best.offer(self.scored(doc, exact_match, score_of(read, doc) + score_of(skipped, doc)));
         }
@@ -67,13 +67,13 @@ let visible = &*self.part.visible;
     /// The visible exact matches, each at its highest level, in descending order of document.
     pub(super) fn exact_matches(&self, query: &Query) -> Vec<(u16, ExactMatch)> {
         let Part { segment, visible } = self.part;
-let mut matches = Vec::new();
+        let mut matches = Vec::new();
         for (term, exact_match) in &query.exact_terms {
             if let [Some(postings), _] = segment.postings(*term) {
                 postings.for_each(visible, |doc, _| {
                     if visible.contains(doc) {
-matches.push((doc, *exact_match));
-}
+                        matches.push((doc, *exact_match));
+                    }
                 });
             }
         }
@@ -103,7 +103,11 @@ struct Collector<'f, 'a> {
 }
 
 impl<'f, 'a> Collector<'f, 'a> {
-    fn new(scorer: &'f Scorer<'a, 'f>, skipped: &'f [TermPostings<'a>], best: &'f mut TopK<'a>) -> Self {
+    fn new(
+        scorer: &'f Scorer<'a, 'f>,
+        skipped: &'f [TermPostings<'a>],
+        best: &'f mut TopK<'a>,
+    ) -> Self {
         let max_skipped_score =
             skipped.iter().map(|list| u32::from(list.idf) * u32::from(MAX_BODY_ONLY_WEIGHT)).sum();
         let needed = best.min_score().saturating_sub(max_skipped_score).max(1);
@@ -141,8 +145,8 @@ impl<'f, 'a> Collector<'f, 'a> {
                     .enumerate()
                     .fold(0, |bits, (lane, score)| bits | u32::from(*score >= needed) << lane);
                 // Two chunks of lanes share one word of the bitmap.
-let candidates = u64::from(high) << (at % 2 * LANES) & visible[at / 2];
-for doc in set_bits(candidates, at / 2) {
+                let candidates = u64::from(high) << (at % 2 * LANES) & visible[at / 2];
+                for doc in set_bits(candidates, at / 2) {
                     self.consider(doc, lanes[usize::from(doc) % LANES]);
                 }
             }

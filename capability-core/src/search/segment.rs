@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::document::{Origin, Attributes};
+use super::document::{Attributes, Origin};
 use super::lexicon::Lexicon;
 use super::postings::{Column, Posting, Postings};
 use super::strings::Strings;
@@ -92,7 +92,8 @@ impl Segment {
     }
 
     pub(super) fn bytes(&self) -> usize {
-        let documents = self.names.bytes() + self.titles.bytes() + size_of_val(&self.attributes[..]);
+        let documents =
+            self.names.bytes() + self.titles.bytes() + size_of_val(&self.attributes[..]);
         let dictionary = self.terms.len() * 8 + self.directory.len() * 4 + self.lexicon.bytes();
         documents + dictionary + self.lists.len() * 3 + self.columns.len() * self.len() * 9 / 8
     }

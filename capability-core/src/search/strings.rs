@@ -31,10 +31,10 @@ impl Strings {
         while low < high {
             let middle = low.midpoint(high);
             if passes(self.get(middle)) {
-low = middle + 1;
-} else {
-high = middle;
-}
+                low = middle + 1;
+            } else {
+                high = middle;
+            }
         }
         low
     }

@@ -108,9 +108,11 @@ impl Word {
         start.copy_from_slice(word.as_bytes());
         let wide = u128::from_le_bytes(key);
         let mixed = (wide as u64 ^ (wide >> 61) as u64).wrapping_mul(0x9e37_79b9_7f4a_7c15);
-        STEM_CACHE.with_borrow_mut(|cache| match &mut cache[(mixed >> (64 - CACHE_BITS)) as usize] {
-            Some((known, found)) if *known == key => *found,
-            slot => slot.insert((key, Self::stem(word))).1,
+        STEM_CACHE.with_borrow_mut(|cache| {
+            match &mut cache[(mixed >> (64 - CACHE_BITS)) as usize] {
+                Some((known, found)) if *known == key => *found,
+                slot => slot.insert((key, Self::stem(word))).1,
+            }
         })
     }
 

@@ -36,7 +36,12 @@ impl Scored<'_> {
     fn is_duplicate_of(&self, other: &Self) -> bool {
         fn fields(object: &Object) -> impl Eq {
             let Object { kind, title, description, content, .. } = object;
-            (content.as_ref().map(|content| (&content.digest, &content.files)), kind, title, description)
+            (
+                content.as_ref().map(|content| (&content.digest, &content.files)),
+                kind,
+                title,
+                description,
+            )
         }
         let is_same_document = self.doc == other.doc
             && std::ptr::eq(self.segment, other.segment)
@@ -87,7 +92,8 @@ impl<'a> TopK<'a> {
         }
         self.kept.insert(place, scored);
         if let Some(worst) = self.kept.get(self.limit - 1) {
-            self.min_score = if worst.exact_match == ExactMatch::None { worst.score } else { u32::MAX };
+            self.min_score =
+                if worst.exact_match == ExactMatch::None { worst.score } else { u32::MAX };
         }
     }
 

@@ -49,7 +49,7 @@ impl TermVector {
         let mut counts: HashMap<Term, [u32; 3]> = HashMap::default();
         counts.reserve((title.len() + description.len() + body.len()).min(1 << 16) / 16);
         let mut lengths = [0_u32; 3];
-let mut title_terms = 0_u32;
+        let mut title_terms = 0_u32;
         let mut spellings = Vec::new();
         for (field, text) in [title, description, body].into_iter().enumerate() {
             words::split(text, |spelling, _| {
@@ -72,7 +72,8 @@ let mut title_terms = 0_u32;
         let coverage = TITLE_COVERAGE / f64::from(title_terms.max(1));
         let weigh = |(term, counts): (Term, [u32; 3])| {
             let [in_title, in_description, in_body] = counts.map(f64::from);
-            let count = in_title * per_title + in_description * per_description + in_body * per_body;
+            let count =
+                in_title * per_title + in_description * per_description + in_body * per_body;
             let weight = count / (count + SATURATION) + if in_title > 0.0 { coverage } else { 0.0 };
             let weight = ((weight * FULL_WEIGHT).round() as u8).max(1);
             if in_title + in_description > 0.0 {

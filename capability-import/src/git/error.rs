@@ -61,11 +61,43 @@ impl From<Denied> for GitError {
 }
 
 impl GitError {
+    /// A stable name for the reason.
+    pub fn code(&self) -> &'static str {
+        match self {
+            Self::InvalidSource => "invalid_source",
+            Self::NeedsToken => "needs_token",
+            Self::TokenRefused => "token_refused",
+            Self::PlainHttp => "plain_http",
+            Self::NotHttps => "not_https",
+            Self::PrivateAddress => "private_address",
+            Self::ReservedAddress => "reserved_address",
+            Self::Redirected => "redirected",
+            Self::UnknownRef(_) => "unknown_ref",
+            Self::Empty => "empty_repository",
+            Self::TooLarge(_) => "limit_exceeded",
+            Self::TimedOut(_) => "fetch_timed_out",
+            Self::Transfer(_) => "fetch_failed",
+        }
+    }
+
+    /// The HTTP status to answer with.
+    pub fn status(&self) -> u16 {
+        match self {
+            Self::InvalidSource | Self::PlainHttp => 400,
+            Self::NotHttps | Self::PrivateAddress | Self::ReservedAddress => 403,
+            Self::UnknownRef(_) => 404,
+            Self::TooLarge(_) => 413,
+            Self::NeedsToken | Self::TokenRefused | Self::Empty => 422,
+            Self::Redirected | Self::Transfer(_) => 502,
+            Self::TimedOut(_) => 504,
+        }
+    }
+
     /// Keeps every cause, since gix's outermost message seldom says what happened.
     pub(super) fn transfer(error: impl Into<Box<dyn std::error::Error + Send + Sync>>) -> Self {
         let error = error.into();
         let chain =
-            std::iter::successors(Some(&*error as &dyn std::error::Error), |it| it.source());
+            std::iter::successors(Some(&*error as &dyn std::error::Error), |error| error.source());
         let mut causes: Vec<_> = chain.map(ToString::to_string).collect();
         causes.dedup();
         Self::Transfer(causes.join(": ").replace(char::is_control, " "))

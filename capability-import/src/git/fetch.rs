@@ -116,7 +116,7 @@ impl GitFetch {
         let stop = Arc::new(AtomicBool::new(false));
         let options = transfer::options(self.max_bytes);
         let for_host = self.credentials.iter().find(|(host, _)| host == source.host());
-        let credentials = source.credentials.clone().or(for_host.map(|(_, it)| it.clone()));
+        let credentials = source.credentials.clone().or(for_host.map(|(_, login)| login.clone()));
 
         // On a thread of its own, so that a stalled server cannot hold the caller past the deadline.
         let (sender, receiver) = mpsc::channel();

@@ -58,7 +58,10 @@ pub(super) fn run(
                     other => other,
                 },
             )?;
-            repository.find_reference(FETCHED).ok().and_then(|it| Some(it.try_id()?.detach()))
+            repository
+                .find_reference(FETCHED)
+                .ok()
+                .and_then(|reference| Some(reference.try_id()?.detach()))
         }
         Wanted::Prefix(digits) => {
             server.fetch(&ALL_REFS, Shallow::NoChange, stop)?;
@@ -100,7 +103,11 @@ impl Server<'_> {
             self.connect(&remote)?.ref_map(Discard, ref_map::Options::default())
         };
         let (listed, _) = list().map_err(|error| self.explain(error))?;
-        let born = listed.remote_refs.iter().map(|it| it.unpack()).filter(|it| it.1.is_some());
+        let born = listed
+            .remote_refs
+            .iter()
+            .map(|reference| reference.unpack())
+            .filter(|reference| reference.1.is_some());
         Ok(born.map(|(name, ..)| name.to_string()).collect())
     }
 

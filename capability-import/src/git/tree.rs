@@ -36,7 +36,7 @@ impl GitTree {
         revision: Revision,
     ) -> Result<Self, GitError> {
         let repository = gix::open_opts(folder.path(), options).map_err(GitError::transfer)?;
-        let root = repository.find_commit(commit).and_then(|it| Ok(it.tree()?.id));
+        let root = repository.find_commit(commit).and_then(|commit| Ok(commit.tree()?.id));
         Ok(Self {
             root: root.map_err(GitError::transfer)?,
             repository,
@@ -75,7 +75,9 @@ impl GitTree {
         let root = self.repository.find_tree(self.root).map_err(io::Error::other)?;
         let entry = root.lookup_entry(path.split('/')).map_err(io::Error::other)?;
         let entry =
-            entry.filter(|it| if is_folder { it.mode().is_tree() } else { it.mode().is_blob() });
+            entry.filter(
+                |entry| if is_folder { entry.mode().is_tree() } else { entry.mode().is_blob() },
+            );
         entry.map(|entry| entry.object_id()).ok_or_else(|| {
             let kind = if is_folder { "folder" } else { "file" };
             io::Error::new(io::ErrorKind::NotFound, format!("the commit has no {kind} {path:?}"))

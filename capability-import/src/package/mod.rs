@@ -44,6 +44,22 @@ pub enum PackageError {
     NotBare,
 }
 
+impl PackageError {
+    /// A stable name for the reason.
+    pub fn code(&self) -> &'static str {
+        match self {
+            Self::InvalidUrl => "invalid_url",
+            Self::PlainHttp => "plain_http",
+            Self::NotBare => "url_not_bare",
+        }
+    }
+
+    /// The HTTP status to answer with.
+    pub fn status(&self) -> u16 {
+        400
+    }
+}
+
 impl ConnectPackage {
     /// A package for the MCP endpoint at `url`.
     ///

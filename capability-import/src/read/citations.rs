@@ -7,7 +7,8 @@ use capability_core::internal::markdown_links;
 use percent_encoding::percent_decode_str;
 
 use super::paths::{inside, join, parent, resolve};
-use super::reading::{Reading, some_of};
+use super::reading::Reading;
+use crate::wording::some_of;
 
 impl Reading<'_> {
     /// The files of the plugin that a text mentions, in a Markdown link or as a bare path.

@@ -90,7 +90,7 @@ fn parse(path: &str, bytes: io::Result<Vec<u8>>) -> io::Result<Gitignore> {
         Err(cause) => return Err(io::Error::new(cause.kind(), format!("{path}: {cause}"))),
     };
     let mut builder = GitignoreBuilder::new(".");
-    for line in String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}').lines() {
+    for line in encoding_rs::UTF_8.decode_with_bom_removal(&bytes).0.lines() {
         // As in git, a malformed pattern matches nothing.
         builder.add_line(None, line).ok();
     }

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::ignored::IgnoreRules;
 use super::paths::{SKILL_FILE, file_name, folders_above, inside, resolve, shown};
-use crate::{Entry, EntryKind, FileTree, ImportError, Limits};
+use crate::{Entry, EntryKind, FileTree, ImportError, Limits, SourceLimit};
 
 const MAX_PATH_BYTES: usize = 4096;
 
@@ -16,7 +16,7 @@ pub(super) struct Listing {
     /// The files that git ignores. They are not among the entries.
     ignored: BTreeSet<String>,
     /// The outermost files and folders that git ignores.
-    pub(super) ignored_tops: BTreeSet<String>,
+    pub(super) ignored_roots: BTreeSet<String>,
 }
 
 impl Listing {
@@ -27,9 +27,11 @@ impl Listing {
     ) -> Result<Self, ImportError> {
         let unreadable = |cause| ImportError::Unreadable { path: shown(under), cause };
         let listed = tree.list(under, limits.source_files).map_err(unreadable)?;
-        if listed.iter().filter(|it| it.kind != EntryKind::Folder).count() > limits.source_files {
+        if listed.iter().filter(|entry| entry.kind != EntryKind::Folder).count()
+            > limits.source_files
+        {
             return Err(ImportError::LimitExceeded {
-                limit: format!("{} files", limits.source_files),
+                limit: SourceLimit::Files(limits.source_files),
             });
         }
         let mut listing = Self::default();
@@ -43,7 +45,7 @@ impl Listing {
         for entry in plain {
             let top = has_rules.then(|| outermost_ignored(&rules, under, &entry)).flatten();
             if let Some(top) = top {
-                listing.ignored_tops.insert(top.to_owned());
+                listing.ignored_roots.insert(top.to_owned());
                 listing.ignored.extend((entry.kind != EntryKind::Folder).then_some(entry.path));
             } else {
                 listing.entries.insert(entry.path, entry.kind);
@@ -101,8 +103,9 @@ impl Listing {
 
     /// The files of this name in a folder's immediate children.
     pub(super) fn in_children(&self, folder: &str, name: &str) -> Vec<&str> {
-        let named =
-            |path: &&str| inside(folder, path).split_once('/').is_some_and(|(_, it)| it == name);
+        let named = |path: &&str| {
+            inside(folder, path).split_once('/').is_some_and(|(_, rest)| rest == name)
+        };
         self.files(folder).filter(named).collect()
     }
 

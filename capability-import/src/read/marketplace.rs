@@ -6,9 +6,10 @@ use capability_core::import::{Code, ExternalPlugin, Severity};
 use serde_json::Value;
 use url::Url;
 
-use super::manifests::{Candidate, is_usable_name};
+use super::candidate::{Candidate, is_usable_name};
 use super::paths::{join, resolve};
-use super::reading::{Document, Fault, Reading};
+use super::problem::Problem;
+use super::reading::{Document, Reading};
 
 pub(super) const MANIFEST: &str = ".claude-plugin/marketplace.json";
 
@@ -19,10 +20,10 @@ pub(super) struct Marketplace {
     pub(super) local: Vec<Candidate>,
     pub(super) external: Vec<(ExternalPlugin, Document)>,
     /// Entries that cannot be used, by name where they have one.
-    pub(super) faults: Vec<(Option<String>, Fault)>,
+    pub(super) problems: Vec<(Option<String>, Problem)>,
 }
 
-enum Place {
+enum EntrySource {
     Local(String),
     External(ExternalPlugin),
 }
@@ -36,11 +37,11 @@ impl Reading<'_> {
         }
         let read =
             self.document(&path, Code::InvalidManifest).and_then(|file| self.entries(root, &file));
-        read.map_err(|fault| self.note(Severity::Rejected, &path, fault)).ok()
+        read.map_err(|problem| self.note(Severity::Rejected, &path, problem)).ok()
     }
 
-    fn entries(&self, root: &str, file: &Document) -> Result<Marketplace, Fault> {
-        let invalid = |message: &str| Fault::new(Code::InvalidManifest, message);
+    fn entries(&self, root: &str, file: &Document) -> Result<Marketplace, Problem> {
+        let invalid = |message: &str| Problem::new(Code::InvalidManifest, message);
         let entries = file.json.get("plugins").and_then(Value::as_array);
         let entries = entries
             .ok_or_else(|| invalid("`plugins` must be a list").at(file.line_of("plugins")))?;
@@ -52,49 +53,59 @@ impl Reading<'_> {
                 .collect(),
             ..Marketplace::default()
         };
-        let base = file.json.get("metadata").and_then(|it| it["pluginRoot"].as_str());
-        for (entry, line) in entries
-            .iter()
-            .zip(entry_lines(&file.text).into_iter().map(Some).chain(std::iter::repeat(None)))
-        {
+        let base = file.json.get("metadata").and_then(|metadata| metadata["pluginRoot"].as_str());
+        let mut lines = entry_lines(&file.text).into_iter();
+        for entry in entries {
+            let line = lines.next();
             let json = entry.as_object().cloned().unwrap_or_default();
             let entry = Document { path: file.path.clone(), text: String::new(), json };
             let Some(name) =
                 entry.string("name").filter(|name| is_usable_name(name)).map(str::to_owned)
             else {
-                marketplace.faults.push((None, invalid("an entry has no usable `name`").at(line)));
+                marketplace
+                    .problems
+                    .push((None, invalid("an entry has no usable `name`").at(line)));
                 continue;
             };
             // A name that is in use again is no longer a former one.
             marketplace.renames.remove(&name);
-            match self.place(root, base, entry.json.get("source").unwrap_or(&Value::Null)) {
-                Ok(Place::Local(folder)) => marketplace.local.push(Candidate {
+            match self.entry_source(root, base, entry.json.get("source").unwrap_or(&Value::Null)) {
+                Ok(EntrySource::Local(folder)) => marketplace.local.push(Candidate {
                     picks_skills: folder == root && entry.json.contains_key("skills"),
                     root: folder,
                     entry: Some(entry),
                     ..Candidate::default()
                 }),
-                Ok(Place::External(mut external)) => {
+                Ok(EntrySource::External(mut external)) => {
                     external.name = name;
                     marketplace.external.push((external, entry));
                 }
-                Err(fault) => {
-                    let message = format!("the source of {name:?} {}", fault.message);
-                    marketplace.faults.push((Some(name), Fault::new(fault.code, message).at(line)));
+                Err(problem) => {
+                    let message = format!("the source of {name:?} {}", problem.message);
+                    marketplace
+                        .problems
+                        .push((Some(name), Problem::new(problem.code, message).at(line)));
                 }
             }
         }
         Ok(marketplace)
     }
 
-    fn place(&self, root: &str, base: Option<&str>, source: &Value) -> Result<Place, Fault> {
-        let Some(path) = source.as_str() else { return external(source).map(Place::External) };
-        let escapes = || Fault::new(Code::PathEscapes, "is outside the marketplace");
+    fn entry_source(
+        &self,
+        root: &str,
+        base: Option<&str>,
+        source: &Value,
+    ) -> Result<EntrySource, Problem> {
+        let Some(path) = source.as_str() else {
+            return external(source).map(EntrySource::External);
+        };
+        let escapes = || Problem::new(Code::PathEscapes, "is outside the marketplace");
         let plain = join(root, &resolve("", path).ok_or_else(escapes)?);
         let based =
-            base.and_then(|base| resolve(&resolve("", base)?, path)).map(|it| join(root, &it));
+            base.and_then(|base| resolve(&resolve("", base)?, path)).map(|path| join(root, &path));
         if self.listing.is_link(&plain) {
-            return Err(Fault::new(
+            return Err(Problem::new(
                 Code::PathEscapes,
                 "is a link or submodule, which is not followed",
             ));
@@ -102,9 +113,9 @@ impl Reading<'_> {
         // `pluginRoot` is meant for bare names, but is also published with `./name`.
         let places =
             if path.starts_with('.') { [Some(plain), based] } else { [based, Some(plain)] };
-        let found = places.into_iter().flatten().find(|it| self.listing.is_folder(it));
-        found.map(Place::Local).ok_or_else(|| {
-            Fault::new(Code::MissingPath, format!("is {path:?}, and there is no such folder"))
+        let found = places.into_iter().flatten().find(|path| self.listing.is_folder(path));
+        found.map(EntrySource::Local).ok_or_else(|| {
+            Problem::new(Code::MissingPath, format!("is {path:?}, and there is no such folder"))
         })
     }
 }
@@ -116,9 +127,10 @@ fn entry_lines(text: &str) -> Vec<usize> {
         #[serde(borrow)]
         plugins: Vec<&'a serde_json::value::RawValue>,
     }
-    let entries = serde_json::from_str::<Entries>(text.trim_start_matches('\u{feff}'));
-    let (mut line, mut seen) = (1, 0);
-    let lines = entries.iter().flat_map(|it| &it.plugins).map(|entry| {
+    let entries = serde_json::from_str::<Entries>(capability_core::without_bom(text));
+    let mut line = 1;
+    let mut seen = 0;
+    let lines = entries.iter().flat_map(|parsed| &parsed.plugins).map(|entry| {
         let at = entry.get().as_ptr().addr() - text.as_ptr().addr();
         line += text[std::mem::replace(&mut seen, at)..at].matches('\n').count();
         line
@@ -126,15 +138,15 @@ fn entry_lines(text: &str) -> Vec<usize> {
     lines.collect()
 }
 
-fn external(source: &Value) -> Result<ExternalPlugin, Fault> {
-    let invalid = |message| Fault::new(Code::InvalidManifest, message);
+fn external(source: &Value) -> Result<ExternalPlugin, Problem> {
+    let invalid = |message| Problem::new(Code::InvalidManifest, message);
     let repository = match source["source"].as_str() {
         Some("github") => source["repo"].as_str(),
         Some("url" | "git" | "git-subdir") => source["url"].as_str(),
         Some(kind) => {
             let message =
                 format!("is of the kind {kind:?}; only folders and git repositories are imported");
-            return Err(Fault::new(Code::UnsupportedComponent, message));
+            return Err(Problem::new(Code::UnsupportedComponent, message));
         }
         None => None,
     };
@@ -149,7 +161,7 @@ fn external(source: &Value) -> Result<ExternalPlugin, Fault> {
     };
     let path = resolve("", source["path"].as_str().unwrap_or_default());
     external.path =
-        path.ok_or_else(|| Fault::new(Code::PathEscapes, "has a path outside its repository"))?;
+        path.ok_or_else(|| Problem::new(Code::PathEscapes, "has a path outside its repository"))?;
     external.reference = source["sha"].as_str().or(source["ref"].as_str()).map(str::to_owned);
     Ok(external)
 }

@@ -2,36 +2,21 @@
 
 use std::collections::BTreeSet;
 
-use capability_core::import::{Code, Diagnostic, Severity};
+use capability_core::import::{Code, Diagnostic, ExternalPlugin, Severity};
 use serde_json::{Map, Value};
 
 use super::listing::Listing;
+use super::problem::Problem;
 use super::withheld;
-use crate::limits::size;
-use crate::{FileTree, ImportError, Importer};
+use crate::opened::Opened;
+use crate::options::Options;
+use crate::wording::size;
+use crate::{FileTree, ImportError, Limits, SourceLimit};
 
-/// What a file counts against the source's bytes at least, since its record takes memory too.
+/// The least that a file counts toward the source's byte limit, since its record takes memory too.
 const RECORD_BYTES: u64 = 512;
 
 pub(super) type Json = Map<String, Value>;
-
-/// Why one file cannot be used. Whoever asked for it knows how much that costs.
-#[derive(Debug, Clone)]
-pub(super) struct Fault {
-    pub(super) code: Code,
-    pub(super) line: Option<usize>,
-    pub(super) message: String,
-}
-
-impl Fault {
-    pub(super) fn new(code: Code, message: impl Into<String>) -> Self {
-        Self { code, line: None, message: message.into() }
-    }
-
-    pub(super) fn at(self, line: Option<usize>) -> Self {
-        Self { line, ..self }
-    }
-}
 
 /// A JSON object with the text that it came from.
 #[derive(Debug, Clone, Default)]
@@ -61,9 +46,17 @@ impl Document {
     }
 }
 
-/// One pass over a tree.
+/// What reading takes from the importer.
+pub(crate) struct Settings<'a> {
+    pub(crate) options: &'a Options,
+    pub(crate) limits: Limits,
+    /// Fetches the repository that a marketplace entry names.
+    pub(crate) fetch_external: &'a dyn Fn(&ExternalPlugin) -> Result<Opened, ImportError>,
+}
+
+/// The state of one pass over a tree.
 pub(super) struct Reading<'a> {
-    pub(super) importer: &'a Importer,
+    pub(super) settings: &'a Settings<'a>,
     pub(super) listing: &'a Listing,
     pub(super) diagnostics: Vec<Diagnostic>,
     /// Every `SKILL.md` that a plugin has claimed, valid or not.
@@ -73,99 +66,108 @@ pub(super) struct Reading<'a> {
     /// The folders that marketplace entries pick their skills from.
     pub(super) picked: BTreeSet<String>,
     tree: &'a dyn FileTree,
-    pub(super) spent: u64,
-    /// The bytes of the files beside texts. They give way at the limit, so they are counted apart.
+    pub(super) bytes_read: u64,
+    /// The bytes of attached files. At the limit these are left out and the import goes on, so they
+    /// are counted apart from `bytes_read`.
     pub(super) stored: u64,
 }
 
 impl<'a> Reading<'a> {
     pub(super) fn new(
-        importer: &'a Importer,
+        settings: &'a Settings<'a>,
         tree: &'a dyn FileTree,
         listing: &'a Listing,
     ) -> Self {
         Self {
-            importer,
+            settings,
             listing,
             tree,
             diagnostics: Vec::new(),
             claimed: BTreeSet::new(),
             roots: BTreeSet::new(),
             picked: BTreeSet::new(),
-            spent: 0,
+            bytes_read: 0,
             stored: 0,
         }
     }
 
-    pub(super) fn note(&mut self, severity: Severity, path: &str, fault: Fault) {
-        let mut diagnostic = Diagnostic::new(severity, fault.code, path, fault.message);
-        diagnostic.line = fault.line;
-        self.spend(path.len() as u64);
+    pub(super) fn note(&mut self, severity: Severity, path: &str, problem: Problem) {
+        let mut diagnostic = Diagnostic::new(severity, problem.code, path, problem.message);
+        diagnostic.line = problem.line;
+        self.count_bytes(path.len() as u64);
         self.diagnostics.push(diagnostic);
     }
 
     pub(super) fn warn(&mut self, code: Code, path: &str, message: impl Into<String>) {
-        self.note(Severity::Warning, path, Fault::new(code, message));
+        self.note(Severity::Warning, path, Problem::new(code, message));
     }
 
     pub(super) fn skip(&mut self, code: Code, path: &str, message: impl Into<String>) {
-        self.note(Severity::Skipped, path, Fault::new(code, message));
+        self.note(Severity::Skipped, path, Problem::new(code, message));
     }
 
     /// Marketplace entries may share a folder, so a small tree can still ask for much.
-    pub(super) fn spend(&mut self, bytes: u64) {
-        self.spent = self.spent.saturating_add(bytes.max(RECORD_BYTES));
+    pub(super) fn count_bytes(&mut self, bytes: u64) {
+        self.bytes_read = self.bytes_read.saturating_add(bytes.max(RECORD_BYTES));
     }
 
     pub(super) fn check_budget(&self) -> Result<(), ImportError> {
-        let limit = self.importer.limits.source_bytes;
-        if self.spent > limit {
-            return Err(ImportError::LimitExceeded { limit: format!("{} to read", size(limit)) });
+        let limit = self.settings.limits.source_bytes;
+        if self.bytes_read > limit {
+            return Err(ImportError::LimitExceeded { limit: SourceLimit::Bytes(limit) });
         }
         Ok(())
     }
 
-    /// `code` is that of any fault that has none of its own.
-    pub(super) fn bytes(&mut self, path: &str, code: Code) -> Result<Vec<u8>, Fault> {
+    /// Reads a file. `code` is used for any problem that has no more specific one.
+    pub(super) fn bytes(&mut self, path: &str, code: Code) -> Result<Vec<u8>, Problem> {
         if self.listing.is_link(path) {
-            return Err(Fault::new(Code::PathEscapes, "it is a link, and links are not followed"));
+            return Err(Problem::new(
+                Code::PathEscapes,
+                "it is a link, and links are not followed",
+            ));
         }
-        let size = self.listing.size(path).ok_or_else(|| Fault::new(code, "it is not a file"))?;
-        self.spend(size);
-        self.check_budget().map_err(|cause| Fault::new(Code::LimitExceeded, cause.to_string()))?;
+        let size = self.listing.size(path).ok_or_else(|| Problem::new(code, "it is not a file"))?;
+        self.count_bytes(size);
+        self.check_budget()
+            .map_err(|cause| Problem::new(Code::LimitExceeded, cause.to_string()))?;
         self.tree
             .read(path)
-            .map_err(|cause| Fault::new(code, format!("it cannot be read: {cause}")))
+            .map_err(|cause| Problem::new(code, format!("it cannot be read: {cause}")))
     }
 
     pub(super) fn room_for_files(&self) -> u64 {
-        self.importer.limits.source_bytes.saturating_sub(self.spent).saturating_sub(self.stored)
+        self.settings
+            .limits
+            .source_bytes
+            .saturating_sub(self.bytes_read)
+            .saturating_sub(self.stored)
     }
 
     /// The bytes of a file beside a text, unless they are withheld.
-    pub(super) fn file(&mut self, path: &str) -> Result<Vec<u8>, Fault> {
+    pub(super) fn file(&mut self, path: &str) -> Result<Vec<u8>, Problem> {
         let unreadable =
-            |cause| Fault::new(Code::MissingPath, format!("it cannot be read: {cause}"));
+            |cause| Problem::new(Code::MissingPath, format!("it cannot be read: {cause}"));
         let bytes = self.tree.read(path).map_err(unreadable)?;
-        if let Some(fault) = withheld::by_content(path, &bytes) {
-            return Err(fault);
+        if let Some(problem) = withheld::by_content(path, &bytes) {
+            return Err(problem);
         }
         self.stored += bytes.len() as u64;
         Ok(bytes)
     }
 
-    pub(super) fn text(&mut self, path: &str, code: Code) -> Result<String, Fault> {
-        let limit = self.importer.limits.entry_bytes;
+    pub(super) fn text(&mut self, path: &str, code: Code) -> Result<String, Problem> {
+        let limit = self.settings.limits.entry_bytes;
         if let Some(found) = self.listing.size(path).filter(|found| *found > limit) {
             let message = format!(
                 "it has {found} bytes; the limit for a manifest or entry point is {}",
                 size(limit)
             );
-            return Err(Fault::new(Code::LimitExceeded, message));
+            return Err(Problem::new(Code::LimitExceeded, message));
         }
         let bytes = self.bytes(path, code)?;
-        if let Some(fault) = withheld::lfs_pointer(&bytes) {
-            return Err(fault);
+        if let Some(problem) = withheld::lfs_pointer(&bytes) {
+            return Err(problem);
         }
         let text = String::from_utf8(bytes).map_err(|cause| {
             let valid = &cause.as_bytes()[..cause.utf8_error().valid_up_to()];
@@ -177,33 +179,23 @@ impl<'a> Reading<'a> {
                 |text| if text.chars().take(2).any(|c| c == '\0') { Err(1) } else { Ok(text) },
             );
         text.map_err(|line| {
-            Fault::new(code, "it is not UTF-8 text; save it as UTF-8").at(Some(line))
+            Problem::new(code, "it is not UTF-8 text; save it as UTF-8").at(Some(line))
         })
     }
 
-    pub(super) fn document(&mut self, path: &str, code: Code) -> Result<Document, Fault> {
+    pub(super) fn document(&mut self, path: &str, code: Code) -> Result<Document, Problem> {
         let text = self.text(path, code)?;
-        match serde_json::from_str(text.trim_start_matches('\u{feff}')) {
+        match serde_json::from_str(capability_core::without_bom(&text)) {
             Ok(Value::Object(json)) => Ok(Document { path: path.to_owned(), text, json }),
-            Ok(_) => Err(Fault::new(code, "it must hold a JSON object").at(Some(1))),
+            Ok(_) => Err(Problem::new(code, "it must hold a JSON object").at(Some(1))),
             Err(cause) if cause.to_string().starts_with("recursion limit") => {
                 let message = "its JSON nests past the limit of 128 levels";
-                Err(Fault::new(Code::LimitExceeded, message).at(Some(cause.line())))
+                Err(Problem::new(Code::LimitExceeded, message).at(Some(cause.line())))
             }
             Err(cause) => {
-                Err(Fault::new(code, format!("it is not valid JSON: {cause}"))
+                Err(Problem::new(code, format!("it is not valid JSON: {cause}"))
                     .at(Some(cause.line())))
             }
         }
-    }
-}
-
-/// The first few of a list, for a message.
-pub(super) fn some_of<T: AsRef<str>>(names: &[T]) -> String {
-    const SHOWN: usize = 8;
-    let shown: Vec<_> = names.iter().take(SHOWN).map(AsRef::as_ref).collect();
-    match names.len().saturating_sub(SHOWN) {
-        0 => shown.join(", "),
-        more => format!("{} and {more} more", shown.join(", ")),
     }
 }

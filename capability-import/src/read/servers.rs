@@ -5,10 +5,12 @@ use capability_core::{Draft, Kind};
 use serde_json::{Value, json};
 use url::{Host, Url};
 
+use super::builder::PluginBuilder;
 use super::paths::inside;
-use super::plugin::Building;
-use super::reading::{Document, Fault, Json, Reading, some_of};
+use super::problem::Problem;
+use super::reading::{Document, Json, Reading};
 use super::skill::Rules;
+use crate::wording::some_of;
 
 const URL_BYTES: usize = 8192;
 
@@ -16,53 +18,59 @@ impl Reading<'_> {
     /// Adds the servers of one map. The first usable server of a name wins.
     pub(super) fn servers(
         &mut self,
-        plugin: &mut Building,
+        plugin: &mut PluginBuilder,
         file: &Document,
         all: &Json,
         rules: Rules,
     ) {
-        let path = plugin.place_of(&file.path);
+        let path = plugin.relative_path(&file.path);
         plugin.entries.insert(file.path.clone());
         let mut sorted: Vec<_> = all.iter().collect();
         sorted.sort_by_key(|(name, _)| *name);
         for (index, (name, server)) in sorted.into_iter().enumerate() {
-            let mut doubts = Vec::new();
-            let (severity, faults) = match remote(name, server, rules, &mut doubts) {
+            let mut warnings = Vec::new();
+            let (severity, problems) = match remote(name, server, rules, &mut warnings) {
                 Ok((transport, url)) => {
                     match plugin.servers.get(name) {
                         Some(first) if first == url => continue,
                         Some(_) => {
                             let message = "is declared again with another URL; the first is used";
-                            doubts = vec![Fault::new(Code::InvalidServer, message)];
+                            warnings = vec![Problem::new(Code::InvalidServer, message)];
                         }
                         None => {
                             plugin.servers.insert(name.clone(), url.to_owned());
                             plugin.packaged.drafts.push(draft(&path, name, transport, url));
-                            self.spend(url.len() as u64);
+                            self.count_bytes(url.len() as u64);
                         }
                     }
-                    (Severity::Warning, doubts)
+                    (Severity::Warning, warnings)
                 }
-                Err(fault) => {
-                    if fault.code == Code::InvalidServer {
+                Err(problem) => {
+                    if problem.code == Code::InvalidServer {
                         plugin.packaged.unreadable.insert(Unreadable::Server(name.clone()));
                     }
-                    (Severity::Skipped, vec![fault])
+                    (Severity::Skipped, vec![problem])
                 }
             };
-            for fault in faults {
-                let fault = Fault::new(fault.code, format!("server {name:?} {}", fault.message));
-                self.note(severity, &file.path, fault.at(file.line_of_nth(index, name)));
+            for problem in problems {
+                let problem =
+                    Problem::new(problem.code, format!("server {name:?} {}", problem.message));
+                self.note(severity, &file.path, problem.at(file.line_of_nth(index, name)));
             }
         }
     }
 
     /// Notes a file of servers that cannot be used at all.
-    pub(super) fn drop_servers(&mut self, plugin: &mut Building, path: &str, mut fault: Fault) {
-        fault.message.push_str("; none of its MCP servers is installed");
+    pub(super) fn drop_servers(
+        &mut self,
+        plugin: &mut PluginBuilder,
+        path: &str,
+        mut problem: Problem,
+    ) {
+        problem.message.push_str("; none of its MCP servers is installed");
         plugin.packaged.unreadable.insert(Unreadable::Path(inside(&plugin.root, path).into()));
         plugin.entries.insert(path.to_owned());
-        self.note(Severity::Skipped, path, fault);
+        self.note(Severity::Skipped, path, problem);
     }
 }
 
@@ -78,9 +86,9 @@ fn remote<'a>(
     name: &str,
     server: &'a Value,
     rules: Rules,
-    doubts: &mut Vec<Fault>,
-) -> Result<(&'static str, &'a str), Fault> {
-    let invalid = |message: &str| Fault::new(Code::InvalidServer, message);
+    warnings: &mut Vec<Problem>,
+) -> Result<(&'static str, &'a str), Problem> {
+    let invalid = |message: &str| Problem::new(Code::InvalidServer, message);
     let lenient = rules == Rules::Lenient;
     let fields = server.as_object().ok_or_else(|| invalid("must be a JSON object"))?;
     if name.trim().is_empty() || name.chars().any(char::is_control) {
@@ -93,7 +101,7 @@ fn remote<'a>(
         Some("http") if lenient => "streamable-http",
         None if lenient && fields.contains_key("command") => "stdio",
         None if lenient && fields.contains_key("url") => {
-            doubts.push(invalid("has no `type`, and is taken to be streamable-http"));
+            warnings.push(invalid("has no `type`, and is taken to be streamable-http"));
             "streamable-http"
         }
         _ => return Err(invalid("needs the `type` streamable-http, sse or stdio")),
@@ -112,13 +120,13 @@ fn remote<'a>(
         if !lenient {
             return Err(invalid(&message));
         }
-        doubts.push(Fault::new(Code::UnknownField, message));
+        warnings.push(Problem::new(Code::UnknownField, message));
     }
     if transport == "stdio" {
         let message = "is a local program (stdio), and nothing from a plugin runs here";
-        let runnable = server["command"].as_str().is_some_and(|it| !it.is_empty());
+        let runnable = server["command"].as_str().is_some_and(|command| !command.is_empty());
         return Err(if runnable {
-            Fault::new(Code::StdioUnsupported, message)
+            Problem::new(Code::StdioUnsupported, message)
         } else {
             invalid("has no `command`")
         });
@@ -132,23 +140,23 @@ fn remote<'a>(
     }
     let url = server["url"].as_str().unwrap_or_default();
     let url = if lenient { url.trim() } else { url };
-    if let Some(doubt) = check_url(url).map_err(invalid)? {
+    if let Some(warning) = check_url(url).map_err(invalid)? {
         if !lenient {
-            return Err(invalid(doubt));
+            return Err(invalid(warning));
         }
-        doubts.push(invalid(doubt));
+        warnings.push(invalid(warning));
     }
     if headers.as_object().is_some_and(|all| !all.is_empty())
         || fields.contains_key("headersHelper")
     {
         let message =
             "declares headers, which are not imported; add a connection and give it the credential";
-        return Err(Fault::new(Code::HeadersUnsupported, message));
+        return Err(Problem::new(Code::HeadersUnsupported, message));
     }
     if fields.contains_key("oauth") {
         let message =
             "has an `oauth` block, which is ignored; set up sign-in when you enable its connection";
-        doubts.push(Fault::new(Code::OauthIgnored, message));
+        warnings.push(Problem::new(Code::OauthIgnored, message));
     }
     Ok((transport, url))
 }
@@ -167,7 +175,7 @@ fn check_url(text: &str) -> Result<Option<&'static str>, &'static str> {
     // The parser mends white space and missing slashes, which other clients would not.
     let is_as_written = |url: &Url| {
         text.trim() == text
-            && text.get(url.scheme().len()..).is_some_and(|it| it.starts_with("://"))
+            && text.get(url.scheme().len()..).is_some_and(|rest| rest.starts_with("://"))
     };
     let url = url.filter(is_as_written).ok_or("needs an absolute http or https URL")?;
     if !url.username().is_empty() || url.password().is_some() {

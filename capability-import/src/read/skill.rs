@@ -4,7 +4,9 @@ use capability_core::FrontMatter;
 use capability_core::import::{Code, Severity};
 use serde_json::Value;
 
-use super::reading::{Fault, Reading, some_of};
+use super::problem::Problem;
+use super::reading::Reading;
+use crate::wording::some_of;
 
 const NAME_CHARS: usize = 64;
 const DESCRIPTION_CHARS: usize = 1024;
@@ -38,8 +40,8 @@ pub(super) enum Rules {
 /// How a skill deviates, each with its line.
 #[derive(Default)]
 struct Deviations {
-    broken: Vec<(Option<usize>, String)>,
-    tolerable: Vec<(Option<usize>, String)>,
+    errors: Vec<(Option<usize>, String)>,
+    minor: Vec<(Option<usize>, String)>,
 }
 
 impl Reading<'_> {
@@ -49,14 +51,14 @@ impl Reading<'_> {
         path: &str,
         folder: Option<&str>,
         rules: Rules,
-    ) -> Result<String, Fault> {
+    ) -> Result<String, Problem> {
         let text = self.text(path, Code::InvalidSkill)?;
-        if text.trim_start_matches('\u{feff}').trim().is_empty() {
-            return Err(Fault::new(Code::InvalidSkill, "the file is empty"));
+        if capability_core::without_bom(&text).trim().is_empty() {
+            return Err(Problem::new(Code::InvalidSkill, "the file is empty"));
         }
         let front = FrontMatter::parse(&text);
-        let strict = self.importer.options.strict;
-        let Deviations { mut broken, mut tolerable } = deviations(&front, folder)?;
+        let strict = self.settings.options.strict;
+        let Deviations { mut errors, mut minor } = deviations(&front, folder)?;
         let is_known = |key: &str| {
             let claude = rules == Rules::Lenient && !strict && CLAUDE_KEYS.contains(&key);
             claude || TEXT_KEYS.contains(&key) || matches!(key, "name" | "metadata")
@@ -72,15 +74,15 @@ impl Reading<'_> {
         });
 
         if strict {
-            broken.append(&mut tolerable);
-            broken.extend(unknown.clone());
+            errors.append(&mut minor);
+            errors.extend(unknown.clone());
         } else if rules == Rules::Lenient {
-            tolerable.splice(0..0, broken.drain(..));
+            minor.splice(0..0, errors.drain(..));
         }
-        if let Some(fault) = merge(Code::InvalidSkill, broken) {
-            return Err(fault);
+        if let Some(problem) = merge(Code::InvalidSkill, errors) {
+            return Err(problem);
         }
-        let warnings = [merge(Code::InvalidSkill, tolerable), merge(Code::UnknownField, unknown)];
+        let warnings = [merge(Code::InvalidSkill, minor), merge(Code::UnknownField, unknown)];
         for warning in warnings.into_iter().flatten() {
             self.note(Severity::Warning, path, warning);
         }
@@ -88,53 +90,53 @@ impl Reading<'_> {
     }
 
     /// The text of a command or agent, which needs no front matter.
-    pub(super) fn prompt_text(&mut self, path: &str) -> Result<String, Fault> {
+    pub(super) fn prompt_text(&mut self, path: &str) -> Result<String, Problem> {
         let text = self.text(path, Code::InvalidComponent)?;
         if let Some((line, message)) = yaml_problem(&FrontMatter::parse(&text))? {
-            let fault = Fault::new(
+            let problem = Problem::new(
                 Code::InvalidComponent,
                 format!("{message}, so its values are read as typed"),
             );
-            self.note(Severity::Warning, path, fault.at(line));
+            self.note(Severity::Warning, path, problem.at(line));
         }
         Ok(text)
     }
 }
 
-fn merge(code: Code, found: impl IntoIterator<Item = (Option<usize>, String)>) -> Option<Fault> {
+fn merge(code: Code, found: impl IntoIterator<Item = (Option<usize>, String)>) -> Option<Problem> {
     let (lines, messages): (Vec<_>, Vec<_>) = found.into_iter().unzip();
     let line = lines.first()?.or(Some(1));
-    Some(Fault::new(code, messages.join("; ")).at(line))
+    Some(Problem::new(code, messages.join("; ")).at(line))
 }
 
-fn yaml_problem(front: &FrontMatter) -> Result<Option<(Option<usize>, String)>, Fault> {
+fn yaml_problem(front: &FrontMatter) -> Result<Option<(Option<usize>, String)>, Problem> {
     match front.problem() {
-        Some(it) if it.over_limit => {
-            Err(Fault::new(Code::LimitExceeded, &it.message).at(Some(it.line)))
+        Some(problem) if problem.over_limit => {
+            Err(Problem::new(Code::LimitExceeded, &problem.message).at(Some(problem.line)))
         }
-        problem => Ok(problem.map(|it| (Some(it.line), it.message.clone()))),
+        problem => Ok(problem.map(|problem| (Some(problem.line), problem.message.clone()))),
     }
 }
 
-fn deviations(front: &FrontMatter, folder: Option<&str>) -> Result<Deviations, Fault> {
+fn deviations(front: &FrontMatter, folder: Option<&str>) -> Result<Deviations, Problem> {
     let mut found = Deviations::default();
-    found.broken.extend(yaml_problem(front)?);
+    found.errors.extend(yaml_problem(front)?);
     if !front.is_present() {
-        found.broken.push((
+        found.errors.push((
             None,
             "it has no front matter; open it with `---`, `name` and `description`".into(),
         ));
     }
-    if front.fields().is_empty() && !found.broken.is_empty() {
+    if front.fields().is_empty() && !found.errors.is_empty() {
         return Ok(found);
     }
-    let mut broken = |key: &str, rule: String| {
-        found.broken.push((front.line_of(key), format!("`{key}` {rule}")))
+    let mut errors = |key: &str, rule: String| {
+        found.errors.push((front.line_of(key), format!("`{key}` {rule}")))
     };
     match front.name() {
-        None => broken("name", "is missing".into()),
+        None => errors("name", "is missing".into()),
         Some(name) if !is_skill_name(&name) => {
-            broken(
+            errors(
                 "name",
                 format!(
                     "must be 1 to {NAME_CHARS} of a-z, 0-9 and single hyphens, with no hyphen at an end"
@@ -143,17 +145,17 @@ fn deviations(front: &FrontMatter, folder: Option<&str>) -> Result<Deviations, F
         }
         Some(name) => {
             if let Some(folder) = folder.filter(|folder| *folder != name) {
-                broken("name", format!("is {name:?}, and must be that of its folder, {folder:?}"));
+                errors("name", format!("is {name:?}, and must be that of its folder, {folder:?}"));
             }
         }
     }
     for (key, limit) in [("description", DESCRIPTION_CHARS), ("compatibility", COMPATIBILITY_CHARS)]
     {
         match front.text(key).map(|text| text.trim().chars().count()) {
-            None if key == "description" => broken(key, "is missing".into()),
-            Some(0) => broken(key, "is empty".into()),
+            None if key == "description" => errors(key, "is missing".into()),
+            Some(0) => errors(key, "is empty".into()),
             Some(length) if length > limit => {
-                broken(key, format!("has {length} characters; the most is {limit}"))
+                errors(key, format!("has {length} characters; the most is {limit}"))
             }
             _ => {}
         }
@@ -163,17 +165,17 @@ fn deviations(front: &FrontMatter, folder: Option<&str>) -> Result<Deviations, F
         TEXT_KEYS.iter().map(|key| (*key, "be a string", front.fields().get(*key))).collect();
     match front.fields().get("metadata") {
         Some(Value::Object(all)) => {
-            texts.extend(all.values().map(|it| ("metadata", "hold only strings", Some(it))))
+            texts.extend(all.values().map(|value| ("metadata", "hold only strings", Some(value))))
         }
         Some(Value::Null) | None => {}
-        Some(_) => broken("metadata", "must map keys to strings".into()),
+        Some(_) => errors("metadata", "must map keys to strings".into()),
     }
     for (key, rule, value) in texts {
         let (list, instead) = match value {
             None | Some(Value::String(_) | Value::Null) => continue,
-            Some(Value::Array(_)) => (&mut found.tolerable, "a list"),
-            Some(Value::Object(_)) => (&mut found.broken, "a mapping"),
-            Some(_) => (&mut found.broken, "a number or boolean (put it in quotes)"),
+            Some(Value::Array(_)) => (&mut found.minor, "a list"),
+            Some(Value::Object(_)) => (&mut found.errors, "a mapping"),
+            Some(_) => (&mut found.errors, "a number or boolean (put it in quotes)"),
         };
         let deviation = (front.line_of(key), format!("`{key}` must {rule}, not {instead}"));
         if !list.contains(&deviation) {

@@ -4,12 +4,14 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use capability_core::import::{Code, ExternalPlugin, Package, Severity};
 
+use super::candidate::Candidate;
+use super::format::{self, FORMATS};
 use super::listing::Listing;
-use super::manifests::Candidate;
-use super::paths::{SKILL_FILE, file_name, folders_above, inside, is_ignored, join, parent, shown};
-use super::reading::{Document, Fault, Reading, some_of};
-use super::{claude, marketplace};
-use crate::ImportError;
+use super::marketplace;
+use super::paths::{SKILL_FILE, file_name, folders_above, inside, is_ignored, join, shown};
+use super::problem::Problem;
+use super::reading::{Document, Reading};
+use crate::{ImportError, NearMiss};
 
 pub(super) struct Walk<'a> {
     reading: Reading<'a>,
@@ -39,24 +41,24 @@ impl<'a> Walk<'a> {
         self.package.scope.plugins = chosen.collect();
 
         let has_entries =
-            is_broken || !marketplace.external.is_empty() || !marketplace.faults.is_empty();
+            is_broken || !marketplace.external.is_empty() || !marketplace.problems.is_empty();
         let candidates = self.candidates(marketplace.local, has_entries)?;
-        self.reading.roots = candidates.iter().map(|it| it.root.clone()).collect();
+        self.reading.roots = candidates.iter().map(|candidate| candidate.root.clone()).collect();
         self.reading.picked = candidates.iter().flat_map(Candidate::picked).collect();
         let mut name = marketplace.name;
         for candidate in &candidates {
             let found = self.plugin(candidate)?;
             name = name
-                .or(found.filter(|_| candidate.root == self.root && self.has_manifest(candidate)));
+                .or(found.filter(|_| candidate.root == self.root && !candidate.formats.is_empty()));
         }
         for (external, entry) in marketplace.external {
             self.external(external, entry)?;
         }
-        for (name, fault) in marketplace.faults {
-            self.unusable_entry(name, fault);
+        for (name, problem) in marketplace.problems {
+            self.unusable_entry(name, problem);
         }
-        self.leftovers();
-        self.namesakes();
+        self.report_leftovers();
+        self.warn_of_duplicate_names();
         self.reject_if_all_ignored();
         // A name that is in use again is no longer a former one.
         self.package.renames.retain(|former, _| !self.names.contains(former));
@@ -77,11 +79,6 @@ impl<'a> Walk<'a> {
         self.package.scope.plugins.is_empty() || self.package.scope.plugins.contains(name)
     }
 
-    fn has_manifest(&self, candidate: &Candidate) -> bool {
-        candidate.is_agent_plugin
-            || self.reading.listing.exists(&join(&candidate.root, claude::MANIFEST))
-    }
-
     /// The marketplace's entries, then other folders with a manifest, else the root as bare skills.
     fn candidates(
         &mut self,
@@ -89,21 +86,18 @@ impl<'a> Walk<'a> {
         has_entries: bool,
     ) -> Result<Vec<Candidate>, ImportError> {
         let listing = self.reading.listing;
-        let listed: BTreeSet<_> = all.iter().map(|it| it.root.clone()).collect();
-        let (mut agent, mut other) = (BTreeSet::new(), BTreeSet::new());
+        let listed: BTreeSet<_> = all.iter().map(|candidate| candidate.root.clone()).collect();
+        let mut formats = BTreeMap::<_, Vec<_>>::new();
         let everything = || listing.files(&self.root).chain(listing.links(&self.root));
-        for path in everything().filter(|path| file_name(path) == "plugin.json") {
-            let (folder, is_ignored) = (parent(path), is_ignored(inside(&self.root, path)));
-            if file_name(folder) == ".claude-plugin" && folder != self.root {
-                other.extend((!is_ignored).then(|| parent(folder)));
-            } else if (!is_ignored || listed.contains(folder))
-                && self.reading.is_agent_manifest(path)
+        for path in everything() {
+            if let Some((format, folder)) = format::of_manifest(&self.root, path)
+                && (!is_ignored(inside(&self.root, path)) || listed.contains(folder))
+                && format.owns_manifest(&mut self.reading, path)
             {
-                agent.insert(folder);
+                formats.entry(folder).or_default().push(format.name());
             }
         }
-        other.extend(&agent);
-        let unlisted = other.into_iter().filter(|folder| !listed.contains(*folder));
+        let unlisted = formats.keys().copied().filter(|folder| !listed.contains(*folder));
         all.extend(
             unlisted.map(|folder| Candidate { root: folder.to_owned(), ..Candidate::default() }),
         );
@@ -114,21 +108,20 @@ impl<'a> Walk<'a> {
             if !listing.files(&self.root).any(is_skill) {
                 let near =
                     everything().find(|path| file_name(path).eq_ignore_ascii_case(SKILL_FILE));
-                let clue =
-                    near.map(|it| format!(" ({it} is a link, a test or in other letter case)"));
-                let ignored = Vec::from_iter(&listing.ignored_tops);
-                let ignored =
-                    (!ignored.is_empty()).then(|| format!(" (git ignores {})", some_of(&ignored)));
-                let clue = clue.or(ignored);
+                let ignored = Vec::from_iter(listing.ignored_roots.iter().cloned());
+                let near_miss = match near {
+                    Some(path) => Some(NearMiss::UnusableSkill(path.to_owned())),
+                    None => (!ignored.is_empty()).then_some(NearMiss::GitIgnored(ignored)),
+                };
                 let path = join(&self.package.name, &self.root);
-                return Err(ImportError::Empty { path, clue: clue.unwrap_or_default() });
+                return Err(ImportError::Empty { path, near_miss });
             }
             all.push(Candidate { root: self.root.clone(), ..Candidate::default() });
         }
         for candidate in &mut all {
             let folder = Some(file_name(&candidate.root)).filter(|name| !name.is_empty());
             candidate.fallback_name = folder.unwrap_or(&self.package.name).to_owned();
-            candidate.is_agent_plugin = agent.contains(candidate.root.as_str());
+            candidate.formats = formats.get(candidate.root.as_str()).cloned().unwrap_or_default();
         }
         Ok(all)
     }
@@ -137,14 +130,14 @@ impl<'a> Walk<'a> {
     fn plugin(&mut self, candidate: &Candidate) -> Result<Option<String>, ImportError> {
         let start = self.reading.diagnostics.len();
         let found = self.reading.identify(candidate);
-        let own_name = found.as_ref().map(|it| it.packaged.origin.name.clone());
+        let own_name = found.as_ref().map(|plugin| plugin.packaged.origin.name.clone());
         let name = own_name.clone().unwrap_or_else(|| candidate.name().to_owned());
         if found.is_none() {
             self.package.unreadable.insert(shown(&candidate.root));
         }
         if self.is_chosen(&name) {
             self.folders.insert(candidate.root.clone(), name.clone());
-            self.package.plugins.extend(found.map(|found| self.reading.plugin(found)));
+            self.package.plugins.extend(found.map(|found| self.reading.plugin(candidate, found)));
         } else {
             self.reading.diagnostics.truncate(start);
         }
@@ -160,20 +153,20 @@ impl<'a> Walk<'a> {
     }
 
     fn external(&mut self, external: ExternalPlugin, entry: Document) -> Result<(), ImportError> {
-        let (start, name, path) =
-            (self.reading.diagnostics.len(), external.name.clone(), entry.path.clone());
+        let start = self.reading.diagnostics.len();
+        let name = external.name.clone();
+        let path = entry.path.clone();
         if self.package.scope.plugins.is_empty() {
-            let message = format!(
-                "{name:?} lives in {}; choose it with --plugin to fetch it",
-                external.repository
-            );
+            let message =
+                format!("{name:?} lives in {}; choose it by name to fetch it", external.repository);
             self.reading.skip(Code::ExternalPlugin, &path, message);
             self.package.external.push(external);
         } else if self.is_chosen(&name)
             && let Err(cause) = self.fetch(&external, entry)
         {
-            let fault = Fault::new(Code::FetchFailed, format!("{name:?} was not fetched: {cause}"));
-            self.reading.note(Severity::Rejected, &path, fault);
+            let problem =
+                Problem::new(Code::FetchFailed, format!("{name:?} was not fetched: {cause}"));
+            self.reading.note(Severity::Rejected, &path, problem);
             self.package.rejected.insert(name.clone());
         }
         self.attribute(start, &name);
@@ -182,52 +175,55 @@ impl<'a> Walk<'a> {
 
     /// Reads the one plugin that an entry names in another repository.
     fn fetch(&mut self, external: &ExternalPlugin, entry: Document) -> Result<(), ImportError> {
-        let importer = self.reading.importer;
-        let fetched = importer.fetch_external(external)?;
+        let settings = self.reading.settings;
+        let fetched = (settings.fetch_external)(external)?;
         let root = join(&fetched.folder, &external.path);
-        let listing = Listing::new(&*fetched.tree, &root, &importer.limits)?;
+        let listing = Listing::new(&*fetched.tree, &root, &settings.limits)?;
         if !listing.is_folder(&root) {
-            return Err(ImportError::Empty {
-                path: join(&fetched.name, &root),
-                clue: String::new(),
-            });
+            return Err(ImportError::Empty { path: join(&fetched.name, &root), near_miss: None });
         }
         let mut package = Package::default();
-        let mut reading = Reading::new(importer, &*fetched.tree, &listing);
+        let mut reading = Reading::new(settings, &*fetched.tree, &listing);
         reading.stored = self.reading.stored;
         let mut walk = Walk::new(reading, root.clone(), &mut package);
-        let manifest = join(&root, "plugin.json");
-        let is_agent_plugin =
-            listing.exists(&manifest) && walk.reading.is_agent_manifest(&manifest);
+        let present = FORMATS.iter().filter(|format| {
+            let manifest = join(&root, format.manifest());
+            listing.exists(&manifest) && format.owns_manifest(&mut walk.reading, &manifest)
+        });
+        let formats = present.map(|format| format.name()).collect();
         let picks_skills = root.is_empty() && entry.json.contains_key("skills");
         walk.plugin(&Candidate {
             root,
             entry: Some(entry),
-            is_agent_plugin,
+            formats,
             picks_skills,
             ..Candidate::default()
         })?;
-        walk.leftovers();
-        self.reading.spend(walk.reading.spent);
+        walk.report_leftovers();
+        self.reading.count_bytes(walk.reading.bytes_read);
         self.reading.stored = walk.reading.stored;
         self.reading.diagnostics.extend(walk.reading.diagnostics);
         if package.plugins.is_empty() {
             self.package.rejected.insert(external.name.clone());
         }
         for mut plugin in package.plugins {
-            (plugin.origin.repository, plugin.origin.commit) =
-                (fetched.repository.clone(), fetched.commit.clone());
+            plugin.origin.repository = fetched.repository.clone();
+            plugin.origin.commit = fetched.commit.clone();
             self.package.plugins.push(plugin);
         }
         Ok(())
     }
 
-    fn unusable_entry(&mut self, name: Option<String>, fault: Fault) {
+    fn unusable_entry(&mut self, name: Option<String>, problem: Problem) {
         let start = self.reading.diagnostics.len();
-        // A folder that is gone has left the source. Any other fault may be mended.
-        let has_left = fault.code == Code::MissingPath;
+        // A folder that is gone has left the source. Any other problem may be fixed later.
+        let has_left = problem.code == Code::MissingPath;
         if self.is_chosen(name.as_deref().unwrap_or_default()) {
-            self.reading.note(Severity::Rejected, &join(&self.root, marketplace::MANIFEST), fault);
+            self.reading.note(
+                Severity::Rejected,
+                &join(&self.root, marketplace::MANIFEST),
+                problem,
+            );
         }
         match name {
             Some(name) => {
@@ -239,19 +235,20 @@ impl<'a> Walk<'a> {
     }
 
     /// Reports links, unclaimed skills and what git ignores: all, or those in the chosen plugins.
-    fn leftovers(&mut self) {
+    fn report_leftovers(&mut self) {
         let listing = self.reading.listing;
-        let skills =
-            listing.files(&self.root).filter(|it| file_name(it).eq_ignore_ascii_case(SKILL_FILE));
-        let links = listing.links(&self.root).filter(|it| !is_ignored(inside(&self.root, it)));
-        for path in skills.chain(links).chain(listing.ignored_tops.iter().map(String::as_str)) {
+        let skills = listing
+            .files(&self.root)
+            .filter(|path| file_name(path).eq_ignore_ascii_case(SKILL_FILE));
+        let links = listing.links(&self.root).filter(|path| !is_ignored(inside(&self.root, path)));
+        for path in skills.chain(links).chain(listing.ignored_roots.iter().map(String::as_str)) {
             let owner = folders_above(path).find_map(|folder| self.folders.get(folder));
             if self.reading.claimed.contains(path)
                 || (owner.is_none() && !self.package.scope.plugins.is_empty())
             {
                 continue;
             }
-            if listing.ignored_tops.contains(path) {
+            if listing.ignored_roots.contains(path) {
                 self.reading.note_ignored(path);
             } else if listing.is_link(path) {
                 self.package.unreadable.insert(path.to_owned());
@@ -262,7 +259,7 @@ impl<'a> Walk<'a> {
                         "it is in a folder of tests or fixtures"
                     }
                     SKILL_FILE => {
-                        "it is not where any imported plugin keeps its skills; --path can choose it"
+                        "it is not where any imported plugin keeps its skills; choose its folder to import it"
                     }
                     _ => "a skill's file must be named exactly SKILL.md",
                 };
@@ -292,7 +289,7 @@ impl<'a> Walk<'a> {
         }
     }
 
-    fn namesakes(&mut self) {
+    fn warn_of_duplicate_names(&mut self) {
         let mut first = BTreeMap::new();
         for origin in self.package.plugins.iter().map(|plugin| &plugin.origin) {
             if let Some(other) = first.insert(&origin.name, &origin.path) {

@@ -3,7 +3,7 @@
 use capability_core::import::Code;
 
 use super::paths::file_name;
-use super::reading::Fault;
+use super::problem::Problem;
 
 const SECRET_NAMES: [&str; 10] = [
     ".envrc",
@@ -27,7 +27,7 @@ const KEY_CHARS: usize = 40;
 const KEY_START_BYTES: usize = 256;
 
 /// Why a file of this name is withheld.
-pub(super) fn by_name(path: &str) -> Option<Fault> {
+pub(super) fn by_name(path: &str) -> Option<Problem> {
     let name = file_name(path).to_ascii_lowercase();
     let extension = name.rsplit_once('.').map_or("", |(_, extension)| extension);
     let is_secret = SECRET_NAMES.contains(&name.as_str())
@@ -35,24 +35,24 @@ pub(super) fn by_name(path: &str) -> Option<Fault> {
         || name.starts_with(".env.");
     let is_sample = name.split('.').any(|part| SAMPLES.contains(&part)) && name.contains(".env");
     let message = "a file of this name holds secrets, so it is left out";
-    (is_secret && !is_sample).then(|| Fault::new(Code::SecretFile, message))
+    (is_secret && !is_sample).then(|| Problem::new(Code::SecretFile, message))
 }
 
 /// Why a file with these bytes is withheld.
-pub(super) fn by_content(path: &str, bytes: &[u8]) -> Option<Fault> {
+pub(super) fn by_content(path: &str, bytes: &[u8]) -> Option<Problem> {
     let message = "it holds a private key, so it is left out";
     lfs_pointer(bytes)
-        .or_else(|| is_private_key(path, bytes).then(|| Fault::new(Code::SecretFile, message)))
+        .or_else(|| is_private_key(path, bytes).then(|| Problem::new(Code::SecretFile, message)))
 }
 
-pub(super) fn lfs_pointer(bytes: &[u8]) -> Option<Fault> {
+pub(super) fn lfs_pointer(bytes: &[u8]) -> Option<Problem> {
     const MAX_POINTER_BYTES: usize = 1024;
     let text = str::from_utf8(bytes).ok().filter(|text| text.len() < MAX_POINTER_BYTES)?;
     let is_pointer =
-        text.trim_start_matches('\u{feff}').starts_with("version https://git-lfs.github.com/spec/");
+        capability_core::without_bom(text).starts_with("version https://git-lfs.github.com/spec/");
     let message = "it is a Git LFS pointer and not the file, so it is left out; \
                    import a checkout after `git lfs pull`";
-    is_pointer.then(|| Fault::new(Code::LfsPointer, message))
+    is_pointer.then(|| Problem::new(Code::LfsPointer, message))
 }
 
 fn is_private_key(path: &str, bytes: &[u8]) -> bool {
@@ -60,7 +60,7 @@ fn is_private_key(path: &str, bytes: &[u8]) -> bool {
     let has_extension = |extension| super::paths::has_extension(path, extension);
     let is_key_file = has_extension("key") || has_extension("pem");
     let text = String::from_utf8_lossy(bytes);
-    let start = text.trim_start_matches('\u{feff}').trim_start();
+    let start = capability_core::without_bom(&text).trim_start();
     let is_der = bytes.first() == Some(&DER_SEQUENCE) && str::from_utf8(bytes).is_err();
     if (has_extension("key") && is_der) || start.starts_with("PuTTY-User-Key-File-") {
         return true;

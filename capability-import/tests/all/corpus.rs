@@ -1,4 +1,4 @@
-//! Real repositories, when `../shared/corpus` is there.
+//! Real repositories, from `../shared/corpus`.
 
 use capability_import::Importer;
 use capability_rail::Kind;
@@ -7,8 +7,9 @@ use serde_json::Value;
 use crate::support::*;
 
 #[tokio::test]
-async fn real_repositories_give_the_expected_counts() {
-    let Some(corpus) = shared("corpus") else { return };
+#[ignore = "needs ../shared"]
+async fn shared_real_repositories_give_the_expected_counts() {
+    let corpus = shared("corpus");
     let expected: Value =
         serde_json::from_slice(&std::fs::read(corpus.join("expected.json")).unwrap()).unwrap();
     for (name, expected) in expected["repositories"].as_object().unwrap() {

@@ -34,7 +34,10 @@ fn a_skill_has_limits_on_its_files_and_a_source_on_all() {
         assert_eq!(notes(&package.diagnostics), ["skipped limit_exceeded a/SKILL.md"]);
     }
     for refusal in [within(|it| it.source_files = 3), within(|it| it.source_bytes = 400)] {
-        assert!(matches!(refusal, Err(ImportError::LimitExceeded { .. })));
+        let refusal = refusal.unwrap_err();
+        assert!(matches!(refusal, ImportError::LimitExceeded { .. }));
+        assert_eq!((refusal.code(), refusal.status()), ("limit_exceeded", 413));
+        assert!(!refusal.to_string().contains("--"), "{refusal}");
     }
 }
 

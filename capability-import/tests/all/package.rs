@@ -25,8 +25,9 @@ fn a_strict_import_takes_it_without_a_diagnostic() {
 }
 
 #[test]
-fn its_manifests_are_valid_under_the_published_schemas() {
-    let Some(schemas) = shared("schemas") else { return };
+#[ignore = "needs ../shared"]
+fn shared_schemas_accept_its_manifests() {
+    let schemas = shared("schemas");
     let json = |bytes: Vec<u8>| serde_json::from_slice::<Value>(&bytes).unwrap();
     for name in ["plugin", "mcp"] {
         let schema = json(

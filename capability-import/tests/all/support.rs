@@ -1,6 +1,5 @@
 //! Small sources, and an organization to import them into.
 
-use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use capability_import::{Importer, Upload};
@@ -68,15 +67,11 @@ fn sorted(items: impl Iterator<Item = String>) -> Vec<String> {
     items
 }
 
-/// A folder of other people's data beside the checkout. Its absence is said aloud.
-pub(crate) fn shared(name: &str) -> Option<PathBuf> {
+/// A folder of other people's data beside the checkout.
+pub(crate) fn shared(name: &str) -> PathBuf {
     let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../shared").join(name);
-    if !folder.is_dir() {
-        // Past the test harness, which hides what a passing test prints.
-        let note = format!("NOT RUN: checks on ../shared/{name}, which is absent\n");
-        std::io::stderr().write_all(note.as_bytes()).unwrap();
-    }
-    folder.is_dir().then_some(folder)
+    assert!(folder.is_dir(), "../shared/{name} is absent");
+    folder
 }
 
 pub(crate) fn admin() -> Caller {

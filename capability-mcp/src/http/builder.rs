@@ -10,8 +10,8 @@ use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
 
 use super::rate::RateLimit;
 use super::{Endpoint, McpService};
-use crate::server::McpServer;
 use crate::handler::Handler;
+use crate::server::McpServer;
 
 const LOOPBACK_ORIGINS: [&str; 3] = ["http://localhost:*", "http://127.0.0.1:*", "http://[::1]:*"];
 

@@ -26,8 +26,8 @@ use tracing::{Instrument, Span, field};
 
 pub use self::builder::McpServiceBuilder;
 use self::rate::RateLimit;
+use crate::handler::{Handler, RequestState};
 use crate::server::McpServer;
-use crate::handler::{RequestState, Handler};
 
 type Response = http::Response<BoxBody<Bytes, Infallible>>;
 
@@ -77,13 +77,13 @@ impl McpService {
         B: Body<Error: fmt::Display> + Send + 'static,
     {
         let Self(endpoint) = self;
-let started = Instant::now();
+        let started = Instant::now();
         let span = tracing::info_span!("mcp", org = field::Empty, member = field::Empty);
         let answer = endpoint.answer(request, started).instrument(span.clone());
         let response = tokio::time::timeout(endpoint.timeout, answer).await;
         let response = response.unwrap_or_else(|_| refusal::timed_out(endpoint.timeout));
         let status = response.status();
-let elapsed = started.elapsed();
+        let elapsed = started.elapsed();
         tracing::debug!(parent: &span, status = status.as_u16(), ?elapsed, "answered");
         metrics::counter!("capability_http_requests_total", "status" => status.as_str().to_owned())
             .increment(1);
@@ -107,7 +107,8 @@ impl Endpoint {
             return refusal::too_many(self.rate.per_minute, wait);
         }
         let read_only = who.is_some_and(|who| who.read_only);
-        let metadata_url = read_only.then(|| self.authenticator.resource_metadata_url(&parts)).flatten();
+        let metadata_url =
+            read_only.then(|| self.authenticator.resource_metadata_url(&parts)).flatten();
         parts.extensions.insert(state.clone());
         // rmcp's trace events print whole requests.
         parts.headers.remove(http::header::AUTHORIZATION);

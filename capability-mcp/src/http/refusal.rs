@@ -23,7 +23,11 @@ fn status_of(denial: &Denial) -> StatusCode {
 }
 
 /// Adds the status and `WWW-Authenticate` header of RFC 6750.
-pub(super) fn challenge(mut response: Response, denial: Denial, metadata_url: Option<&str>) -> Response {
+pub(super) fn challenge(
+    mut response: Response,
+    denial: Denial,
+    metadata_url: Option<&str>,
+) -> Response {
     // The RFC gives no error code to a request that had no credentials.
     let error = (denial != Denial::NoCredentials).then(|| denial.code());
     let description = denial.to_string();

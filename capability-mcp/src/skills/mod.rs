@@ -115,7 +115,7 @@ fn entry_of(name: &Name, payload: &capability_rail::Payload) -> Option<Skill> {
     let inside = payload.stored_files.iter().filter(|file| !file.path.starts_with("../"));
     let beside = inside.filter_map(|file| resource(&file.path, file.digest.to_string(), file.size));
     let uri = own.uri.clone();
-let files = [own].into_iter().chain(beside).collect();
+    let files = [own].into_iter().chain(beside).collect();
     let skill = Skill::new(uri, front_matter, SkillResources::Files(files));
     skill.validate().is_ok().then_some(skill)
 }

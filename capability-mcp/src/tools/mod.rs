@@ -13,7 +13,7 @@ use crate::failure::failure_from;
 
 /// The two tools, for a host that has its own rmcp server.
 ///
-/// Add [`Tools::definitions`] to your tool list, and pass on the calls that [`Tools::handles`].
+/// Add [`Tools::definitions`] to your tool list, and pass their calls to [`Tools::call`].
 #[derive(Debug, Clone)]
 pub struct Tools {
     rail: Rail,
@@ -31,11 +31,6 @@ impl Tools {
     /// `search_capabilities` and `execute_capability`, the same for every caller.
     pub fn definitions() -> &'static [Tool] {
         TOOLS.as_slice()
-    }
-
-    /// Whether a tool's name is one of the two.
-    pub fn handles(name: &str) -> bool {
-        [SEARCH, EXECUTE].contains(&name)
     }
 
     /// Answers a call. A failure that the agent can act on comes back as a result with `isError`.

@@ -119,6 +119,12 @@ impl<'a> Report<'a> {
         if has(Code::LimitExceeded) {
             f.write_str("\n`capability import --help` lists the flags that raise a limit.")?;
         }
+        if has(Code::ExternalPlugin) {
+            f.write_str("\n--plugin NAME fetches a plugin that lives in another repository.")?;
+        }
+        if has(Code::UnclaimedSkill) {
+            f.write_str("\n--path FOLDER imports a skill that no plugin claims.")?;
+        }
         if has(Code::FetchFailed) {
             f.write_str(
                 "\nA marketplace's entries are fetched over HTTPS from public addresses only, \

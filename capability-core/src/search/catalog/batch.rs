@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::{IndexShard, sort_key};
 use crate::search::TermVector;
 use crate::search::builder::SegmentBuilder;
-use crate::search::document::{Context, AnalyzedDocument, Origin, Attributes};
+use crate::search::document::{AnalyzedDocument, Attributes, Context, Origin};
 use crate::search::segment::MAX_DOCUMENTS;
 use crate::{Catalog, Object, Status};
 
@@ -39,7 +39,7 @@ impl IndexBatch {
             by_plugin.filter(active).flatten().filter(|object| !object.archived).collect();
 
         let batches = objects.len().div_ceil(MAX_DOCUMENTS).max(1);
-let size = objects.len().div_ceil(batches);
+        let size = objects.len().div_ceil(batches);
         let batch = |objects: &[&&Arc<Object>]| Self {
             catalog: catalog.clone(),
             objects: objects.iter().map(|object| Arc::clone(object)).collect(),
@@ -72,7 +72,8 @@ let size = objects.len().div_ceil(batches);
             }
             // Whether a member has signed in to a bound server is not known here.
             let usable = object.status() == Status::Ready || object.binding.is_some();
-            let digest = object.content.as_ref().and_then(|content| content.digest.as_bytes().first_chunk());
+            let digest =
+                object.content.as_ref().and_then(|content| content.digest.as_bytes().first_chunk());
             let fingerprint = digest.copied().map_or(0, u32::from_le_bytes);
             self.builder.push(AnalyzedDocument {
                 name: &object.name().to_string(),

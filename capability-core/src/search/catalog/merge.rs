@@ -29,8 +29,9 @@ impl CatalogIndex {
     #[must_use]
     pub fn merged(&self, earlier: &Self, mut shards: Vec<IndexShard>) -> Self {
         let inputs = earlier.shards_to_merge();
-        let was_merged =
-            |shard: &&IndexShard| inputs.iter().any(|input| Arc::ptr_eq(&input.layout, &shard.layout));
+        let was_merged = |shard: &&IndexShard| {
+            inputs.iter().any(|input| Arc::ptr_eq(&input.layout, &shard.layout))
+        };
         let (replaced, kept): (Vec<_>, Vec<_>) = self.shards.iter().partition(was_merged);
         for old in &inputs {
             let now = replaced.iter().find(|shard| Arc::ptr_eq(&shard.layout, &old.layout));
@@ -48,7 +49,9 @@ impl CatalogIndex {
     fn shards_to_merge(&self) -> Vec<&IndexShard> {
         let is_sparse = |shard: &&IndexShard| shard.live_count() * 4 < shard.part.segment.len() * 3;
         let (mut chosen, mut small): (Vec<_>, Vec<_>) = self.shards.iter().partition(is_sparse);
-        small.retain(|shard| shard.live_count() < MAX_DOCUMENTS / 2 && !shard.part.segment.is_half_full());
+        small.retain(|shard| {
+            shard.live_count() < MAX_DOCUMENTS / 2 && !shard.part.segment.is_half_full()
+        });
         if small.len() > MAX_SMALL_SHARDS {
             small.sort_by_key(|shard| shard.live_count());
             let mut total = 0;

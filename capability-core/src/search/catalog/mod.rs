@@ -42,7 +42,7 @@ impl CatalogIndex {
     /// objects that must still be built and added [`with`](Self::with) it.
     pub fn follow(&self, catalog: &Catalog) -> (Self, Vec<IndexBatch>) {
         let mut removed = Vec::new();
-let mut added = Vec::new();
+        let mut added = Vec::new();
         for change in self.catalog.objects.diff(&catalog.objects) {
             let (old, new) = old_and_new(change);
             removed.extend(old.map(Arc::as_ref));
@@ -60,7 +60,9 @@ let mut added = Vec::new();
         for plugin in touched {
             if indexed_fields(&self.catalog, plugin) != indexed_fields(catalog, plugin) {
                 removed.extend(self.catalog.objects_of(plugin));
-                added.extend(catalog.objects_of(plugin).flat_map(|object| catalog.objects.get(&object.id)));
+                added.extend(
+                    catalog.objects_of(plugin).flat_map(|object| catalog.objects.get(&object.id)),
+                );
             }
         }
         let mut shards = self.shards.clone();
@@ -68,7 +70,8 @@ let mut added = Vec::new();
             removed.iter().for_each(|object| shard.remove(object));
         }
         shards.retain(|shard| shard.live_count() > 0);
-        let index = Self { catalog: catalog.clone(), shards, selections: SelectionCache::default() };
+        let index =
+            Self { catalog: catalog.clone(), shards, selections: SelectionCache::default() };
         (index, IndexBatch::plan(catalog, added))
     }
 

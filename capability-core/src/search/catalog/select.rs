@@ -7,8 +7,8 @@ use quick_cache::unsync::Cache;
 
 use super::{CatalogIndex, IndexShard};
 use crate::search::Selection;
-use crate::search::doc_set::DocSet;
 use crate::search::collection::Part;
+use crate::search::doc_set::DocSet;
 use crate::{Granted, Principal, Subject};
 
 /// A selection takes one bit for each object.

@@ -6,9 +6,9 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 
-use crate::search::doc_set::DocSet;
 use crate::search::builder::SegmentBuilder;
 use crate::search::collection::Part;
+use crate::search::doc_set::DocSet;
 use crate::{Kind, Object, PluginId};
 
 /// A finished piece of a [`CatalogIndex`](super::CatalogIndex).

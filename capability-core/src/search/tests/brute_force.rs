@@ -9,7 +9,7 @@ use proptest::sample::{Index, select};
 use crate::search::document::Context;
 use crate::search::lexicon::is_near;
 use crate::search::plan::{MAX_TERMS_TO_CORRECT, idf};
-use crate::search::query::{GUESS_BOOST, ExactMatch, Query};
+use crate::search::query::{ExactMatch, GUESS_BOOST, Query};
 use crate::search::term::{Term, Word};
 use crate::search::vector::with_context;
 use crate::search::{CatalogIndex, IndexBatch, IndexShard, TermVector, rank};
@@ -93,7 +93,8 @@ fn analyzed<'a>(catalog: &Catalog, object: &'a Object) -> Doc<'a> {
         weights.insert(term, with_context(term, *weights.get(&term).unwrap_or(&0)));
     }
     spellings.extend(vector.spellings().map(String::from));
-    let titles = [&object.title, &format!("{plugin}/{}", object.title)].map(|title| Term::title(title));
+    let titles =
+        [&object.title, &format!("{plugin}/{}", object.title)].map(|title| Term::title(title));
     let exact_terms = titles.into_iter().chain(Term::title_words(&object.title)).collect();
     Doc { object, weights, spellings, exact_terms }
 }
@@ -102,11 +103,13 @@ fn brute_force(docs: &[Doc], text: &str, limit: usize) -> Vec<(String, f64)> {
     let query = Query::parse(text);
     let doc_frequency = |term| docs.iter().filter(|doc| doc.weights.contains_key(&term)).count();
     let is_known = |term: Term| doc_frequency(term) + doc_frequency(term.body_only()) > 0;
-    let (known, unknown): (Vec<_>, Vec<_>) = query.words.iter().partition(|word| is_known(word.term));
-    let mut boosts: BTreeMap<_, _> = query.compounds.iter().map(|term| (*term, GUESS_BOOST)).collect();
+    let (known, unknown): (Vec<_>, Vec<_>) =
+        query.words.iter().partition(|word| is_known(word.term));
+    let mut boosts: BTreeMap<_, _> =
+        query.compounds.iter().map(|term| (*term, GUESS_BOOST)).collect();
     if known.is_empty() || query.words.len() <= MAX_TERMS_TO_CORRECT {
         let is_meant = |word: &&String| {
-            unknown.iter().any(|word| is_near(query.spellings.get(word.spelling), word))
+            unknown.iter().any(|typed| is_near(query.spellings.get(typed.spelling), word))
         };
         let meant = docs.iter().flat_map(|doc| &doc.spellings).filter(is_meant);
         boosts.extend(meant.map(|word| (Word::of(word).term, GUESS_BOOST)));
@@ -119,20 +122,26 @@ fn brute_force(docs: &[Doc], text: &str, limit: usize) -> Vec<(String, f64)> {
 
     let scored = docs.iter().map(|doc| {
         let weight = |term| u64::from(*doc.weights.get(&term).unwrap_or(&0));
-        let parts = idfs
-            .iter()
-            .map(|(term, idf)| idf * (weight(*term) + weight(term.body_only())));
+        let parts = idfs.iter().map(|(term, idf)| idf * (weight(*term) + weight(term.body_only())));
         let levels = query.exact_terms.iter().filter(|(term, _)| doc.exact_terms.contains(term));
         let exact_match = levels.map(|(_, level)| *level).max().unwrap_or(ExactMatch::None);
         let Object { title, description, .. } = doc.object;
-        (Reverse((exact_match, parts.sum::<u64>())), title, doc.object.name().to_string(), description)
+        (
+            Reverse((exact_match, parts.sum::<u64>())),
+            title,
+            doc.object.name().to_string(),
+            description,
+        )
     });
     let (ranked, mut seen) = (BTreeSet::from_iter(scored), BTreeSet::new());
     let matches = ranked.into_iter().filter(|(score, title, _, description)| {
         score.0 > (ExactMatch::None, 0) && seen.insert((*title, *description))
     });
     let shown = matches.map(|(Reverse((exact_match, score)), _, name, _)| {
-        (name, (exact_match as u64 * 10_000 + (score * 9_999).div_ceil(score_bound)) as f64 / 10_000.0)
+        (
+            name,
+            (exact_match as u64 * 10_000 + (score * 9_999).div_ceil(score_bound)) as f64 / 10_000.0,
+        )
     });
     shown.take(limit).collect()
 }

@@ -37,8 +37,10 @@ async fn one_rival_wins_each_swap(store: &dyn Store, org: &OrgId) {
         let expect = get(store, org, "lease", 0).await.map_or(Expect::Absent, Expect::Value);
         let rival = |n| [CellWrite::put("lease", [round, n]).expecting(expect.clone())];
         let rivals: Vec<_> = (0..8).map(rival).collect();
-        let outcomes = join_all(rivals.iter().map(|writes| store.write_cells(org, writes, at(0)))).await;
-        let won = rivals.iter().zip(outcomes).filter_map(|(writes, won)| won.unwrap().then_some(writes));
+        let outcomes =
+            join_all(rivals.iter().map(|writes| store.write_cells(org, writes, at(0)))).await;
+        let won =
+            rivals.iter().zip(outcomes).filter_map(|(writes, won)| won.unwrap().then_some(writes));
         let values: Vec<_> = won.map(|[write]| write.value.clone()).collect();
         assert_eq!(values, [get(store, org, "lease", 0).await], "one swap wins");
     }

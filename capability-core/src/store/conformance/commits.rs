@@ -24,7 +24,10 @@ async fn a_failed_commit_leaves_nothing(store: &dyn Store, org: &OrgId) {
     let absent = Digest::of("never staged");
     let writes = vec![put("a", "2"), delete("b"), put("c", "2").referring_to([absent])];
     let outcome = store.commit(org, &commit_on(Some(&head), 0, writes)).await;
-    assert!(matches!(outcome, Err(StoreError::MissingBlob(record)) if record == absent), "{outcome:?}");
+    assert!(
+        matches!(outcome, Err(StoreError::MissingBlob(record)) if record == absent),
+        "{outcome:?}"
+    );
 
     let abandoned = Head::new(1, CommitId::from_random(99), 1);
     for parent in [None, Some(&abandoned)] {

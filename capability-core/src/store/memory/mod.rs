@@ -116,7 +116,8 @@ impl Store for MemoryStore {
         keys: &[String],
         now: Timestamp,
     ) -> Result<Vec<Option<Vec<u8>>>, StoreError> {
-        Ok(self.read(org, |data| keys.iter().map(|key| data.cell(key, now).map(Vec::from)).collect()))
+        Ok(self
+            .read(org, |data| keys.iter().map(|key| data.cell(key, now).map(Vec::from)).collect()))
     }
 
     async fn scan_cells(

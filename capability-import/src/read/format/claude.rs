@@ -1,4 +1,5 @@
-//! The components of a Claude Code plugin, at their usual places or where its manifests say.
+//! The Claude Code plugin format. Components are at their default paths, or where the manifest or
+//! the marketplace entry says.
 
 use std::collections::BTreeSet;
 
@@ -6,13 +7,15 @@ use capability_core::import::{Code, Severity, Unreadable};
 use capability_core::{Draft, Kind};
 use serde_json::{Value, json};
 
-use super::paths::{SKILL_FILE, has_extension, inside, is_ignored, join, resolve};
-use super::plugin::Building;
-use super::reading::{Document, Fault, Reading};
-use super::skill::Rules;
+use super::{Declaration, Format};
+use crate::read::builder::PluginBuilder;
+use crate::read::candidate::Candidate;
+use crate::read::paths::{SKILL_FILE, has_extension, inside, is_ignored, join, resolve};
+use crate::read::problem::Problem;
+use crate::read::reading::{Document, Reading};
+use crate::read::skill::Rules;
 
-pub(super) const MANIFEST: &str = ".claude-plugin/plugin.json";
-
+/// The field, default path and description of each component that is not imported.
 const UNSUPPORTED: [(&str, &str, &str); 2] = [
     ("lspServers", ".lsp.json", "language servers"),
     ("outputStyles", "output-styles", "output styles"),
@@ -26,44 +29,76 @@ struct Declared<'a> {
     inline: Vec<(&'a Document, &'a Value)>,
 }
 
-impl Reading<'_> {
-    /// `declaring` holds the manifest and the marketplace entry, where there are such.
-    pub(super) fn claude_components(
-        &mut self,
-        plugin: &mut Building,
-        declaring: &[&Document],
-        scans_skills: bool,
+pub(super) struct Claude;
+
+impl Format for Claude {
+    fn name(&self) -> &'static str {
+        "claude-plugin"
+    }
+
+    fn manifest(&self) -> &'static str {
+        ".claude-plugin/plugin.json"
+    }
+
+    /// A marketplace entry is enough to declare a plugin.
+    fn declaration(
+        &self,
+        reading: &mut Reading,
+        candidate: &Candidate,
+    ) -> Result<Option<Declaration>, Problem> {
+        let path = join(&candidate.root, self.manifest());
+        let manifest = if reading.listing.exists(&path) {
+            Some(reading.document(&path, Code::InvalidManifest)?)
+        } else if candidate.entry.is_some() {
+            None
+        } else {
+            return Ok(None);
+        };
+        Ok(Some(Declaration { manifest, entry: candidate.entry.clone(), schema_version: None }))
+    }
+
+    fn add_components(
+        &self,
+        reading: &mut Reading,
+        plugin: &mut PluginBuilder,
+        declaration: &Declaration,
     ) {
-        self.claude_skills(plugin, declaring, scans_skills);
-        self.prompts(plugin, declaring, Kind::Command, "commands");
-        self.prompts(plugin, declaring, Kind::Agent, "agents");
-        self.hooks(plugin, declaring);
-        self.claude_servers(plugin, declaring);
-        for (field, usual, what) in UNSUPPORTED {
-            let usual = Some(join(&plugin.root, usual)).filter(|path| self.listing.exists(path));
-            let declared =
-                declaring.iter().find(|it| it.json.contains_key(field)).map(|it| it.path.clone());
-            if let Some(path) = declared.or(usual) {
+        let documents = &Vec::from_iter(declaration.manifest.iter().chain(&declaration.entry));
+        reading.claude_skills(plugin, documents);
+        reading.prompts(plugin, documents, Kind::Command, "commands");
+        reading.prompts(plugin, documents, Kind::Agent, "agents");
+        reading.hooks(plugin, documents);
+        reading.claude_servers(plugin, documents);
+        for (field, default_path, what) in UNSUPPORTED {
+            let default_path =
+                Some(join(&plugin.root, default_path)).filter(|path| reading.listing.exists(path));
+            let declared = documents
+                .iter()
+                .find(|file| file.json.contains_key(field))
+                .map(|file| file.path.clone());
+            if let Some(path) = declared.or(default_path) {
                 let message =
                     format!("{what} work only in a member's own agent, and are not imported");
-                self.skip(Code::UnsupportedComponent, &path, message);
+                reading.skip(Code::UnsupportedComponent, &path, message);
             }
         }
     }
+}
 
+impl Reading<'_> {
     fn declared<'a>(
         &mut self,
-        plugin: &Building,
-        declaring: &[&'a Document],
+        plugin: &PluginBuilder,
+        documents: &[&'a Document],
         field: &str,
     ) -> Declared<'a> {
         let mut declared = Declared { any: false, paths: Vec::new(), inline: Vec::new() };
-        for (document, value) in declaring.iter().filter_map(|it| Some((*it, it.json.get(field)?)))
-        {
+        for &document in documents {
+            let Some(value) = document.json.get(field) else { continue };
             declared.any |= !value.is_null();
             let line = document.line_of(field);
             for item in value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice) {
-                let fault = match item {
+                let problem = match item {
                     Value::Null => continue,
                     Value::Object(_) if matches!(field, "hooks" | "mcpServers") => {
                         declared.inline.push((document, item));
@@ -75,15 +110,15 @@ impl Reading<'_> {
                             continue;
                         }
                         Err((code, why)) => {
-                            Fault::new(code, format!("`{field}` names {path:?}, which {why}"))
+                            Problem::new(code, format!("`{field}` names {path:?}, which {why}"))
                         }
                     },
-                    _ => Fault::new(
+                    _ => Problem::new(
                         Code::InvalidManifest,
                         format!("`{field}` must be a path or a list of paths"),
                     ),
                 };
-                self.note(Severity::Skipped, &document.path, fault.at(line));
+                self.note(Severity::Skipped, &document.path, problem.at(line));
             }
         }
         declared.paths.sort();
@@ -91,24 +126,24 @@ impl Reading<'_> {
         declared
     }
 
-    fn declared_path(&self, plugin: &Building, path: &str) -> Result<String, (Code, &'static str)> {
+    fn declared_path(
+        &self,
+        plugin: &PluginBuilder,
+        path: &str,
+    ) -> Result<String, (Code, &'static str)> {
         let path = resolve("", path.strip_prefix("${CLAUDE_PLUGIN_ROOT}/").unwrap_or(path));
         let path = join(&plugin.root, &path.ok_or((Code::PathEscapes, "is outside the plugin"))?);
         if self.listing.exists(&path) { Ok(path) } else { Err((Code::MissingPath, "is not there")) }
     }
 
-    fn claude_skills(&mut self, plugin: &mut Building, declaring: &[&Document], scans: bool) {
+    fn claude_skills(&mut self, plugin: &mut PluginBuilder, documents: &[&Document]) {
         let listing = self.listing;
         let mut found = BTreeSet::new();
-        if scans {
-            found.extend(
-                listing
-                    .in_children(&join(&plugin.root, "skills"), SKILL_FILE)
-                    .into_iter()
-                    .map(str::to_owned),
-            );
+        if !plugin.picks_skills {
+            let skills = listing.in_children(&join(&plugin.root, "skills"), SKILL_FILE);
+            found.extend(skills.into_iter().map(str::to_owned));
         }
-        for path in self.declared(plugin, declaring, "skills").paths {
+        for path in self.declared(plugin, documents, "skills").paths {
             let own =
                 if path.ends_with(SKILL_FILE) { path.clone() } else { join(&path, SKILL_FILE) };
             if listing.is_file(&own) {
@@ -124,9 +159,15 @@ impl Reading<'_> {
         plugin.texts.extend(found.into_iter().map(|path| (Kind::Skill, path)));
     }
 
-    fn prompts(&mut self, plugin: &mut Building, declaring: &[&Document], kind: Kind, field: &str) {
+    fn prompts(
+        &mut self,
+        plugin: &mut PluginBuilder,
+        documents: &[&Document],
+        kind: Kind,
+        field: &str,
+    ) {
         let listing = self.listing;
-        let declared = self.declared(plugin, declaring, field);
+        let declared = self.declared(plugin, documents, field);
         for place in if declared.any { declared.paths } else { vec![join(&plugin.root, field)] } {
             let files = listing.files(&place).chain(listing.is_file(&place).then_some(&*place));
             for path in files {
@@ -149,27 +190,40 @@ impl Reading<'_> {
         }
     }
 
-    /// The declared files, after the usual one if it is there.
-    fn with_usual(&self, plugin: &Building, usual: &str, mut declared: Vec<String>) -> Vec<String> {
-        let usual = join(&plugin.root, usual);
-        declared.retain(|path| *path != usual);
-        self.listing.is_file(&usual).then_some(usual).into_iter().chain(declared).collect()
+    /// The declared files, after the default one if it is there.
+    fn with_default(
+        &self,
+        plugin: &PluginBuilder,
+        default_path: &str,
+        mut declared: Vec<String>,
+    ) -> Vec<String> {
+        let default_path = join(&plugin.root, default_path);
+        declared.retain(|path| *path != default_path);
+        self.listing
+            .is_file(&default_path)
+            .then_some(default_path)
+            .into_iter()
+            .chain(declared)
+            .collect()
     }
 
-    fn hooks(&mut self, plugin: &mut Building, declaring: &[&Document]) {
-        let Declared { paths, inline, .. } = self.declared(plugin, declaring, "hooks");
-        for path in self.with_usual(plugin, "hooks/hooks.json", paths) {
+    fn hooks(&mut self, plugin: &mut PluginBuilder, documents: &[&Document]) {
+        let Declared { paths, inline, .. } = self.declared(plugin, documents, "hooks");
+        for path in self.with_default(plugin, "hooks/hooks.json", paths) {
             match self.document(&path, Code::InvalidComponent) {
                 Ok(file) => plugin.add_hooks(&path, &file.text),
-                Err(fault) => {
-                    plugin.packaged.unreadable.insert(Unreadable::Path(plugin.place_of(&path)));
-                    self.note(Severity::Skipped, &path, fault);
+                Err(problem) => {
+                    plugin
+                        .packaged
+                        .unreadable
+                        .insert(Unreadable::Path(plugin.relative_path(&path)));
+                    self.note(Severity::Skipped, &path, problem);
                 }
             }
             plugin.entries.insert(path);
         }
-        for document in declaring {
-            let own = inline.iter().filter(|(it, _)| it.path == document.path);
+        for document in documents {
+            let own = inline.iter().filter(|(file, _)| file.path == document.path);
             let own: Vec<_> = own.map(|(_, hooks)| hooks.get("hooks").unwrap_or(hooks)).collect();
             let mut definition = match own.as_slice() {
                 [] => continue,
@@ -181,9 +235,9 @@ impl Reading<'_> {
         }
     }
 
-    fn claude_servers(&mut self, plugin: &mut Building, declaring: &[&Document]) {
-        let Declared { paths, inline, .. } = self.declared(plugin, declaring, "mcpServers");
-        for path in self.with_usual(plugin, ".mcp.json", paths) {
+    fn claude_servers(&mut self, plugin: &mut PluginBuilder, documents: &[&Document]) {
+        let Declared { paths, inline, .. } = self.declared(plugin, documents, "mcpServers");
+        for path in self.with_default(plugin, ".mcp.json", paths) {
             if has_extension(&path, "mcpb") || has_extension(&path, "dxt") {
                 self.skip(
                     Code::StdioUnsupported,
@@ -202,7 +256,7 @@ impl Reading<'_> {
                         all.remove("$schema");
                         self.servers(plugin, &file, &all, Rules::Lenient);
                     }
-                    Err(fault) => self.drop_servers(plugin, &path, fault),
+                    Err(problem) => self.drop_servers(plugin, &path, problem),
                 }
             }
         }
@@ -214,9 +268,9 @@ impl Reading<'_> {
     }
 }
 
-impl Building {
+impl PluginBuilder {
     fn add_hooks(&mut self, path: &str, text: &str) {
-        let draft = Draft::new(Kind::Hook, self.place_of(path), text).titled("hooks");
+        let draft = Draft::new(Kind::Hook, self.relative_path(path), text).titled("hooks");
         let description = match draft.description() {
             "" => format!("Lifecycle hooks of {}", self.packaged.origin.name),
             own => own.to_owned(),

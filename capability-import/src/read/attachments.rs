@@ -5,11 +5,12 @@ use std::collections::BTreeSet;
 use capability_core::import::{Code, Severity};
 use capability_core::{Draft, Kind};
 
+use super::builder::PluginBuilder;
 use super::paths::{SKILL_FILE, file_name, folders_above, inside, join, parent};
-use super::plugin::Building;
-use super::reading::{Reading, some_of};
+use super::reading::Reading;
 use super::withheld;
-use crate::limits::size;
+use crate::wording::size;
+use crate::wording::some_of;
 
 /// They may hold a server's headers or environment.
 const MANIFESTS: [&str; 4] = ["plugin.json", "marketplace.json", "mcp.json", ".mcp.json"];
@@ -29,19 +30,21 @@ const DESCRIPTIVE: [&str; 9] = [
 impl Reading<'_> {
     /// Adds the files in a skill's folder and those that the text cites. A file that cannot be
     /// stored is reported, and never costs the text its place.
-    pub(super) fn attach(&mut self, plugin: &Building, path: &str, mut draft: Draft) -> Draft {
+    pub(super) fn attach(&mut self, plugin: &PluginBuilder, path: &str, mut draft: Draft) -> Draft {
         let own_folder = (draft.kind() == Kind::Skill).then(|| parent(path));
         let mut cited = self.cited(&plugin.root, path, draft.text());
         // What another plugin holds has grants of its own.
-        cited.retain(|file| !is_walled_off(file, &plugin.root, &self.roots));
-        cited.retain(|file| !MANIFESTS.contains(&file_name(file)) || self.only_describes(file));
+        cited.retain(|file| !is_in_nested_plugin(file, &plugin.root, &self.roots));
+        cited.retain(|file| {
+            !MANIFESTS.contains(&file_name(file)) || self.has_no_configuration(file)
+        });
         let listing = self.listing;
         let beside = own_folder.into_iter().flat_map(|folder| listing.files(folder));
         let beside = beside.filter(|file| {
             !cited.contains(*file)
                 && !is_manifest(inside(&plugin.root, file))
-                && !is_walled_off(file, &plugin.root, &self.roots)
-                && !self.is_anothers(plugin, own_folder, file)
+                && !is_in_nested_plugin(file, &plugin.root, &self.roots)
+                && !self.belongs_to_another(plugin, own_folder, file)
         });
         // Where not all fit, the cited ones come first, and then the small ones.
         let mut beside: Vec<&str> = beside.collect();
@@ -49,22 +52,22 @@ impl Reading<'_> {
 
         let mut files = Vec::new();
         for file in cited.iter().map(String::as_str).chain(beside) {
-            let place = inside(&plugin.root, file);
-            self.spend(file.len() as u64);
+            let path_in_plugin = inside(&plugin.root, file);
+            self.count_bytes(file.len() as u64);
             if self.listing.is_ignored(file) {
-                draft = draft.omitting(place);
-            } else if self.is_anothers(plugin, own_folder, file) {
-                draft = draft.linking(place);
-            } else if let Some(fault) = withheld::by_name(file) {
-                self.note(Severity::Skipped, file, fault);
+                draft = draft.omitting(path_in_plugin);
+            } else if self.belongs_to_another(plugin, own_folder, file) {
+                draft = draft.linking(path_in_plugin);
+            } else if let Some(problem) = withheld::by_name(file) {
+                self.note(Severity::Skipped, file, problem);
                 if cited.contains(file) {
-                    draft = draft.omitting(place);
+                    draft = draft.omitting(path_in_plugin);
                 }
             } else {
                 files.push(file);
             }
         }
-        if self.importer.options.with_files {
+        if self.settings.options.with_files {
             return self.store(&plugin.root, path, draft, &files);
         }
         if !files.is_empty() {
@@ -75,27 +78,27 @@ impl Reading<'_> {
     }
 
     fn store(&mut self, root: &str, path: &str, mut draft: Draft, files: &[&str]) -> Draft {
-        let limits = self.importer.limits;
+        let limits = self.settings.limits;
         let mut free_bytes = limits.skill_bytes.saturating_sub(draft.text().len() as u64);
         let mut free_files = limits.skill_files.saturating_sub(1);
         let mut excess = Vec::new();
         for file in files {
-            let place = inside(root, file);
+            let path_in_plugin = inside(root, file);
             let length = self.listing.size(file).unwrap_or_default();
             if free_files == 0 || length > free_bytes.min(self.room_for_files()) {
                 excess.push(*file);
-                draft = draft.omitting(place);
+                draft = draft.omitting(path_in_plugin);
                 continue;
             }
             match self.file(file) {
                 Ok(bytes) => {
                     free_bytes -= length;
                     free_files -= 1;
-                    draft = draft.with_file(place, bytes);
+                    draft = draft.with_file(path_in_plugin, bytes);
                 }
-                Err(fault) => {
-                    self.note(Severity::Skipped, file, fault);
-                    draft = draft.omitting(place);
+                Err(problem) => {
+                    self.note(Severity::Skipped, file, problem);
+                    draft = draft.omitting(path_in_plugin);
                 }
             }
         }
@@ -113,13 +116,18 @@ impl Reading<'_> {
         draft
     }
 
-    fn only_describes(&mut self, manifest: &str) -> bool {
+    fn has_no_configuration(&mut self, manifest: &str) -> bool {
         let manifest = self.document(manifest, Code::InvalidManifest);
         manifest.is_ok_and(|file| file.json.keys().all(|key| DESCRIPTIVE.contains(&key.as_str())))
     }
 
     /// Whether a file declares an object, or is nearer to another skill than to this one.
-    fn is_anothers(&self, plugin: &Building, own_folder: Option<&str>, file: &str) -> bool {
+    fn belongs_to_another(
+        &self,
+        plugin: &PluginBuilder,
+        own_folder: Option<&str>,
+        file: &str,
+    ) -> bool {
         let mut nearer = folders_above(file).take_while(|folder| Some(*folder) != own_folder);
         let is_skill = |folder: &str| {
             let entry = join(folder, SKILL_FILE);
@@ -135,15 +143,15 @@ impl Reading<'_> {
     }
 }
 
-fn is_manifest(place: &str) -> bool {
-    let (folder, name) = (parent(place), file_name(place));
+fn is_manifest(path_in_plugin: &str) -> bool {
+    let (folder, name) = (parent(path_in_plugin), file_name(path_in_plugin));
     MANIFESTS.contains(&name)
         && (folder.is_empty() || file_name(folder).starts_with('.') || name.starts_with('.'))
 }
 
-/// Whether one of some folders lies between a file and a folder above it.
-fn is_walled_off(file: &str, above: &str, walls: &BTreeSet<String>) -> bool {
-    folders_above(file).any(|folder| folder.len() > above.len() && walls.contains(folder))
+/// Whether another plugin's root lies between a file and the folder `above` it.
+fn is_in_nested_plugin(file: &str, above: &str, plugin_roots: &BTreeSet<String>) -> bool {
+    folders_above(file).any(|folder| folder.len() > above.len() && plugin_roots.contains(folder))
 }
 
 /// Some files for a message, from the entry file's folder where they are in it.

@@ -1,7 +1,7 @@
 //! How a host says who an HTTP request comes from.
 //!
-//! An [`Authenticator`] turns a request into a [`Caller`]. `capability-mcp` calls one and re-exports
-//! the trait, and `capability-auth` has ready-made ones.
+//! An [`Authenticator`] turns a request into a [`Caller`]. `capability-mcp` calls one and
+//! re-exports the trait, and `capability-auth` has ready-made ones.
 
 use async_trait::async_trait;
 use capability_core::{Caller, OrgId};
@@ -17,15 +17,17 @@ pub const WRITE_SCOPE: &str = "mcp:write";
 
 /// Says who an HTTP request comes from. It is called for every request.
 ///
-/// Any closure from `&Parts` to `Option<Caller>` implements it. To write one that awaits, implement this
-/// trait under `#[async_trait]`.
+/// Any closure from `&Parts` to `Option<Caller>` implements it. To write one that awaits, implement
+/// this trait under `#[async_trait]`.
 #[async_trait]
 pub trait Authenticator: Send + Sync + 'static {
-    /// Returns the caller. If the caller then cannot be found in the directory, the request gets 401.
+    /// Returns the caller. If the caller then cannot be found in the directory, the request gets
+    /// 401.
     async fn authenticate(&self, request: &Parts) -> Result<Caller, Denial>;
 
     /// The URL of the endpoint's protected-resource metadata (RFC 9728), if it has OAuth sign-in.
-    /// `WWW-Authenticate` headers then name it and the scopes, and a call that lacks a scope gets 403.
+    /// `WWW-Authenticate` headers then name it and the scopes, and a call that lacks a scope gets
+    /// 403.
     fn resource_metadata_url(&self, _request: &Parts) -> Option<String> {
         None
     }

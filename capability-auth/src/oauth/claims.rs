@@ -8,7 +8,8 @@ use serde_json::{Map, Value};
 /// The names of the claims that stand in for a directory.
 ///
 /// A name is a claim of the token, or a path with dots into one, such as `realm_access.roles`. The
-/// member's id is the token's `sub`. A change at the provider takes effect once the old token has expired.
+/// member's id is the token's `sub`. A change at the provider takes effect once the old token has
+/// expired.
 #[derive(Debug, Clone)]
 pub struct TrustedClaims {
     org: String,
@@ -71,8 +72,8 @@ impl Claims {
         }
     }
 
-    /// The audience check refuses most ID tokens, whose audience is a client. This finds the rest by
-    /// their claims, since few providers mark access tokens with the `typ` of RFC 9068.
+    /// The audience check refuses most ID tokens, whose audience is a client. This finds the rest
+    /// by their claims, since few providers mark access tokens with the `typ` of RFC 9068.
     fn is_id_token(&self) -> bool {
         let mut token_types = ["token_use", "typ"].iter().filter_map(|name| self.text(name));
         let has_scopes = self.get("scope").or(self.get("scp")).is_some();

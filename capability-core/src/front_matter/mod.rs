@@ -11,8 +11,8 @@ const MAX_TEXT_BYTES: usize = 2 << 20;
 
 /// The front matter of a Markdown file, and the text after it.
 ///
-/// Much published front matter is not valid YAML. Then each field is parsed on its own, a field that
-/// is still invalid is taken as plain text, and [`problem`](Self::problem) reports the error.
+/// Much published front matter is not valid YAML. Then each field is parsed on its own, a field
+/// that is still invalid is taken as plain text, and [`problem`](Self::problem) reports the error.
 ///
 /// ```
 /// use capability_core::FrontMatter;

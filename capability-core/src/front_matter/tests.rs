@@ -17,7 +17,7 @@ fn invalid_yaml_is_read_as_typed_with_its_line() {
             "tools": ["Read"],
         })
     );
-    assert_eq!(front.problem().map(|it| (it.line, it.over_limit)), Some((3, false)));
+    assert_eq!(front.problem().map(|problem| (problem.line, problem.over_limit)), Some((3, false)));
     assert_eq!((front.line_of("tools"), front.body()), (Some(6), "Body"));
 }
 
@@ -44,7 +44,7 @@ fn absent_and_unclosed_front_matter_are_told_apart() {
     let absent = FrontMatter::parse("# Title\n---\nname: x\n---\n");
     assert!(!absent.is_present() && absent.fields().is_empty() && absent.problem().is_none());
     let unclosed = FrontMatter::parse("---\nname: x\n");
-    assert!(unclosed.problem().is_some_and(|it| it.message.contains("closing")));
+    assert!(unclosed.problem().is_some_and(|problem| problem.message.contains("closing")));
 }
 
 #[test]
@@ -59,7 +59,11 @@ fn nesting_and_alias_expansion_are_bounded() {
     for (index, yaml) in hostile.iter().enumerate() {
         let text = format!("---\n{yaml}---\n");
         let front = FrontMatter::parse(&text);
-        assert!(front.problem().is_some_and(|it| it.over_limit), "{index}: {:?}", front.problem());
+        assert!(
+            front.problem().is_some_and(|problem| problem.over_limit),
+            "{index}: {:?}",
+            front.problem()
+        );
         assert!(front.fields().is_empty());
     }
     let modest = FrontMatter::parse("---\nname: &name x\ndescription: *name\n---\n");

@@ -18,7 +18,8 @@ const RESERVE_AT_DOCUMENTS: usize = 256;
 /// A term with no more postings than this stays a list, which is as fast and smaller.
 const MIN_COLUMN_POSTINGS: usize = 32;
 
-/// What is known of a term so far. It is one small struct, since each lookup is likely a cache miss.
+/// What is known of a term so far. It is one small struct, since each lookup is likely a cache
+/// miss.
 struct TermStats {
     number: u32,
     documents: u16,
@@ -51,8 +52,8 @@ impl SegmentBuilder {
     pub(super) fn push(&mut self, entry: AnalyzedDocument<'_>) {
         let doc = self.len() as u16;
         if self.len() == RESERVE_AT_DOCUMENTS {
-            // Pages that are never written cost nothing, and the allocator returns a block this large
-            // to the system when it is freed.
+            // Pages that are never written cost nothing, and the allocator returns a block this
+            // large to the system when it is freed.
             self.postings.reserve_exact(MAX_POSTINGS);
         }
         self.names.push(entry.name);

@@ -62,7 +62,8 @@ impl Embeddings {
         visible_parts(selections).iter().all(|(_, part)| self.tables.contains_key(&address(part)))
     }
 
-    /// Links these documents to their vectors: the ones in memory now, and any that are added later.
+    /// Links these documents to their vectors: the ones in memory now, and any that are added
+    /// later.
     pub fn attach(&mut self, selections: &[Selection]) {
         for (_, part) in visible_parts(selections) {
             self.tables.entry(address(part)).or_insert_with(|| {

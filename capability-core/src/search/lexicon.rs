@@ -81,7 +81,8 @@ impl Lexicon {
     pub(super) fn near<'a>(&'a self, typed: &'a str) -> impl Iterator<Item = (&'a str, &'a [u16])> {
         let letters = typed.chars().count();
         let offset = |letter| typed.char_indices().nth(letter).map_or(typed.len(), |(at, _)| at);
-        // One edit, even a swap, leaves the text before the middle letter or the text after it intact.
+        // One edit, even a swap, leaves the text before the middle letter or the text after it
+        // intact.
         let (prefix, suffix) = match letters {
             MIN_TYPO_LETTERS.. => {
                 (Some(&typed[..offset(letters / 2)]), Some(&typed[offset(letters / 2 + 1)..]))
@@ -89,7 +90,8 @@ impl Lexicon {
             MIN_PREFIX_LETTERS.. => (Some(typed), None),
             _ => (None, None),
         };
-        // A near word lacks at most one of the typed letters. That rules out most without reading them.
+        // A near word lacks at most one of the typed letters. That rules out most without reading
+        // them.
         let wanted = letters_of(typed);
         let could_be = move |letters: u32| {
             let missing = wanted & !letters;

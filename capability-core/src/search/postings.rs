@@ -12,7 +12,8 @@ pub(super) struct Posting {
     weight: u8,
 }
 
-/// A frequent term's weight in every document. That is hardly larger than a list, and adds up faster.
+/// A frequent term's weight in every document. That is hardly larger than a list, and adds up
+/// faster.
 #[derive(Debug)]
 pub(super) struct Column {
     pub(super) weights: Vec<u8>,
@@ -75,7 +76,8 @@ impl Postings<'_> {
         }
     }
 
-    /// Visits every visible document, and perhaps hidden ones: testing each costs more than it saves.
+    /// Visits every visible document, and perhaps hidden ones: testing each costs more than it
+    /// saves.
     #[inline]
     pub(super) fn for_each(self, visible: &DocSet, mut visit: impl FnMut(u16, u8)) {
         match self {

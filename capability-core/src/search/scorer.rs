@@ -59,7 +59,8 @@ impl<'a> Scorer<'a, '_> {
         }
     }
 
-    /// Adds these postings to the visible documents' scores. Hidden documents' scores may change too.
+    /// Adds these postings to the visible documents' scores. Hidden documents' scores may change
+    /// too.
     pub(super) fn add(&self, lists: &[TermPostings], scores: &mut [u32]) {
         lists.iter().for_each(|list| list.postings.add_to(scores, list.idf, &self.part.visible));
     }

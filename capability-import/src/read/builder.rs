@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use capability_core::Kind;
-use capability_core::import::PackagedPlugin;
+use capability_core::import::{PackagedPlugin, Unreadable};
 
 use super::marketplace;
 use super::paths::inside;
@@ -25,7 +25,13 @@ pub(super) struct PluginBuilder {
 }
 
 impl PluginBuilder {
-    /// A file's path inside the plugin. A marketplace's manifest is outside, and keeps its usual path.
+    /// Records that a path could not be read, so that what it gave an earlier import is kept.
+    pub(super) fn mark_unreadable(&mut self, path: &str) {
+        self.packaged.unreadable.insert(Unreadable::Path(self.relative_path(path)));
+    }
+
+    /// A file's path inside the plugin. A marketplace's manifest is outside, and keeps its usual
+    /// path.
     pub(super) fn relative_path(&self, path: &str) -> String {
         let is_marketplace = path.ends_with(marketplace::MANIFEST);
         if is_marketplace { marketplace::MANIFEST } else { inside(&self.root, path) }.to_owned()

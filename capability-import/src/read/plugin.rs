@@ -1,6 +1,6 @@
 //! Reads one plugin, in whichever formats it has.
 
-use capability_core::import::{Code, PackagedPlugin, Severity, Unreadable};
+use capability_core::import::{Code, PackagedPlugin, Severity};
 use capability_core::{Draft, FrontMatter, Kind};
 
 use super::builder::PluginBuilder;
@@ -37,10 +37,7 @@ impl Reading<'_> {
             match self.draft(&plugin, kind, &path, rules) {
                 Ok(draft) => plugin.packaged.drafts.push(draft),
                 Err(problem) => {
-                    plugin
-                        .packaged
-                        .unreadable
-                        .insert(Unreadable::Path(plugin.relative_path(&path)));
+                    plugin.mark_unreadable(&path);
                     self.note(Severity::Skipped, &path, problem);
                 }
             }
@@ -48,7 +45,7 @@ impl Reading<'_> {
         }
         for link in self.listing.links(&plugin.root) {
             self.count_bytes(link.len() as u64);
-            plugin.packaged.unreadable.insert(Unreadable::Path(plugin.relative_path(link)));
+            plugin.mark_unreadable(link);
         }
         if plugin.packaged.drafts.is_empty() {
             let message = "this plugin has nothing in it that can be imported; if that is a surprise, check the branch";

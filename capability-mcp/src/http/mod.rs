@@ -119,7 +119,8 @@ impl Endpoint {
         }
     }
 
-    /// A store failure is not reported as a denial, since a 401 would make clients discard good tokens.
+    /// A store failure is not reported as a denial, since a 401 would make clients discard good
+    /// tokens.
     async fn admit(&self, request: &Parts) -> Result<Arc<RequestState>, Denial> {
         let caller = self.authenticator.authenticate(request).await?;
         if org_in_request(request).is_some_and(|org| org != *caller.org()) {

@@ -24,7 +24,8 @@ impl IndexBatch {
     /// Drops the objects that are out of service, and spreads the rest evenly over as few batches
     /// as possible.
     pub(super) fn plan(catalog: &Catalog, mut objects: Vec<&Arc<Object>>) -> Vec<Self> {
-        // An id's first 16 bytes as a number, which settles most comparisons without reading the id.
+        // An id's first 16 bytes as a number, which settles most comparisons without reading the
+        // id.
         let prefix = |id: &str| {
             let bytes = id.bytes().chain(std::iter::repeat(0)).take(16);
             bytes.fold(0_u128, |number, byte| number << 8 | u128::from(byte))

@@ -96,7 +96,8 @@ fn old_and_new<'a, 'b, K, V>(change: DiffItem<'a, 'b, K, V>) -> (Option<&'a V>, 
     }
 }
 
-/// The name and keywords that a plugin adds to its objects' documents; `None` if it is out of service.
+/// The name and keywords that a plugin adds to its objects' documents; `None` if it is out of
+/// service.
 fn indexed_fields<'a>(catalog: &'a Catalog, id: &PluginId) -> Option<(&'a str, &'a [String])> {
     let plugin = catalog.plugin(id).filter(|plugin| catalog.is_in_service(plugin))?;
     Some((&plugin.name, &plugin.keywords))

@@ -1,7 +1,7 @@
 //! The Agent Plugins format. Manifests follow sections 5 and 7.2 of its specification.
 
 use capability_core::Kind;
-use capability_core::import::{Code, Severity, Unreadable};
+use capability_core::import::{Code, Severity};
 use serde_json::Value;
 
 use super::{Declaration, FORMATS, Format};
@@ -91,7 +91,7 @@ impl Format for AgentPlugins {
         let listing = reading.listing;
         let skills = join(&plugin.root, "skills");
         if listing.is_file(&skills) {
-            plugin.packaged.unreadable.insert(Unreadable::Path("skills".into()));
+            plugin.mark_unreadable(&skills);
             reading.skip(
                 Code::InvalidSkill,
                 &skills,

@@ -3,7 +3,7 @@
 
 use std::collections::BTreeSet;
 
-use capability_core::import::{Code, Severity, Unreadable};
+use capability_core::import::{Code, Severity};
 use capability_core::{Draft, Kind};
 use serde_json::{Value, json};
 
@@ -213,10 +213,7 @@ impl Reading<'_> {
             match self.document(&path, Code::InvalidComponent) {
                 Ok(file) => plugin.add_hooks(&path, &file.text),
                 Err(problem) => {
-                    plugin
-                        .packaged
-                        .unreadable
-                        .insert(Unreadable::Path(plugin.relative_path(&path)));
+                    plugin.mark_unreadable(&path);
                     self.note(Severity::Skipped, &path, problem);
                 }
             }

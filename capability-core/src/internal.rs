@@ -10,6 +10,7 @@ pub use crate::model::Cleanup;
 pub use crate::payload::{Owners, Ownership, Presentation, markdown_links};
 pub use crate::search::internal::*;
 use crate::store::{Blob, LogEntry, Record, StoreError};
+pub use crate::text::without_bom;
 use crate::{
     Caller, Catalog, CommitId, Connection, ConnectionId, Digest, Draft, Error, Export, Member,
     MemberId, ObjectId, Purge, PurgeReport, Transaction, Version,

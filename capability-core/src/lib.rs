@@ -83,8 +83,6 @@ pub(crate) use model::{Cleanup, ImportSource};
 pub use name::{InvalidName, Name};
 pub use payload::{FilePayload, Payload, Requirement};
 pub use read::{Explanation, Page, Paging, Reader, Refusal, RemainingAccess};
-#[doc(hidden)]
-pub use text::without_bom;
 pub use time::{InvalidTimestamp, Timestamp};
 pub use wire::{
     Action, ActionType, ExecuteRequest, Execution, Failure, FailureCode, Match, Placement,

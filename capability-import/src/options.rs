@@ -53,7 +53,7 @@ impl Options {
     pub(crate) fn inherited(earlier: &[RecordedImport], source: &str, scope: &Scope) -> Self {
         let records = earlier.iter().filter(|record| record.source == source);
         let covering = records.clone().filter(|record| record.scope.includes(scope));
-        let covering = covering.max_by_key(|record| record.scope.narrowness());
+        let covering = covering.max_by_key(|record| internal::narrowness(&record.scope));
         let mut inherited = covering.map(Self::of).unwrap_or_default();
         let is_replaced = |record: &&RecordedImport| {
             scope.includes(&record.scope) || !scope.plugins.is_disjoint(&record.scope.plugins)

@@ -49,7 +49,7 @@ fn commands(view: &View) -> BTreeMap<String, &Object> {
             && let Some(plugin) = catalog.plugin(object.plugin())
         {
             let name =
-                format!("{}:{}", plugin.name, object.title).replace(char::is_whitespace, "-");
+                format!("{}:{}", plugin.name, object.title()).replace(char::is_whitespace, "-");
             by_name.entry(name).or_default().push(object);
         }
     }
@@ -58,7 +58,7 @@ fn commands(view: &View) -> BTreeMap<String, &Object> {
         match objects[..] {
             [only] => _ = commands.insert(name, only),
             _ => commands.extend(
-                objects.into_iter().map(|command| (format!("{name}:{}", command.id), command)),
+                objects.into_iter().map(|command| (format!("{name}:{}", command.id()), command)),
             ),
         }
     }
@@ -66,11 +66,11 @@ fn commands(view: &View) -> BTreeMap<String, &Object> {
 }
 
 fn prompt(name: String, command: &Object) -> Prompt {
-    let content = command.content.as_ref().filter(|content| content.takes_arguments);
+    let content = command.content().filter(|content| content.takes_arguments());
     let arguments = content.map(|content| {
         let hint = content.argument_hint().unwrap_or("What the command should work on");
         vec![PromptArgument::new(ARGUMENTS).with_description(hint).with_required(false)]
     });
-    let description = Some(&command.description).filter(|text| !text.is_empty());
-    Prompt::new(name, description, arguments).with_title(&command.title)
+    let description = Some(command.description()).filter(|text| !text.is_empty());
+    Prompt::new(name, description, arguments).with_title(command.title())
 }

@@ -116,7 +116,7 @@ fn json_lines<T: DeserializeOwned>(path: &Path) -> Result<Vec<T>> {
 
 fn each_line(path: &Path, mut read: impl FnMut(&str) -> Result<()>) -> Result<()> {
     let text = fs::read_to_string(path).with_context(|| path.display().to_string())?;
-    let lines = (1..).zip(capability_rail::without_bom(&text).lines());
+    let lines = (1..).zip(capability_rail::internal::without_bom(&text).lines());
     lines.filter(|(_, line)| !line.trim().is_empty()).try_for_each(|(number, line)| {
         read(line).with_context(|| format!("{}, line {number}", path.display()))
     })

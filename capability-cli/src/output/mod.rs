@@ -8,6 +8,7 @@ use std::io::{self, IsTerminal, Write};
 use std::process::ExitCode;
 
 use anyhow::{Context as _, Result, bail};
+use capability_import::ImportError;
 use capability_rail::store::StoreError;
 use capability_rail::{Conflict, Error, Failure, Permission, spelled};
 use indicatif::{ProgressBar, ProgressStyle};
@@ -117,6 +118,9 @@ pub(crate) fn message(error: &anyhow::Error) -> String {
         if !text.contains(&cause) {
             text = format!("{text}: {cause}");
         }
+    }
+    if let Some(ImportError::LimitExceeded { .. }) = error.downcast_ref() {
+        return text + " (--path FOLDER)";
     }
     match error.downcast_ref() {
         Some(Error::Conflict(Conflict::ForeignMarketplace { .. })) => {

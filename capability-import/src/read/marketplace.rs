@@ -127,7 +127,7 @@ fn entry_lines(text: &str) -> Vec<usize> {
         #[serde(borrow)]
         plugins: Vec<&'a serde_json::value::RawValue>,
     }
-    let entries = serde_json::from_str::<Entries>(capability_core::without_bom(text));
+    let entries = serde_json::from_str::<Entries>(capability_core::internal::without_bom(text));
     let mut line = 1;
     let mut seen = 0;
     let lines = entries.iter().flat_map(|parsed| &parsed.plugins).map(|entry| {

@@ -185,7 +185,7 @@ impl<'a> Reading<'a> {
 
     pub(super) fn document(&mut self, path: &str, code: Code) -> Result<Document, Problem> {
         let text = self.text(path, code)?;
-        match serde_json::from_str(capability_core::without_bom(&text)) {
+        match serde_json::from_str(capability_core::internal::without_bom(&text)) {
             Ok(Value::Object(json)) => Ok(Document { path: path.to_owned(), text, json }),
             Ok(_) => Err(Problem::new(code, "it must hold a JSON object").at(Some(1))),
             Err(cause) if cause.to_string().starts_with("recursion limit") => {

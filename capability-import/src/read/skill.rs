@@ -53,7 +53,7 @@ impl Reading<'_> {
         rules: Rules,
     ) -> Result<String, Problem> {
         let text = self.text(path, Code::InvalidSkill)?;
-        if capability_core::without_bom(&text).trim().is_empty() {
+        if capability_core::internal::without_bom(&text).trim().is_empty() {
             return Err(Problem::new(Code::InvalidSkill, "the file is empty"));
         }
         let front = FrontMatter::parse(&text);

@@ -48,8 +48,8 @@ pub(super) fn by_content(path: &str, bytes: &[u8]) -> Option<Problem> {
 pub(super) fn lfs_pointer(bytes: &[u8]) -> Option<Problem> {
     const MAX_POINTER_BYTES: usize = 1024;
     let text = str::from_utf8(bytes).ok().filter(|text| text.len() < MAX_POINTER_BYTES)?;
-    let is_pointer =
-        capability_core::without_bom(text).starts_with("version https://git-lfs.github.com/spec/");
+    let is_pointer = capability_core::internal::without_bom(text)
+        .starts_with("version https://git-lfs.github.com/spec/");
     let message = "it is a Git LFS pointer and not the file, so it is left out; \
                    import a checkout after `git lfs pull`";
     is_pointer.then(|| Problem::new(Code::LfsPointer, message))
@@ -60,7 +60,7 @@ fn is_private_key(path: &str, bytes: &[u8]) -> bool {
     let has_extension = |extension| super::paths::has_extension(path, extension);
     let is_key_file = has_extension("key") || has_extension("pem");
     let text = String::from_utf8_lossy(bytes);
-    let start = capability_core::without_bom(&text).trim_start();
+    let start = capability_core::internal::without_bom(&text).trim_start();
     let is_der = bytes.first() == Some(&DER_SEQUENCE) && str::from_utf8(bytes).is_err();
     if (has_extension("key") && is_der) || start.starts_with("PuTTY-User-Key-File-") {
         return true;

@@ -129,7 +129,7 @@ fn a_failed_import_leaves_the_head_unchanged() {
         org.write(|tx| tx.add_team("first")).await;
         org.0.import(&admin(), &package, Some(Digest::of("another plan"))).await.unwrap_err();
         let is_too_large = org.0.import(&admin(), &package, None).await.is_err();
-        let commits = if is_too_large || package.plugins.is_empty() { 1 } else { 2 };
+        let commits = if is_too_large || package.is_void() { 1 } else { 2 };
         assert_eq!(org.revision().await, commits);
     });
     tally.assert_most_were_read();

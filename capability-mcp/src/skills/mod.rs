@@ -105,7 +105,7 @@ fn entry_of(name: &Name, payload: &capability_rail::Payload) -> Option<Skill> {
     // rmcp's own validation covers the name, the URIs and the digests.
     let is_described =
         (1..=DESCRIPTION_CHARS).contains(&front_matter.description.trim().chars().count());
-    if !is_described || !capability_rail::without_bom(text).starts_with("---") {
+    if !is_described || !capability_rail::internal::without_bom(text).starts_with("---") {
         return None;
     }
     let resource = |path: &str, digest: String, size| {

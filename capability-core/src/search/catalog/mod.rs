@@ -43,16 +43,16 @@ impl CatalogIndex {
     pub fn follow(&self, catalog: &Catalog) -> (Self, Vec<IndexBatch>) {
         let mut removed = Vec::new();
         let mut added = Vec::new();
-        for change in self.catalog.objects.diff(&catalog.objects) {
+        for change in self.catalog.contents.objects.diff(&catalog.contents.objects) {
             let (old, new) = old_and_new(change);
             removed.extend(old.map(Arc::as_ref));
             added.extend(new);
         }
         let mut touched = BTreeSet::new();
-        for change in self.catalog.plugins.diff(&catalog.plugins) {
+        for change in self.catalog.contents.plugins.diff(&catalog.contents.plugins) {
             touched.extend(old_and_new(change).0.map(|plugin| &plugin.id));
         }
-        for change in self.catalog.marketplaces.diff(&catalog.marketplaces) {
+        for change in self.catalog.contents.marketplaces.diff(&catalog.contents.marketplaces) {
             if let Some(marketplace) = old_and_new(change).0 {
                 touched.extend(self.catalog.plugins_in(&marketplace.id));
             }
@@ -61,7 +61,9 @@ impl CatalogIndex {
             if indexed_fields(&self.catalog, plugin) != indexed_fields(catalog, plugin) {
                 removed.extend(self.catalog.objects_of(plugin));
                 added.extend(
-                    catalog.objects_of(plugin).flat_map(|object| catalog.objects.get(&object.id)),
+                    catalog
+                        .objects_of(plugin)
+                        .flat_map(|object| catalog.contents.objects.get(&object.id)),
                 );
             }
         }

@@ -36,7 +36,7 @@ impl CatalogIndex {
     /// The objects for which [`Catalog::shows`](crate::Catalog::shows) holds, or the skills among
     /// them.
     pub fn select(&self, who: &Principal, skills_only: bool) -> Selection {
-        let has_grants = |subject: &Subject| self.catalog.grants.contains_key(subject);
+        let has_grants = |subject: &Subject| self.catalog.grants.has_subject(subject);
         let subjects = (!who.admin).then(|| who.subjects().filter(has_grants).collect());
         let audience = Audience { subjects, skills_only };
         if let Some(selection) = self.selections.0.lock().get(&audience) {

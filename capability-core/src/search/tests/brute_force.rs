@@ -195,7 +195,7 @@ proptest! {
                 index = index.merged(&earlier, shards);
             }
             for who in &callers {
-                let visible = catalog.objects.values().filter(|object| catalog.shows(who, object));
+                let visible = catalog.contents.objects.values().filter(|object| catalog.shows(who, object));
                 let docs: Vec<_> = visible.map(|object| analyzed(catalog, object)).collect();
                 for (query, limit) in &queries {
                     let hits = rank(query, &[index.select(who, false)], *limit);

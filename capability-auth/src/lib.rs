@@ -18,6 +18,7 @@
 
 #[cfg(feature = "oauth")]
 mod oauth;
+mod show_token;
 mod token;
 
 #[cfg(feature = "oauth")]

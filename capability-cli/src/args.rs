@@ -5,8 +5,8 @@ use clap::{Parser, Subcommand};
 
 use crate::Context;
 use crate::commands::{
-    backup, completions, connection, execute, explain, grant, history, import, list, marketplace,
-    member, org, package, plugin, publish, purge, search, serve, state, team, token,
+    archive, backup, completions, connection, execute, explain, grant, history, import, list,
+    marketplace, member, org, package, plugin, publish, purge, search, serve, team, token,
 };
 
 /// One capability layer for all of an organization's AI agents.
@@ -57,7 +57,7 @@ pub(crate) enum Command {
     /// Give access to a marketplace, plugin, connection or capability
     Grant(grant::GrantArgs),
     /// Delete one grant
-    Revoke(grant::Pair),
+    Revoke(grant::WhoAndWhat),
     /// List the grants
     Grants,
     /// Show the grant that admits a member, or why none does
@@ -82,11 +82,11 @@ pub(crate) enum Command {
     /// Publish an earlier version again, as a new one
     Rollback(history::RollbackArgs),
     /// Stop serving a capability, plugin or marketplace
-    Archive(state::Args),
+    Archive(archive::Args),
     /// Serve again what was archived
-    Unarchive(state::Args),
+    Unarchive(archive::Args),
     /// Let imports change again what was edited, moved, archived or purged by hand
-    Release(state::Args),
+    Release(archive::Args),
     /// Erase a text or a file for good, with all that derives from it
     Purge(purge::Args),
     /// Let imports and editors bring back bytes that were purged
@@ -131,9 +131,9 @@ impl Command {
             Self::Publish(args) => publish::run(args, context).await,
             Self::History(args) => history::run(args, context).await,
             Self::Rollback(args) => history::rollback(args, context).await,
-            Self::Archive(args) => state::archive(args, context).await,
-            Self::Unarchive(args) => state::unarchive(args, context).await,
-            Self::Release(args) => state::release(args, context).await,
+            Self::Archive(args) => archive::archive(args, context).await,
+            Self::Unarchive(args) => archive::unarchive(args, context).await,
+            Self::Release(args) => archive::release(args, context).await,
             Self::Purge(args) => purge::run(args, context).await,
             Self::Unban(args) => purge::unban(args, context).await,
 

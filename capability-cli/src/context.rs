@@ -2,9 +2,10 @@
 
 use std::sync::Arc;
 
-use anyhow::{Result, anyhow};
+use anyhow::Result;
+use capability_rail::admin::Admin;
 use capability_rail::store::{MemoryStore, Store};
-use capability_rail::{Caller, Entity, Error, Library, OrgId, Transaction, View};
+use capability_rail::{Caller, Error, Library, OrgId, View};
 use tokio::sync::Mutex;
 
 use crate::database::Database;
@@ -41,7 +42,7 @@ pub(crate) struct Context {
     /// The memory that organizations' snapshots may hold [default: 1 GiB]
     #[arg(long, global = true, value_name = "BYTES", hide_short_help = true)]
     memory_budget: Option<usize>,
-    /// The library in which this command may create the organization, until it has said so.
+    /// Set while this command may be creating the organization, and has not yet announced it.
     #[arg(skip)]
     creating: Arc<Mutex<Option<Library>>>,
 }
@@ -61,7 +62,7 @@ impl Context {
     /// The library of a database that exists, with or without the organization.
     pub(crate) async fn database(&self) -> Result<Library> {
         let store = self.db.open_existing().await?;
-        Ok(self.library_on(store.ok_or_else(|| NoDatabase(self.db.what_is_created()))?))
+        Ok(self.library_on(store.ok_or_else(|| NoDatabase(self.db.describe()))?))
     }
 
     /// The library. A database or an organization that does not exist is refused.
@@ -71,7 +72,7 @@ impl Context {
         Ok(library)
     }
 
-    /// The library as a command that adds would find it. Nothing is created.
+    /// The library, or an empty one if there is no database. Nothing is created.
     pub(crate) async fn library_for_preview(&self) -> Result<Library> {
         let store = self.db.open_existing().await?;
         Ok(self.library_on(store.unwrap_or_else(|| Arc::new(MemoryStore::new()))))
@@ -90,12 +91,9 @@ impl Context {
             None => {
                 let empty = Library::new(MemoryStore::new());
                 empty.check_new_organization(&org).await?;
-                rehearse(&empty).await.map_err(|error| match error.into().downcast() {
-                    Ok(refusal) => self.explained(refusal),
-                    Err(other) => other,
-                })?;
+                rehearse(&empty).await.map_err(Into::into)?;
                 let store = self.db.open().await?;
-                note(format!("Created {}.", self.db.what_is_created()));
+                note(format!("Created {}.", self.db.describe()));
                 store
             }
         };
@@ -123,43 +121,26 @@ impl Context {
         library.build()
     }
 
-    pub(crate) async fn view(&self) -> Result<View> {
-        self.view_of(&self.library().await?).await
+    /// The operations of administration, in an organization that exists.
+    pub(crate) async fn admin(&self) -> Result<Admin> {
+        Ok(self.library().await?.admin(&self.caller()))
     }
 
-    pub(crate) async fn view_of(&self, library: &Library) -> Result<View> {
-        library.view(&self.caller()).await.map_err(|error| self.explained(error))
-    }
-
-    /// Commits a change to an organization that exists.
-    pub(crate) async fn write<T>(
+    /// Runs an operation that adds something, creating the database and the organization if need be.
+    pub(crate) async fn adding<T>(
         &self,
-        change: impl FnMut(&mut Transaction) -> Result<T, Error>,
-    ) -> Result<T> {
-        let written = self.library().await?.write(&self.caller(), change).await;
-        written.map_err(|error| self.explained(error))
-    }
-
-    /// Commits a change that adds something, creating the database and the organization if need be.
-    pub(crate) async fn add<T>(
-        &self,
-        mut change: impl FnMut(&mut Transaction) -> Result<T, Error>,
+        operation: impl AsyncFn(&Admin) -> Result<T, Error>,
     ) -> Result<T> {
         let caller = self.caller();
-        let rehearse = async |empty: &Library| empty.write(&caller, &mut change).await.map(drop);
+        let rehearse = async |empty: &Library| operation(&empty.admin(&caller)).await.map(drop);
         let library = self.library_for_adding(rehearse).await?;
-        let written = library.write(&caller, change).await;
+        let outcome = operation(&library.admin(&caller)).await;
         self.announce_new_organization().await;
-        written.map_err(|error| self.explained(error))
+        Ok(outcome?)
     }
 
-    pub(crate) fn explained(&self, error: Error) -> anyhow::Error {
-        match (&error, &self.member) {
-            (Error::Unauthenticated, Some(member)) => {
-                anyhow!(Error::not_found(Entity::Member, member))
-            }
-            _ => error.into(),
-        }
+    pub(crate) async fn view(&self) -> Result<View> {
+        Ok(self.library().await?.view(&self.caller()).await?)
     }
 }
 

@@ -35,8 +35,8 @@ impl Database {
         }
     }
 
-    /// What opening it creates.
-    pub(crate) fn what_is_created(&self) -> String {
+    /// Names the file or schema that opening it would create.
+    pub(crate) fn describe(&self) -> String {
         match self {
             Self::Sqlite(path) => {
                 format!("database {}", std::path::absolute(path).as_ref().unwrap_or(path).display())

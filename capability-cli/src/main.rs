@@ -33,6 +33,6 @@ async fn main() -> ExitCode {
     connections::shut_down().await;
     match outcome {
         Ok(()) => ExitCode::SUCCESS,
-        Err(error) => output::fail(&context, &error),
+        Err(error) => output::fail(&context, error),
     }
 }

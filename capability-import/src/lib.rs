@@ -2,7 +2,8 @@
 //!
 //! An [`Importer`] turns a folder, a git repository (with the `git` feature) or any [`FileTree`]
 //! into a package: the plugins that it holds, and a diagnostic for all that was left out. Nothing
-//! from the source is run. `Library::import` in `capability-rail` applies a package in one commit.
+//! from the source is run. `Library::import` in `capability-rail` applies a package in one commit,
+//! and a `Syncer` (with the `sync` feature) replays every import of an organization.
 //!
 //! ```
 //! use capability_import::{Importer, Upload};
@@ -19,6 +20,8 @@
 mod error;
 #[cfg(feature = "git")]
 mod git;
+#[cfg(feature = "git")]
+mod git_tokens;
 mod importer;
 mod limits;
 mod opened;
@@ -26,13 +29,19 @@ mod options;
 mod package;
 mod read;
 mod source;
+#[cfg(feature = "sync")]
+mod sync;
 mod tree;
 mod wording;
 
 pub use error::{ImportError, InvalidOption, NearMiss, SourceLimit};
 #[cfg(feature = "git")]
 pub use git::{GitError, GitFetch, GitSource, GitTree};
+#[cfg(feature = "git")]
+pub use git_tokens::GitTokens;
 pub use importer::Importer;
 pub use limits::Limits;
 pub use package::{ConnectPackage, PackageError};
+#[cfg(feature = "sync")]
+pub use sync::{SyncError, Synced, Syncer};
 pub use tree::{Entry, EntryKind, FileTree, Folder, Upload};

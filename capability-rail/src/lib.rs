@@ -2,7 +2,8 @@
 //!
 //! A [`Library`] holds organizations in a [store](store::Store). A [`Rail`] ranks the library's
 //! plugins together with what any other [`Source`] offers, and executes the choice. Both act for a
-//! [`Caller`], for whom nothing exists but what they may see. The types of `capability-core`
+//! [`Caller`], for whom nothing exists but what they may see. The [`admin`] module has the operations
+//! of administration. The types of `capability-core`
 //! that a host needs are re-exported here.
 //!
 //! ```
@@ -29,6 +30,7 @@
 //! # Ok(()) }
 //! ```
 
+pub mod admin;
 mod audit;
 pub mod auth;
 mod cell_keys;

@@ -1,12 +1,11 @@
 //! `export` and `restore`.
 
-use std::collections::BTreeSet;
 use std::fs::File;
 use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context as _, Result, ensure};
-use capability_rail::{Export, Transaction};
+use capability_rail::Export;
 use serde_json::json;
 
 use crate::Context;
@@ -28,7 +27,7 @@ pub(crate) struct RestoreArgs {
 }
 
 pub(crate) async fn export(args: ExportArgs, context: &Context) -> Result<()> {
-    let view = context.view().await?;
+    let admin = context.admin().await?;
     let file = args.file.filter(|file| file != "-");
     let target = file.as_deref().unwrap_or(Path::new(STANDARD_OUTPUT));
     ensure!(
@@ -36,7 +35,7 @@ pub(crate) async fn export(args: ExportArgs, context: &Context) -> Result<()> {
         "{} is part of the database itself; name another file",
         target.display()
     );
-    let export = view.library().export(&context.caller()).await?;
+    let export = admin.export().await?;
     let Some(file) = file.filter(|file| !is_same_file(file, Path::new(STANDARD_OUTPUT))) else {
         return Ok(write(&export, io::stdout().lock())?);
     };
@@ -77,18 +76,13 @@ pub(crate) async fn restore(RestoreArgs { file }: RestoreArgs, context: &Context
             format!("{} is not a whole export that this release reads", file.display())
         })?;
     drop(text);
-    let restore = |tx: &mut Transaction| {
-        tx.restore(&export)?;
-        tx.read().recorded_imports()
-    };
-    let imports = context.add(restore).await?;
-    let sources: BTreeSet<_> = imports.into_iter().map(|import| import.source).collect();
+    let restored = context.adding(async |admin| admin.restore(&export).await).await?;
     let mut text = format!(
         "Restored organization {}. Tokens and upstream credentials must be made again.",
         context.org
     );
-    for source in &sources {
+    for source in &restored.sources {
         text += &format!("\n`sync` will read {source}");
     }
-    context.show(&json!({"restored": context.org, "sources": sources}), text)
+    context.show(&restored, text)
 }

@@ -1,7 +1,7 @@
 //! `execute`.
 
 use anyhow::Result;
-use capability_rail::{Error, ExecuteRequest, Execution, View};
+use capability_rail::{ExecuteRequest, Execution};
 use serde_json::{Map, Value};
 
 use crate::Context;
@@ -34,15 +34,14 @@ fn json(text: &str) -> serde_json::Result<Value> {
 
 pub(crate) async fn run(args: Args, context: &Context) -> Result<()> {
     let rail = args.sources.rail(context.library().await?)?.build();
-    let view = context.view_of(rail.library()).await?;
-    let given = [
-        ("name", Some(exact_name(args.name, &view)?.into())),
-        ("body", args.body),
-        ("path", args.path),
-        ("query", args.query),
-    ];
-    let given: Map<_, _> =
-        given.into_iter().filter_map(|(key, value)| Some((key.into(), value?))).collect();
+    let name = rail.library().admin(&context.caller()).exact_name(&args.name).await?;
+    let mut given = Map::from_iter([("name".into(), name.into())]);
+    for (key, value) in [("body", args.body), ("path", args.path), ("query", args.query)] {
+        if let Some(value) = value {
+            given.insert(key.into(), value);
+        }
+    }
+    let view = rail.library().view(&context.caller()).await?;
     let mut request = ExecuteRequest::from_arguments(given)?;
     if let Some(arguments) = &args.arguments {
         request = request.arguments(arguments);
@@ -58,20 +57,15 @@ pub(crate) async fn run(args: Args, context: &Context) -> Result<()> {
     if execution.is_error() { Err(AlreadyReported.into()) } else { Ok(()) }
 }
 
-/// What is not found goes to the rail as typed, so that it fails as it would for an agent.
-fn exact_name(typed: String, view: &View) -> Result<String, Error> {
-    match typed.contains('/').then(|| view.read().find_object(&typed)) {
-        Some(Ok(object)) => Ok(object.name().to_string()),
-        Some(Err(ambiguous @ Error::Ambiguous { .. })) => Err(ambiguous),
-        _ => Ok(typed),
-    }
-}
-
+/// The text of a payload or a text file, and the hint that goes with it.
 fn text_and_hint(execution: &Execution) -> Option<(&str, &str)> {
     match execution {
-        Execution::Payload(it) => Some((it.content.as_ref().or(it.source.as_ref())?, &it.hint)),
-        Execution::File(it) if it.encoding == Some("utf-8") => {
-            Some((it.content.as_ref()?, it.hint))
+        Execution::Payload(payload) => {
+            let text = payload.content.as_ref().or(payload.source.as_ref())?;
+            Some((text, &payload.hint))
+        }
+        Execution::File(file) if file.encoding == Some("utf-8") => {
+            Some((file.content.as_ref()?, file.hint))
         }
         _ => None,
     }

@@ -1,8 +1,9 @@
 //! `history` and `rollback`.
 
 use anyhow::Result;
-use capability_rail::{LoggedCommit, Paging};
-use serde_json::json;
+use capability_rail::admin::{RollBack, RolledBack};
+use capability_rail::{LoggedCommit, Page, Paging, Version};
+use serde::Serialize;
 
 use crate::Context;
 use crate::output::{Table, note};
@@ -28,61 +29,58 @@ pub(crate) struct RollbackArgs {
 }
 
 pub(crate) async fn run(args: Args, context: &Context) -> Result<()> {
-    let (view, caller, paging) =
-        (context.view().await?, context.caller(), Paging::first(args.limit));
-    let next = if let Some(name) = &args.name {
-        let page =
-            view.library().history(&caller, view.read().find_object(name)?.id(), &paging).await?;
-        let rows = page.items.iter().map(|it| {
-            let by = it.by.as_ref().map_or("operator".into(), |id| format!("member:{id}"));
-            let digest = it
-                .content
-                .as_ref()
-                .map_or("purged".into(), |it| format!("{:.12}", it.digest().hex()));
-            [it.number.to_string(), it.at.to_string(), by, digest, it.title.clone()]
-        });
-        context.show(
-            &page.items,
-            Table::new(["version", "when", "who", "digest", "title"], rows, "No versions."),
-        )?;
-        page.next
+    let admin = context.admin().await?;
+    let paging = Paging::first(args.limit);
+    if let Some(name) = &args.name {
+        let page = admin.versions(name, &paging).await?;
+        let headings = ["version", "when", "who", "digest", "title"];
+        let table = Table::new(headings, page.items.iter().map(version_row), "No versions.");
+        show_page(&page, table, context)
     } else {
-        let page = view.library().log(&caller, &paging).await?;
-        let rows = page
-            .items
-            .iter()
-            .map(|it| [it.revision.to_string(), it.at.to_string(), it.actor.clone(), summary(it)]);
-        context.show(
-            &page.items,
-            Table::new(["revision", "when", "who", "what"], rows, "No commits."),
-        )?;
-        page.next
-    };
-    if next.is_some() {
+        let page = admin.log(&paging).await?;
+        let headings = ["revision", "when", "who", "what"];
+        let table = Table::new(headings, page.items.iter().map(commit_row), "No commits.");
+        show_page(&page, table, context)
+    }
+}
+
+fn show_page<const N: usize>(
+    page: &Page<impl Serialize>,
+    table: Table<N>,
+    context: &Context,
+) -> Result<()> {
+    context.show(&page.items, table)?;
+    if page.next.is_some() {
         note("There are more; raise --limit to see them.");
     }
     Ok(())
 }
 
-fn summary(commit: &LoggedCommit) -> String {
-    let shown =
-        commit.events.iter().take(EVENTS_SHOWN).map(|it| format!("{} {}", it.action, it.what));
-    let more = commit.events.len().checked_sub(EVENTS_SHOWN).filter(|more| *more > 0);
-    shown.chain(more.map(|more| format!("and {more} more"))).collect::<Vec<_>>().join("; ")
+fn version_row(version: &Version) -> [String; 5] {
+    let author = match &version.by {
+        Some(member) => format!("member:{member}"),
+        None => "operator".into(),
+    };
+    let digest = match &version.content {
+        Some(content) => format!("{:.12}", content.digest().hex()),
+        None => "purged".into(),
+    };
+    [version.number.to_string(), version.at.to_string(), author, digest, version.title.clone()]
+}
+
+fn commit_row(commit: &LoggedCommit) -> [String; 4] {
+    let shown = commit.events.iter().take(EVENTS_SHOWN);
+    let mut events: Vec<_> =
+        shown.map(|event| format!("{} {}", event.action, event.what)).collect();
+    if commit.events.len() > EVENTS_SHOWN {
+        events.push(format!("and {} more", commit.events.len() - EVENTS_SHOWN));
+    }
+    [commit.revision.to_string(), commit.at.to_string(), commit.actor.clone(), events.join("; ")]
 }
 
 pub(crate) async fn rollback(args: RollbackArgs, context: &Context) -> Result<()> {
-    let view = context.view().await?;
-    let id = view.read().find_object(&args.name)?.id().clone();
-    let object = view.library().rollback(&context.caller(), &id, args.version).await?;
-    let text = format!(
-        "Version {} of {} is now version {} again.",
-        object.version(),
-        object.title(),
-        args.version
-    );
-    context.show(
-        &json!({"name": object.name(), "version": object.version(), "from": args.version}),
-        text,
-    )
+    let request = RollBack::new(args.name, args.version);
+    let rolled_back = context.admin().await?.roll_back(&request).await?;
+    let RolledBack { version, title, from, .. } = &rolled_back;
+    context.show(&rolled_back, format!("Version {version} of {title} is now version {from} again."))
 }

@@ -1,18 +1,21 @@
 //! `marketplace`.
 
 use anyhow::Result;
-use capability_rail::{Error, Marketplace, Paging, Subject, Target};
-use serde::Serialize;
-use serde_json::json;
+use capability_rail::admin::{DeletedMarketplace, MarketplaceEntry, MarketplacePlugins};
 
-use super::grant::Remaining;
 use crate::Context;
 use crate::output::{Table, confirm, twins_left};
 
 #[derive(Debug, clap::Subcommand)]
 pub(crate) enum Command {
     /// Put plugins into a marketplace, which is created if need be
-    Add(Args),
+    Add {
+        /// The marketplace
+        name: String,
+        /// Plugins, as NAME or MARKETPLACE/NAME
+        #[arg(value_name = "PLUGIN")]
+        plugins: Vec<String>,
+    },
     /// Take plugins out of a marketplace
     Remove {
         /// The marketplace
@@ -33,115 +36,63 @@ pub(crate) enum Command {
     List,
 }
 
-#[derive(Debug, clap::Args)]
-pub(crate) struct Args {
-    /// The marketplace
-    name: String,
-    /// Plugins, as NAME or MARKETPLACE/NAME
-    #[arg(value_name = "PLUGIN")]
-    plugins: Vec<String>,
-}
-
-#[derive(Serialize)]
-struct Entry {
-    #[serde(flatten)]
-    marketplace: Marketplace,
-    plugins: Vec<String>,
-}
-
 pub(crate) async fn run(command: Command, context: &Context) -> Result<()> {
     match command {
-        Command::Add(Args { name, plugins }) => {
-            let writing = context.add(|tx| {
-                let found = tx.read().find_marketplace(&name);
-                let is_new = found.is_err();
-                let id = match found {
-                    Err(Error::NotFound { .. }) => tx.add_marketplace(&name)?,
-                    found => found?,
-                };
-                tx.principal().require_admin()?;
-                for plugin in &plugins {
-                    tx.put_in_marketplace(&id, &tx.read().find_plugin(plugin)?)?;
-                }
-                Ok((is_new, tx.catalog().marketplace(&id).map(|stored| stored.name.clone())))
-            });
-            let (is_new, stored) = writing.await?;
-            let name = stored.unwrap_or(name);
-            let text = match (is_new, plugins.join(", ")) {
-                (true, none) if none.is_empty() => format!("Added marketplace {name}."),
-                (false, none) if none.is_empty() => format!("Marketplace {name} already exists."),
-                (true, plugins) => format!("Added marketplace {name}, with {plugins}."),
-                (false, plugins) => format!("Marketplace {name} now houses {plugins}."),
-            };
-            context.show(&json!({"marketplace": name, "added": plugins}), text)
+        Command::Add { name, plugins } => {
+            add(&MarketplacePlugins::new(name, plugins), context).await
         }
-        Command::Remove { name, plugins } => remove(&name, &plugins, context).await,
+        Command::Remove { name, plugins } => {
+            remove(&MarketplacePlugins::new(name, plugins), context).await
+        }
         Command::Delete { name, yes } => delete(&name, yes, context).await,
         Command::List => list(context).await,
     }
 }
 
-async fn remove(name: &str, plugins: &[String], context: &Context) -> Result<()> {
-    let writing = context.write(|tx| {
-        let id = tx.read().find_marketplace(name)?;
-        let mut taken = Vec::new();
-        for plugin in plugins {
-            let housed = tx.read().find_plugin(&format!("{name}/{plugin}"));
-            let plugin = housed.or_else(|_| tx.read().find_plugin(plugin))?;
-            tx.take_from_marketplace(&id, &plugin)?;
-            taken.push(Target::from(&plugin));
-        }
-        Ok(Remaining::new(tx.read(), &[Subject::Org], &taken))
-    });
-    let remaining = writing.await?;
-    let text = format!("Took {} out of marketplace {name}.{remaining}", plugins.join(", "));
-    context.show(&remaining.beside(json!({"marketplace": name, "removed": plugins})), text)
+async fn add(request: &MarketplacePlugins, context: &Context) -> Result<()> {
+    let result = context.adding(async |admin| admin.add_to_marketplace(request).await).await?;
+    let name = &result.marketplace;
+    let plugins = result.added.join(", ");
+    let text = match (result.is_new, plugins.as_str()) {
+        (true, "") => format!("Added marketplace {name}."),
+        (false, "") => format!("Marketplace {name} already exists."),
+        (true, _) => format!("Added marketplace {name}, with {plugins}."),
+        (false, _) => format!("Marketplace {name} now houses {plugins}."),
+    };
+    context.show(&result, text)
+}
+
+async fn remove(request: &MarketplacePlugins, context: &Context) -> Result<()> {
+    let result = context.admin().await?.remove_from_marketplace(request).await?;
+    let plugins = result.removed.join(", ");
+    let text = format!(
+        "Took {plugins} out of marketplace {}.{}",
+        result.marketplace, result.still_admitted
+    );
+    context.show(&result, text)
 }
 
 async fn delete(name: &str, yes: bool, context: &Context) -> Result<()> {
-    let view = context.view().await?;
-    view.principal().require_admin()?;
-    let id = view.read().find_marketplace(name)?;
-    let name = view.catalog().marketplace(&id).map_or(name, |stored| &stored.name);
-    confirm(&format!("Delete marketplace {name} and its grants?"), yes)?;
+    let admin = context.admin().await?;
+    let marketplace = admin.preview_delete_marketplace(name).await?;
+    confirm(&format!("Delete marketplace {} and its grants?", marketplace.name), yes)?;
 
-    let writing = context.write(|tx| {
-        let plugins = tx.read().plugins_in(&id);
-        tx.remove_marketplace(&id)?;
-        Ok(Remaining::new(tx.read(), &[Subject::Org], &plugins))
-    });
-    let remaining = writing.await?;
-    let twins = view.read().twins(&Target::from(&id));
-    let left = twins_left("marketplace", name, &twins);
-    let text =
-        format!("Deleted marketplace {name} and its grants. Its plugins stay.{remaining}{left}");
-    context.show(&remaining.beside(json!({"deleted": name, "twins": twins})), text)
+    let result = admin.delete_marketplace(marketplace.id.as_str()).await?;
+    let DeletedMarketplace { deleted, twins, still_admitted, .. } = &result;
+    let twins = twins_left("marketplace", deleted, twins);
+    let text = format!(
+        "Deleted marketplace {deleted} and its grants. Its plugins stay.{still_admitted}{twins}"
+    );
+    context.show(&result, text)
 }
 
 async fn list(context: &Context) -> Result<()> {
-    let view = context.view().await?;
-    let plugins = view.read().plugins(&Paging::all()).items;
-    let entry = |marketplace: Marketplace| {
-        let housed =
-            plugins.iter().filter(|it| !it.archived && it.marketplaces.contains(&marketplace.id));
-        let mut plugins: Vec<_> = housed.map(|it| it.name.clone()).collect();
-        plugins.sort();
-        Entry { marketplace, plugins }
-    };
-    let mut entries: Vec<_> =
-        view.read().marketplaces(&Paging::all()).items.into_iter().map(entry).collect();
-    entries.sort_by(|a, b| a.marketplace.name.cmp(&b.marketplace.name));
-    let rows = entries.iter().map(|Entry { marketplace, plugins }| {
+    let entries = context.admin().await?.marketplaces().await?;
+    let rows = entries.iter().map(|MarketplaceEntry { marketplace, plugins, .. }| {
         let state = if marketplace.archived { "archived" } else { "active" };
-        [
-            marketplace.name.clone(),
-            plugins.len().to_string(),
-            state.into(),
-            marketplace.source.clone().unwrap_or_default(),
-        ]
+        let source = marketplace.source.clone().unwrap_or_default();
+        [marketplace.name.clone(), plugins.len().to_string(), state.into(), source]
     });
-    context.show(
-        &entries,
-        Table::new(["marketplace", "plugins", "state", "source"], rows, "No marketplaces."),
-    )
+    let headings = ["marketplace", "plugins", "state", "source"];
+    context.show(&entries, Table::new(headings, rows, "No marketplaces."))
 }

@@ -1,8 +1,8 @@
 //! `member`.
 
 use anyhow::Result;
-use capability_rail::{Member, MemberEdit, MemberId, Paging};
-use serde_json::json;
+use capability_rail::admin::{AddMember, EditMember};
+use capability_rail::{Conflict, Entity, Error, Member, MemberId, TeamId};
 
 use crate::Context;
 use crate::output::{Table, twins_left};
@@ -73,72 +73,66 @@ pub(crate) async fn run(command: Command, context: &Context) -> Result<()> {
         Command::Add(args) => add(args, context).await,
         Command::Edit(args) => edit(args, context).await,
         Command::Remove { name } => remove(name.into(), context).await,
-        Command::List => {
-            let members = context.view().await?.read().members(&Paging::all())?.items;
-            let rows = members.iter().map(|it| {
-                let teams: Vec<_> = it.teams.iter().map(|team| team.as_str()).collect();
-                [
-                    it.id.to_string(),
-                    role(it).into(),
-                    teams.join(", "),
-                    it.email.clone().unwrap_or_default(),
-                ]
-            });
-            context.show(
-                &members,
-                Table::new(["member", "role", "teams", "email"], rows, "No members."),
-            )
-        }
+        Command::List => list(context).await,
     }
 }
 
 async fn add(args: AddArgs, context: &Context) -> Result<()> {
-    let mut member = Member::new(args.name);
-    member.admin = args.admin;
-    member.email = args.email;
-    member.subject = args.subject;
-    let mut exists = false;
-    let adding = context.add(|tx| {
-        exists = tx.principal().admin && tx.catalog().member(&member.id).is_some();
-        tx.add_member(member.clone())
-    });
-    match adding.await {
-        Err(error) if exists => return Err(error.context("to change a member, use `member edit`")),
-        added => added?,
-    }
+    let mut request = AddMember::new(args.name);
+    request.admin = args.admin;
+    request.email = args.email;
+    request.subject = args.subject;
+    let added = context.adding(async |admin| admin.add_member(&request).await).await;
+    let member = added.map_err(|error| match error.downcast_ref() {
+        Some(Error::Conflict(Conflict::AlreadyExists { what: Entity::Member, .. })) => {
+            error.context("to change a member, use `member edit`")
+        }
+        _ => error,
+    })?;
     context.show(&member, format!("Added {} {}.", role(&member), member.id))
 }
 
 async fn edit(EditArgs { name, changes }: EditArgs, context: &Context) -> Result<()> {
-    let mut edit = MemberEdit::default();
-    edit.admin = (changes.admin || changes.no_admin).then_some(changes.admin);
-    edit.email = (changes.email.is_some() || changes.no_email).then_some(changes.email);
-    edit.subject = (changes.subject.is_some() || changes.no_subject).then_some(changes.subject);
-    let member = context.write(|tx| tx.edit_member(name.as_str(), &edit)).await?;
-    let mut text = format!("Updated {} {name}.", role(&member));
-    match (&member.subject, &member.email) {
-        (Some(subject), _) if edit.email.is_some() && edit.subject.is_none() => {
-            text +=
-                &format!("\nThey still sign in as subject {subject:?}; --no-subject ends that.");
-        }
-        (None, Some(email)) if edit.subject.is_some() => {
-            text += &format!("\nWhoever next signs in as {email} is bound to them.");
-        }
-        _ => {}
+    let mut request = EditMember::new(name);
+    if changes.admin || changes.no_admin {
+        request.admin = Some(changes.admin);
     }
-    context.show(&member, text)
+    if changes.email.is_some() || changes.no_email {
+        request.email = Some(changes.email);
+    }
+    if changes.subject.is_some() || changes.no_subject {
+        request.subject = Some(changes.subject);
+    }
+    let edited = context.admin().await?.edit_member(&request).await?;
+    let mut text = format!("Updated {} {}.", role(&edited.member), edited.member.id);
+    if let Some(subject) = &edited.still_signs_in_as {
+        text += &format!("\nThey still sign in as subject {subject:?}; --no-subject ends that.");
+    }
+    if let Some(email) = &edited.binds_again_by {
+        text += &format!("\nWhoever next signs in as {email} is bound to them.");
+    }
+    context.show(&edited, text)
 }
 
 async fn remove(id: MemberId, context: &Context) -> Result<()> {
-    let view = context.view().await?;
-    view.library().remove_member(&context.caller(), &id).await?;
-    let twins = view.catalog().twin_members(&id);
-    let mut text = format!("Removed member {id}.{}", twins_left("member", id.as_str(), &twins));
-    if view.catalog().member(&id).is_none() {
+    let removed = context.admin().await?.remove_member(&id).await?;
+    let twins = twins_left("member", id.as_str(), &removed.twins);
+    let mut text = format!("Removed member {id}.{twins}");
+    if !removed.was_listed {
         text += "\nThey were not in the directory. While your host or identity provider admits \
                  them, grants to the organization and to their teams still apply.";
     }
-    context.show(&json!({"removed": id, "twins": twins}), text)
+    context.show(&removed, text)
+}
+
+async fn list(context: &Context) -> Result<()> {
+    let members = context.admin().await?.members().await?;
+    let rows = members.iter().map(|member| {
+        let teams: Vec<_> = member.teams.iter().map(TeamId::as_str).collect();
+        let email = member.email.clone().unwrap_or_default();
+        [member.id.to_string(), role(member).into(), teams.join(", "), email]
+    });
+    context.show(&members, Table::new(["member", "role", "teams", "email"], rows, "No members."))
 }
 
 fn role(member: &Member) -> &'static str {

@@ -1,5 +1,6 @@
 //! One module for each command, or family of commands.
 
+pub(crate) mod archive;
 pub(crate) mod backup;
 pub(crate) mod completions;
 pub(crate) mod connection;
@@ -18,6 +19,5 @@ pub(crate) mod publish;
 pub(crate) mod purge;
 pub(crate) mod search;
 pub(crate) mod serve;
-pub(crate) mod state;
 pub(crate) mod team;
 pub(crate) mod token;

@@ -1,9 +1,7 @@
 //! `plugin`.
 
 use anyhow::Result;
-use capability_rail::{Conflict, Entity, Error, Origin, Paging, Plugin, PluginId, View};
-use serde::Serialize;
-use serde_json::json;
+use capability_rail::admin::{AddPlugin, PluginEntry};
 
 use crate::Context;
 use crate::output::Table;
@@ -22,73 +20,29 @@ pub(crate) enum Command {
     List,
 }
 
-#[derive(Serialize)]
-#[serde(rename_all = "camelCase")]
-struct Entry {
-    id: PluginId,
-    name: String,
-    description: String,
-    marketplaces: Vec<String>,
-    capabilities: usize,
-    archived: bool,
-    format: Option<String>,
-    schema_version: Option<String>,
-    version: Option<String>,
-    origin: Option<Origin>,
-}
-
-impl Entry {
-    fn new(view: &View, plugin: Plugin) -> Self {
-        let Plugin { id, name, description, marketplaces, archived, origin, .. } = plugin;
-        let marketplaces = marketplaces.iter().filter_map(|id| view.catalog().marketplace(id));
-        Self {
-            marketplaces: marketplaces.map(|it| it.name.clone()).collect(),
-            capabilities: view.catalog().objects_of(&id).filter(|it| !it.is_archived()).count(),
-            format: origin.as_ref().map(|it| it.format.clone()),
-            schema_version: origin.as_ref().and_then(|it| it.schema_version.clone()),
-            version: origin.as_ref().and_then(|it| it.version.clone()),
-            id,
-            name,
-            description,
-            archived,
-            origin,
-        }
-    }
-}
-
 pub(crate) async fn run(command: Command, context: &Context) -> Result<()> {
     match command {
         Command::Add { name, description } => {
-            let writing = context.add(|tx| match tx.read().find_plugin(&name) {
-                Err(Error::NotFound { .. }) => tx.add_plugin(&name, &description),
-                _ => {
-                    Err(Conflict::AlreadyExists { what: Entity::Plugin, name: name.clone() }.into())
-                }
-            });
-            let id = writing.await?;
-            context.show(&json!({"id": id, "name": name}), format!("Added plugin {name}."))
+            let request = AddPlugin::new(name, description);
+            let added = context.adding(async |admin| admin.add_plugin(&request).await).await?;
+            context.show(&added, format!("Added plugin {}.", added.name))
         }
         Command::List => {
-            let view = context.view().await?;
-            let plugins = view.read().plugins(&Paging::all()).items.into_iter();
-            let mut entries: Vec<_> = plugins.map(|plugin| Entry::new(&view, plugin)).collect();
-            entries.sort_by(|a, b| (&a.marketplaces, &a.name).cmp(&(&b.marketplaces, &b.name)));
-            let rows = entries.iter().map(|it| {
-                let format: Vec<_> = it.format.iter().chain(&it.schema_version).cloned().collect();
-                let count =
-                    if it.archived { "archived".into() } else { it.capabilities.to_string() };
-                let version = it.version.clone().unwrap_or_default();
-                [
-                    it.name.clone(),
-                    it.marketplaces.join(", "),
-                    count,
-                    version,
-                    format.join(" "),
-                    it.id.to_string(),
-                ]
-            });
+            let plugins = context.admin().await?.plugins().await?;
             let headings = ["plugin", "marketplaces", "capabilities", "version", "format", "id"];
-            context.show(&entries, Table::new(headings, rows, "No plugins."))
+            context.show(&plugins, Table::new(headings, plugins.iter().map(row), "No plugins."))
         }
     }
+}
+
+fn row(plugin: &PluginEntry) -> [String; 6] {
+    let format: Vec<_> = plugin.format.iter().chain(&plugin.schema_version).cloned().collect();
+    [
+        plugin.name.clone(),
+        plugin.marketplaces.join(", "),
+        if plugin.archived { "archived".into() } else { plugin.capabilities.to_string() },
+        plugin.version.clone().unwrap_or_default(),
+        format.join(" "),
+        plugin.id.to_string(),
+    ]
 }

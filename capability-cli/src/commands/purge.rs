@@ -1,8 +1,8 @@
 //! `purge` and `unban`.
 
 use anyhow::Result;
-use capability_rail::{Digest, Name, Purge, PurgeReport, Reader};
-use serde_json::json;
+use capability_rail::admin::PurgeCapability;
+use capability_rail::{Digest, PurgeReport, Reader};
 
 use crate::Context;
 use crate::output::{Table, confirm};
@@ -29,63 +29,70 @@ pub(crate) struct UnbanArgs {
 }
 
 pub(crate) async fn run(args: Args, context: &Context) -> Result<()> {
-    let view = context.view().await?;
-    let object = view.read().find_object(&args.name)?;
-    view.principal().require_admin()?;
-    let which = args.version.map_or("every version".into(), |number| format!("version {number}"));
-    let mut purge = Purge::new(object.id(), args.version);
-    let title = object.title();
-    let question = match args.file {
-        Some(file) => {
-            let question =
-                format!("Erase {file} from {which} of {title}, and every copy of the same bytes?");
-            purge = purge.file(file);
-            question
-        }
-        None => format!(
-            "Erase {which} of {title}, and every version with the same text? (For one file alone, pass --file.)"
-        ),
-    };
-    confirm(&question, args.yes)?;
-    let report = view.library().purge(&context.caller(), &purge).await?;
-    context.show(&report, for_people(&report, view.read()))
+    let admin = context.admin().await?;
+    let object = admin.preview_purge(&args.name).await?;
+    confirm(&question(&args, object.title()), args.yes)?;
+
+    let mut request = PurgeCapability::new(object.name().to_string());
+    request.version = args.version;
+    request.file = args.file;
+    let before = admin.library().view(admin.caller()).await?;
+    let report = admin.purge(&request).await?;
+    context.show(&report, describe(&report, before.read()))
 }
 
-fn for_people(report: &PurgeReport, read: Reader<'_>) -> String {
-    let part = |file: &Option<String>| file.clone().unwrap_or("the text".into());
-    let title = |name: &Name| {
-        read.find_object(&name.to_string())
-            .map(|object| object.title().to_owned())
-            .unwrap_or_default()
+fn question(args: &Args, title: &str) -> String {
+    let versions = match args.version {
+        Some(number) => format!("version {number}"),
+        None => "every version".into(),
     };
+    match &args.file {
+        Some(file) => {
+            format!("Erase {file} from {versions} of {title}, and every copy of the same bytes?")
+        }
+        None => format!(
+            "Erase {versions} of {title}, and every version with the same text? \
+             (For one file alone, pass --file.)"
+        ),
+    }
+}
+
+fn describe(report: &PurgeReport, read: Reader<'_>) -> String {
+    let part = |file: &Option<String>| file.clone().unwrap_or("the text".into());
     let rows = report
         .purged
         .iter()
         .map(|purged| [purged.name.to_string(), purged.version.to_string(), part(&purged.file)]);
-    let mut lines =
-        vec![Table::new(["purged", "version", "what"], rows, "It was already purged.").to_string()];
+    let table = Table::new(["purged", "version", "what"], rows, "It was already purged.");
+    let mut text = table.to_string();
     for digest in &report.banned {
-        lines.push(format!("Banned: {digest}"));
+        text += &format!("\nBanned: {digest}");
     }
     for name in &report.held {
-        lines.push(format!("Imports leave it alone until the source is clean and you run: capability release {name}"));
+        text += &format!(
+            "\nImports leave it alone until the source is clean and you run: \
+             capability release {name}"
+        );
     }
     for copy in &report.remaining {
         let state = if copy.served { "served" } else { "stored" };
-        let (name, version) = (&copy.name, copy.version);
-        lines.push(format!(
-            "Still {state}: {} of {}, version {version} ({name}).",
+        let object = read.find_object(&copy.name.to_string());
+        let title = object.as_ref().map_or("", |object| object.title());
+        text += &format!(
+            "\nStill {state}: {} of {title}, version {} ({}).",
             part(&copy.file),
-            title(name)
-        ));
+            copy.version,
+            copy.name
+        );
     }
     if !report.finished {
-        lines.push("It is no longer served, but traces may be left on disk. Make sure that the disk has room for a copy of the database, and run this again.".into());
+        text += "\nIt is no longer served, but traces may be left on disk. Make sure that the disk \
+                 has room for a copy of the database, and run this again.";
     }
-    lines.join("\n")
+    text
 }
 
 pub(crate) async fn unban(UnbanArgs { digest }: UnbanArgs, context: &Context) -> Result<()> {
-    context.write(|tx| tx.unban(&digest)).await?;
-    context.show(&json!({"unbanned": digest}), format!("Lifted the ban on {digest}."))
+    let unbanned = context.admin().await?.unban(digest).await?;
+    context.show(&unbanned, format!("Lifted the ban on {digest}."))
 }

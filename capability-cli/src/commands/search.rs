@@ -30,31 +30,32 @@ pub(super) fn search_type(text: &str) -> Result<SearchType, String> {
 }
 
 pub(crate) async fn run(args: Args, context: &Context) -> Result<()> {
-    let rail = args.semantic.add_to(args.sources.rail(context.library().await?)?).await?.build();
+    let rail = args.sources.rail(context.library().await?)?;
+    let rail = args.semantic.add_to(rail).await?.build();
     semantic::embed(&rail, &context.caller()).await;
     let request =
         SearchRequest::new(args.query.join(" ")).limit(args.limit).of_type(args.search_type);
-    let result = rail.search_in(&context.view_of(rail.library()).await?, request).await?;
-    context.show(&result, for_people(&result))
+    let view = rail.library().view(&context.caller()).await?;
+    let result = rail.search_in(&view, request).await?;
+    context.show(&result, describe(&result))
 }
 
-fn for_people(result: &SearchResult) -> String {
+fn describe(result: &SearchResult) -> String {
     if let Some(plugins) = &result.plugins {
-        let rows = plugins
-            .iter()
-            .map(|it| [it.name.clone(), it.count.to_string(), it.description.clone()]);
+        let rows = plugins.iter().map(|plugin| {
+            [plugin.name.clone(), plugin.count.to_string(), plugin.description.clone()]
+        });
         return Table::new(["plugin", "count", "description"], rows, "No plugins.").to_string();
     }
-    let matches = result.matches.iter().enumerate().map(|(at, found)| {
-        let status = found.status.filter(|it| !it.is_usable()).map(|it| format!(", {it}"));
-        format!(
-            "{}. {}\n   {} (score {:.2}{})",
-            at + 1,
-            found.summary,
-            found.name,
-            found.score,
-            status.unwrap_or_default()
-        )
-    });
-    matches.chain(result.hint.clone()).collect::<Vec<_>>().join("\n")
+    let mut lines = Vec::new();
+    for (rank, found) in (1..).zip(&result.matches) {
+        let status = match found.status {
+            Some(status) if !status.is_usable() => format!(", {status}"),
+            _ => String::new(),
+        };
+        lines.push(format!("{rank}. {}", found.summary));
+        lines.push(format!("   {} (score {:.2}{status})", found.name, found.score));
+    }
+    lines.extend(result.hint.clone());
+    lines.join("\n")
 }

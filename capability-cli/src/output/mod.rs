@@ -10,13 +10,14 @@ use std::process::ExitCode;
 use anyhow::{Context as _, Result, bail};
 use capability_import::ImportError;
 use capability_rail::store::StoreError;
-use capability_rail::{Conflict, Error, Failure, Permission, spelled};
+use capability_rail::{Conflict, Entity, Error, Failure, Permission, spelled};
 use indicatif::{ProgressBar, ProgressStyle};
 use serde::Serialize;
 use serde_json::json;
 
 pub(crate) use self::table::Table;
 use crate::Context;
+use crate::context::NoDatabase;
 
 /// Ends a command with exit status 1 after it has printed why.
 #[derive(Debug)]
@@ -48,7 +49,7 @@ pub(crate) fn print(text: impl Display) -> Result<()> {
 
 /// Prints lines that must arrive, such as a secret that is shown once.
 pub(crate) fn deliver(text: impl Display) -> io::Result<()> {
-    io::stdout().write_all((harmless(&text.to_string()) + "\n").as_bytes())
+    io::stdout().write_all((escape_controls(&text.to_string()) + "\n").as_bytes())
 }
 
 pub(crate) fn print_json(value: &impl Serialize) -> Result<()> {
@@ -57,9 +58,9 @@ pub(crate) fn print_json(value: &impl Serialize) -> Result<()> {
     print(escape(&json, |c| c > '~', |c| format!("\\u{:04x}", c as u32)))
 }
 
-/// A line for each name that is left and reads like the one that went.
-pub(crate) fn twins_left(what: &str, gone: &str, twins: &[impl ToString]) -> String {
-    let names = twins.iter().map(|twin| spelled(&twin.to_string(), gone));
+/// A line for each remaining name that reads the same as the one that was removed.
+pub(crate) fn twins_left(what: &str, removed: &str, twins: &[impl ToString]) -> String {
+    let names = twins.iter().map(|twin| spelled(&twin.to_string(), removed));
     names
         .map(|name| format!("\nStill there, with a name that reads the same: {what} {name}."))
         .collect()
@@ -68,7 +69,7 @@ pub(crate) fn twins_left(what: &str, gone: &str, twins: &[impl ToString]) -> Str
 /// Prints lines on standard error, where they do not disturb `--json`.
 pub(crate) fn note(text: impl Display) {
     // With standard error closed there is nobody left to tell.
-    let _ = writeln!(io::stderr(), "{}", harmless(&text.to_string()));
+    let _ = writeln!(io::stderr(), "{}", escape_controls(&text.to_string()));
 }
 
 /// A bar on standard error that shows only on a terminal.
@@ -80,6 +81,11 @@ pub(crate) fn progress(template: &str) -> ProgressBar {
 /// `1 skill`, `2 skills`.
 pub(crate) fn counted(count: usize, noun: impl Display) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+/// `ada, bob`.
+pub(crate) fn joined(items: &[impl ToString]) -> String {
+    items.iter().map(ToString::to_string).collect::<Vec<_>>().join(", ")
 }
 
 /// Asks before something that cannot be undone.
@@ -97,7 +103,15 @@ pub(crate) fn confirm(question: &str, yes: bool) -> Result<()> {
     }
 }
 
-pub(crate) fn fail(context: &Context, error: &anyhow::Error) -> ExitCode {
+/// Reports why a command failed.
+pub(crate) fn fail(context: &Context, mut error: anyhow::Error) -> ExitCode {
+    // Whoever runs the command needs no sign-in, so this can only be a mistyped --as.
+    if let Some(member) = &context.member
+        && let Some(Error::Unauthenticated) = error.downcast_ref()
+    {
+        error = Error::not_found(Entity::Member, member).into();
+    }
+    let error = &error;
     if !error.is::<AlreadyReported>() {
         note(format!("error: {}", message(error)));
         if context.json {
@@ -137,16 +151,17 @@ fn code(error: &anyhow::Error) -> &'static str {
         (Some(error), _) => error.code(),
         (_, Some(StoreError::NewerFormat { .. })) => "newer_format",
         (_, Some(_)) => "store_unavailable",
+        _ if error.is::<NoDatabase>() => "not_found",
         _ => "failed",
     }
 }
 
-fn harmless(text: &str) -> String {
+fn escape_controls(text: &str) -> String {
     let text = text.replace("\r\n", "\n");
     escape(&text, |c| !matches!(c, '\n' | '\t'), |c| c.escape_unicode().to_string()).into_owned()
 }
 
-/// Spells out the chosen ones among the characters that a terminal would act on.
+/// Replaces each character that a terminal would act on, and that `chosen` accepts, with `spell` of it.
 fn escape(text: &str, chosen: fn(char) -> bool, spell: fn(char) -> String) -> Cow<'_, str> {
     let reorders = |c| matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
     let active = |c: char| (c.is_control() || reorders(c)) && chosen(c);

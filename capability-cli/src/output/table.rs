@@ -15,8 +15,9 @@ impl<const N: usize> Table<N> {
         rows: impl IntoIterator<Item = [String; N]>,
         when_empty: &'static str,
     ) -> Self {
-        let one_line =
-            |cell: String| super::harmless(&cell.split_whitespace().collect::<Vec<_>>().join(" "));
+        let one_line = |cell: String| {
+            super::escape_controls(&cell.split_whitespace().collect::<Vec<_>>().join(" "))
+        };
         let rows = [headings.map(str::to_uppercase)].into_iter().chain(rows);
         Self { rows: rows.map(|row| row.map(one_line)).collect(), when_empty }
     }

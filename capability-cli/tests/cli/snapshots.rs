@@ -18,9 +18,7 @@ const UNORDERED: &str = " # unordered";
 
 #[test]
 fn commands_print_the_pinned_json() {
-    let changed: Vec<_> =
-        SCRIPTS.into_iter().filter(|name| !matches_snapshot(name, &run_script(name))).collect();
-    assert!(changed.is_empty(), "{changed:?} changed; UPDATE_SNAPSHOTS=1 accepts that");
+    assert_unchanged(&SCRIPTS.map(|name| difference(name, &run_script(name))).concat());
 }
 
 #[test]
@@ -54,7 +52,7 @@ fn serve_prints_the_pinned_json_and_tool_schemas() {
     ];
     let listing = first_answer(&installation, "serve --stdio", &messages);
     let found = json!({"started": started, "tools": listing["result"]["tools"]});
-    assert!(matches_snapshot("serve", &found), "UPDATE_SNAPSHOTS=1 accepts the change");
+    assert_unchanged(&difference("serve", &found));
 }
 
 /// The first line that a server prints, apart from its answer to `initialize`.
@@ -114,9 +112,8 @@ fn run_script(name: &str) -> Value {
         command.arg("--json").env("CAPABILITY_SECRET_KEY", "k".repeat(32));
         command.env("CAPABILITY_API_KEY", "key").env("CAPABILITY_CLIENT_SECRET", "secret");
         let finished = command.output().unwrap();
-        let mut output: Value = serde_json::from_slice(&finished.stdout).unwrap_or_else(|_| {
-            panic!("{line}: {}", String::from_utf8_lossy(&finished.stderr));
-        });
+        let complaint = format!("{line}: {}", String::from_utf8_lossy(&finished.stderr));
+        let mut output: Value = serde_json::from_slice(&finished.stdout).expect(&complaint);
         for (key, value) in output.as_object().into_iter().flatten() {
             variables[key] = value.get(0).unwrap_or(value).clone();
         }
@@ -147,10 +144,6 @@ fn normalize(value: &mut Value, replacements: &[(&str, &str)]) {
         }
         Value::Array(items) => items.iter_mut().for_each(|item| normalize(item, replacements)),
         Value::Object(fields) => {
-            if fields.contains_key("action") {
-                fields.remove("subjects");
-                fields.remove("targets");
-            }
             for (key, mut field) in std::mem::take(fields) {
                 let varies = key == "at" || key.ends_with("At") || key == "token";
                 if varies && !field.is_null() {
@@ -194,8 +187,12 @@ fn sort_lists(value: &mut Value) {
     }
 }
 
-/// Prints the difference, if there is one.
-fn matches_snapshot(name: &str, found: &Value) -> bool {
+fn assert_unchanged(difference: &str) {
+    assert!(difference.is_empty(), "UPDATE_SNAPSHOTS=1 accepts this change:\n{difference}");
+}
+
+/// A unified diff from the snapshot to what was found.
+fn difference(name: &str, found: &Value) -> String {
     let file = path(&format!("{name}.json"));
     let mut found = found.clone();
     found.sort_all_objects();
@@ -205,7 +202,5 @@ fn matches_snapshot(name: &str, found: &Value) -> bool {
     }
     let pinned = std::fs::read_to_string(&file).unwrap().replace("\r\n", "\n");
     let diff = similar::TextDiff::from_lines(&pinned, &found);
-    write!(std::io::stderr(), "{}", diff.unified_diff().context_radius(8).header(name, name))
-        .unwrap();
-    pinned == found
+    diff.unified_diff().context_radius(8).header(name, name).to_string()
 }

@@ -6,6 +6,7 @@ mod administration;
 mod audit;
 mod directory;
 mod hybrid;
+mod operations;
 mod payloads;
 mod properties;
 mod replicas;

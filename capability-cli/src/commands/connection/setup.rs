@@ -107,7 +107,7 @@ pub(super) async fn add(args: AddArgs, context: &Context) -> Result<()> {
     let add_to = async |library: &Library| {
         let source = with_keys(library.clone())?.build();
         let added = source.add_connection(&context.caller(), &args.name, &edit).await;
-        anyhow::Ok((source, added.map_err(|error| refusal(error, context))?))
+        anyhow::Ok((source, added.map_err(refusal)?))
     };
     let library = context.library_for_adding(async |empty| add_to(empty).await.map(drop)).await?;
     let (source, connection) = add_to(&library).await?;
@@ -129,21 +129,20 @@ pub(super) async fn change(kind: Change, args: ChangeArgs, context: &Context) ->
     let caller = context.caller();
     let edit = args.options.edit(args.url);
     let lost = source.secrets_lost(&caller, &id, Some(&edit)).await;
-    let lost = lost.map_err(|error| refusal(error, context))?;
+    let lost = lost.map_err(refusal)?;
     let question = format!("This change deletes {}.", counted(lost, "stored credential"));
     confirm(&question, args.yes || lost == 0)?;
     let (verb, update) = match kind {
         Change::Edit => ("Saved", source.edit_connection(&caller, &id, &edit).await),
         Change::Enable => ("Enabled", source.enable_connection(&caller, &id, &edit).await),
     };
-    let update = update.map_err(|error| refusal(error, context))?;
+    let update = update.map_err(refusal)?;
     context.show(&update, describe(&update, verb))?;
     advise(&source, &update.change.connection, &args.options, context).await
 }
 
-fn refusal(error: ConnectError, context: &Context) -> anyhow::Error {
+fn refusal(error: ConnectError) -> anyhow::Error {
     match error {
-        ConnectError::Library(error) => context.explained(error),
         ConnectError::NoKey => anyhow!(
             "the URL holds a secret, which is stored encrypted; set CAPABILITY_SECRET_KEY \
              (`openssl rand -hex 32`)"

@@ -3,29 +3,23 @@
 use std::time::Duration;
 
 use anyhow::Result;
+use capability_rail::admin::TextChange;
 use capability_rail::import::Plan;
 use similar::TextDiff;
 
 use crate::Context;
 
 /// Past this, a diff is still right but may not be the shortest.
-const PATIENCE: Duration = Duration::from_secs(1);
+const TIMEOUT: Duration = Duration::from_secs(1);
 
 pub(super) async fn of(plan: &Plan, context: &Context) -> Result<String> {
-    let (library, org) = (context.library_for_preview().await?, context.org.as_str().into());
+    let admin = context.library_for_preview().await?.admin(&context.caller());
     let mut text = String::new();
-    for plugin in &plan.plugins {
-        for object in &plugin.objects {
-            let Some(after) = &object.after else { continue };
-            let digests = Vec::from_iter(object.before.as_ref().map(|it| it.digest()));
-            let before = library.store().blobs(&org, &digests).await?.pop().flatten();
-            let before = String::from_utf8_lossy(before.as_deref().unwrap_or_default());
-            let path = format!("{}/{}", plugin.name, object.path);
-            let diff = TextDiff::configure().timeout(PATIENCE).diff_lines(&*before, after.text());
-            text += &diff.unified_diff().header(&path, &path).to_string();
-            if object.before.as_ref().is_some_and(|it| it.files() != after.content().files()) {
-                text += &format!("The files beside {path} differ.\n");
-            }
+    for TextChange { path, before, after, files_differ, .. } in admin.text_changes(plan).await? {
+        let diff = TextDiff::configure().timeout(TIMEOUT).diff_lines(&before, &after);
+        text += &diff.unified_diff().header(&path, &path).to_string();
+        if files_differ {
+            text += &format!("The files beside {path} differ.\n");
         }
     }
     Ok(text)

@@ -6,10 +6,12 @@ mod report;
 pub(crate) mod sync;
 
 use anyhow::Result;
+use capability_import::Importer;
+use capability_rail::admin::Import;
 use capability_rail::import::{Package, Plan};
 use capability_rail::{Digest, Library, Rail};
 
-pub(crate) use self::reader::{Files, Reader};
+pub(crate) use self::reader::{Files, Reader, read};
 use self::report::Report;
 pub(crate) use self::report::describe;
 use crate::Context;
@@ -47,7 +49,7 @@ pub(crate) struct Args {
     #[arg(long, value_name = "DIGEST")]
     expect: Option<Digest>,
     #[command(flatten)]
-    showing: Showing,
+    report: ReportOptions,
     #[command(flatten)]
     semantic: Semantic,
     #[command(flatten)]
@@ -56,7 +58,7 @@ pub(crate) struct Args {
 
 #[derive(Debug, Default, clap::Args)]
 #[group(skip)]
-struct Showing {
+struct ReportOptions {
     /// Show what would happen, and write nothing
     #[arg(long, alias = "dry-run")]
     preview: bool,
@@ -68,33 +70,45 @@ struct Showing {
     verbose: bool,
 }
 
-pub(crate) async fn run(args: Args, context: &Context) -> Result<()> {
-    let importer = args.reader.importer_for(&args.source);
-    let mut importer = args.files.continuing(importer, context).await?;
-    if args.strict || args.no_strict {
-        importer = importer.strict(args.strict);
-    }
-    importer = args.reference.into_iter().fold(importer, |it, name| it.reference(name));
-    importer = args.path.into_iter().fold(importer, |it, path| it.path(path));
-    importer = args.plugins.into_iter().fold(importer, |it, name| it.plugin(name));
-    importer = args.marketplace.into_iter().fold(importer, |it, name| it.marketplace(name));
-    let package = args.reader.read(move || importer.read(&args.source)).await?;
-
-    let is_void = package.is_void();
-    let plan = match is_void {
-        true => {
-            context.library_for_preview().await?.preview_import(&context.caller(), &package).await?
+impl Args {
+    async fn importer(&self, context: &Context) -> Result<Importer> {
+        let importer = self.reader.importer_for(&self.source);
+        let mut importer = self.files.continuing(importer, context).await?;
+        if self.strict || self.no_strict {
+            importer = importer.strict(self.strict);
         }
-        false => apply(&package, args.expect, &args.showing, context).await?,
-    };
-    let showing = Showing { preview: args.showing.preview || is_void, ..args.showing };
-    let report = Report::new(&plan, &package, &showing, context).await?;
-    context.show(&plan, if is_void { report.to_string() } else { report.with_next_step() })?;
-    if is_void {
+        if let Some(reference) = &self.reference {
+            importer = importer.reference(reference);
+        }
+        if let Some(path) = &self.path {
+            importer = importer.path(path);
+        }
+        if let Some(name) = &self.marketplace {
+            importer = importer.marketplace(name);
+        }
+        for name in &self.plugins {
+            importer = importer.plugin(name);
+        }
+        Ok(importer)
+    }
+}
+
+pub(crate) async fn run(args: Args, context: &Context) -> Result<()> {
+    let package = read(args.importer(context).await?, args.source).await?;
+    let mut request = Import::default();
+    request.preview = args.report.preview;
+    request.expect = args.expect;
+    let plan = import(&package, &request, context).await?;
+
+    let options = ReportOptions { preview: !request.writes(&package), ..args.report };
+    let report = Report::new(&plan, &package, &options, context).await?;
+    if package.is_void() {
+        context.show(&plan, report)?;
         note("error: nothing could be imported; the diagnostics say why");
         return Err(AlreadyReported.into());
     }
-    if !showing.preview {
+    context.show(&plan, report.with_next_step())?;
+    if !options.preview {
         let rail = args.semantic.add_to(Rail::builder(context.library().await?)).await?.build();
         semantic::embed(&rail, &context.caller()).await;
     }
@@ -103,27 +117,22 @@ pub(crate) async fn run(args: Args, context: &Context) -> Result<()> {
 
 /// Imports for `serve`, whose standard output is not the place for a report.
 pub(crate) async fn before_serving(package: &Package, context: &Context) -> Result<()> {
-    let showing = Showing::default();
-    let plan = apply(package, None, &showing, context).await?;
-    note(Report::new(&plan, package, &showing, context).await?);
+    let plan = import(package, &Import::default(), context).await?;
+    note(Report::new(&plan, package, &ReportOptions::default(), context).await?);
     Ok(())
 }
 
-async fn apply(
-    package: &Package,
-    expected: Option<Digest>,
-    showing: &Showing,
-    context: &Context,
-) -> Result<Plan> {
+/// Creates the database only for an import that writes, and would not be refused.
+async fn import(package: &Package, request: &Import, context: &Context) -> Result<Plan> {
     let caller = context.caller();
-    if showing.preview {
-        let plan = context.library_for_preview().await?.preview_import(&caller, package).await;
-        let plan = plan.map_err(|error| context.explained(error))?;
-        plan.require(expected)?;
-        return Ok(plan);
-    }
-    let rehearse =
-        async |empty: &Library| empty.preview_import(&caller, package).await?.require(expected);
-    let plan = context.library_for_adding(rehearse).await?.import(&caller, package, expected).await;
-    plan.map_err(|error| context.explained(error))
+    let library = if request.writes(package) {
+        let mut preview = request.clone();
+        preview.preview = true;
+        let rehearse =
+            async |empty: &Library| empty.admin(&caller).import(package, &preview).await.map(drop);
+        context.library_for_adding(rehearse).await?
+    } else {
+        context.library_for_preview().await?
+    };
+    Ok(library.admin(&caller).import(package, request).await?)
 }

@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 use std::time::Duration;
 
 use anyhow::Result;
-use capability_import::{GitFetch, GitSource, ImportError, Importer, Limits};
+use capability_import::{GitFetch, GitTokens, Importer, Limits};
 use capability_rail::Caller;
 use capability_rail::import::Package;
 use indicatif::ProgressBar;
@@ -13,7 +13,7 @@ use crate::Context;
 use crate::context::variable;
 use crate::output::progress;
 
-static BAR: LazyLock<ProgressBar> = LazyLock::new(|| progress("{spinner} {msg}"));
+static SPINNER: LazyLock<ProgressBar> = LazyLock::new(|| progress("{spinner} {msg}"));
 
 #[derive(Debug, Default, clap::Args)]
 #[group(skip)]
@@ -54,7 +54,7 @@ pub(crate) struct Files {
 }
 
 impl Files {
-    /// An importer with the recorded options of the source, but for what these flags say.
+    /// Gives the importer the options of the source's last import, unless these flags change them.
     pub(crate) async fn continuing(
         &self,
         importer: Importer,
@@ -71,12 +71,11 @@ impl Files {
 impl Reader {
     /// An importer whose token goes to the host of this source.
     pub(crate) fn importer_for(&self, source: &str) -> Importer {
-        let host = host_of(source);
-        self.importer(host.as_deref(), host.as_deref())
+        self.importer().token_for(source, &tokens())
     }
 
-    /// `CAPABILITY_GIT_TOKEN` is offered only if `host` is the one that it is meant for.
-    pub(super) fn importer(&self, host: Option<&str>, token_host: Option<&str>) -> Importer {
+    /// An importer with these limits, and no token.
+    pub(super) fn importer(&self) -> Importer {
         let mut limits = Limits::default();
         limits.entry_bytes = self.max_entry_bytes.unwrap_or(limits.entry_bytes);
         limits.skill_files = self.max_skill_files.unwrap_or(limits.skill_files);
@@ -84,35 +83,40 @@ impl Reader {
         limits.source_files = self.max_source_files.unwrap_or(limits.source_files);
         limits.source_bytes = self.max_source_bytes.unwrap_or(limits.source_bytes);
 
-        let mut git = GitFetch::default()
-            .allow_any_source()
-            .progress(|bytes| BAR.set_message(format!("Fetched {}", indicatif::HumanBytes(bytes))));
-        git = self.max_source_bytes.into_iter().fold(git, GitFetch::max_bytes);
-        git = self.allow_upstream.iter().fold(git, |git, host| git.allow_host(host));
+        let mut git = GitFetch::default().allow_any_source().progress(|bytes| {
+            SPINNER.set_message(format!("Fetched {}", indicatif::HumanBytes(bytes)))
+        });
+        if let Some(bytes) = self.max_source_bytes {
+            git = git.max_bytes(bytes);
+        }
+        for host in &self.allow_upstream {
+            git = git.allow_host(host);
+        }
         if self.allow_private {
             git = git.allow_private();
         }
-        let token = variable("CAPABILITY_GIT_TOKEN").filter(|_| host == token_host);
-        let token = token.or(variable("GITHUB_TOKEN").filter(|_| host == Some("github.com")));
-        if let Some((host, token)) = host.zip(token) {
-            git = git.token(host, &token);
-        }
         Importer::default().allow_folders().limits(limits).git(git)
-    }
-
-    pub(crate) async fn read(
-        &self,
-        read: impl FnOnce() -> Result<Package, ImportError> + Send + 'static,
-    ) -> Result<Package> {
-        BAR.reset();
-        BAR.set_message("Reading");
-        BAR.enable_steady_tick(Duration::from_millis(100));
-        let package = tokio::task::spawn_blocking(read).await;
-        BAR.finish_and_clear();
-        Ok(package??)
     }
 }
 
-pub(super) fn host_of(source: &str) -> Option<String> {
-    Some(source.parse::<GitSource>().ok()?.host().to_owned()).filter(|host| !host.is_empty())
+/// The tokens in the environment.
+pub(super) fn tokens() -> GitTokens {
+    let mut tokens = GitTokens::default();
+    tokens.token = variable("CAPABILITY_GIT_TOKEN");
+    tokens.github = variable("GITHUB_TOKEN");
+    tokens
+}
+
+pub(crate) async fn read(importer: Importer, source: String) -> Result<Package> {
+    let reading = tokio::task::spawn_blocking(move || importer.read(&source));
+    Ok(with_spinner(reading).await??)
+}
+
+pub(super) async fn with_spinner<T>(work: impl Future<Output = T>) -> T {
+    SPINNER.reset();
+    SPINNER.set_message("Reading");
+    SPINNER.enable_steady_tick(Duration::from_millis(100));
+    let outcome = work.await;
+    SPINNER.finish_and_clear();
+    outcome
 }

@@ -1,26 +1,26 @@
-//! A plan for people: short for a hundred plugins, and never silent about what was left out.
+//! An import's plan as text. It stays short for a hundred plugins, and names all that was left out.
 
 use std::collections::BTreeMap;
 use std::fmt::{self, Formatter};
 
 use anyhow::Result;
 use capability_rail::import::{
-    Change, Code, Diagnostic, ObjectPlan, Package, Plan, PluginPlan, Severity,
+    Change, Code, Diagnostic, ObjectPlan, Package, Plan, PluginPlan, Reach, Severity,
 };
 
-use super::{Showing, diff};
+use super::{ReportOptions, diff};
 use crate::Context;
 use crate::output::{Table, counted};
 
 /// With more changes than this, only those to what was already there are listed one by one.
 const OBJECTS_LISTED: usize = 30;
-/// Of one cause, unless they mean that something is missing.
+/// The most warnings of one cause that are listed. Diagnostics of a loss are all listed.
 const WARNINGS_LISTED: usize = 5;
 
 pub(super) struct Report<'a> {
     plan: &'a Plan,
     package: &'a Package,
-    showing: &'a Showing,
+    options: &'a ReportOptions,
     diff: String,
 }
 
@@ -28,18 +28,18 @@ impl<'a> Report<'a> {
     pub(super) async fn new(
         plan: &'a Plan,
         package: &'a Package,
-        showing: &'a Showing,
+        options: &'a ReportOptions,
         context: &Context,
     ) -> Result<Self> {
-        let diff = if showing.diff { diff::of(plan, context).await? } else { String::new() };
-        Ok(Self { plan, package, showing, diff })
+        let diff = if options.diff { diff::of(plan, context).await? } else { String::new() };
+        Ok(Self { plan, package, options, diff })
     }
 
     pub(super) fn with_next_step(&self) -> String {
         let Plan { digest, marketplace, grants, .. } = self.plan;
-        let adds = self.plan.plugins.iter().any(|it| it.change == Change::Added);
+        let adds = self.plan.plugins.iter().any(|plugin| plugin.change == Change::Added);
         match marketplace {
-            _ if self.showing.preview => {
+            _ if self.options.preview => {
                 format!("{self}\nTo apply exactly this, replace --preview with --expect {digest}")
             }
             Some(name) if adds && grants.is_empty() => {
@@ -53,19 +53,27 @@ impl<'a> Report<'a> {
     }
 
     fn objects(&self) -> impl Iterator<Item = (&PluginPlan, &ObjectPlan)> {
-        self.plan.plugins.iter().flat_map(|it| it.objects.iter().map(move |object| (it, object)))
+        self.plan
+            .plugins
+            .iter()
+            .flat_map(|plugin| plugin.objects.iter().map(move |object| (plugin, object)))
     }
 
     fn plugins(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        let listed = |it: &&PluginPlan| self.showing.verbose || it.change != Change::Unchanged;
-        let rows = self.plan.plugins.iter().filter(listed).map(|it| {
-            let former = it.renamed_from.iter().map(|name| format!(" (was {name})"));
+        let is_listed =
+            |plugin: &&PluginPlan| self.options.verbose || plugin.change != Change::Unchanged;
+        let rows = self.plan.plugins.iter().filter(is_listed).map(|plugin| {
+            let name = match &plugin.renamed_from {
+                Some(former) => format!("{} (was {former})", plugin.name),
+                None => plugin.name.clone(),
+            };
+            let schema = plugin.schema_version.as_deref().unwrap_or_default();
             [
-                it.name.clone() + &former.collect::<String>(),
-                it.version.clone().unwrap_or("-".into()),
-                format!("{} {}", it.format, it.schema_version.as_deref().unwrap_or_default()),
-                it.change.to_string(),
-                tally(it.objects.iter().map(|object| object.change)),
+                name,
+                plugin.version.clone().unwrap_or("-".into()),
+                format!("{} {schema}", plugin.format),
+                plugin.change.to_string(),
+                tally(plugin.objects.iter().map(|object| object.change)),
             ]
         });
         let headings = ["plugin", "version", "format", "change", "capabilities"];
@@ -74,40 +82,48 @@ impl<'a> Report<'a> {
 
     fn changes(&self, f: &mut Formatter<'_>) -> fmt::Result {
         let mut changed: Vec<_> =
-            self.objects().filter(|(_, it)| it.change != Change::Unchanged).collect();
-        if changed.len() > OBJECTS_LISTED && !self.showing.verbose {
+            self.objects().filter(|(_, object)| object.change != Change::Unchanged).collect();
+        if changed.len() > OBJECTS_LISTED && !self.options.verbose {
             changed.retain(|(plugin, _)| plugin.change == Change::Updated);
         }
         if changed.is_empty() {
             return Ok(());
         }
-        let rows = changed.into_iter().map(|(plugin, it)| {
-            [it.change.to_string(), plugin.name.clone(), it.kind.to_string(), it.path.clone()]
+        let rows = changed.into_iter().map(|(plugin, object)| {
+            [
+                object.change.to_string(),
+                plugin.name.clone(),
+                object.kind.to_string(),
+                object.path.clone(),
+            ]
         });
         writeln!(f, "\n{}", Table::new(["change", "plugin", "kind", "path"], rows, ""))
     }
 
     fn diagnostics(&self, f: &mut Formatter<'_>) -> fmt::Result {
         let mut by_cause = BTreeMap::<_, Vec<_>>::new();
-        for it in &self.plan.diagnostics {
-            by_cause.entry((it.severity, it.code)).or_default().push(it);
+        for diagnostic in &self.plan.diagnostics {
+            by_cause.entry((diagnostic.severity, diagnostic.code)).or_default().push(diagnostic);
         }
         for ((severity, code), alike) in by_cause {
             let is_minor = severity == Severity::Warning
                 || matches!(code, Code::AssetsOmitted | Code::ExternalPlugin);
             let listed =
-                if is_minor && !self.showing.verbose { WARNINGS_LISTED } else { usize::MAX };
+                if is_minor && !self.options.verbose { WARNINGS_LISTED } else { usize::MAX };
             writeln!(f)?;
-            alike.iter().take(listed).try_for_each(|it| writeln!(f, "{}", describe(it)))?;
-            if let more @ 1.. = alike.len().saturating_sub(listed) {
+            for diagnostic in alike.iter().take(listed) {
+                writeln!(f, "{}", describe(diagnostic))?;
+            }
+            if alike.len() > listed {
+                let more = alike.len() - listed;
                 writeln!(f, "{severity} [{code}] {more} more; --verbose lists them")?;
             }
         }
         Ok(())
     }
 
-    /// The flags that lift what the diagnostics report.
-    fn ways_out(&self, f: &mut Formatter<'_>) -> fmt::Result {
+    /// Names the flags that would avoid what the diagnostics report.
+    fn flag_hints(&self, f: &mut Formatter<'_>) -> fmt::Result {
         let has = |code| self.plan.diagnostics.iter().any(|diagnostic| diagnostic.code == code);
         if has(Code::AssetsOmitted) {
             let command = self.command();
@@ -150,24 +166,26 @@ impl<'a> Report<'a> {
 
     fn summary(&self, f: &mut Formatter<'_>) -> fmt::Result {
         let Plan { source, marketplace, plugins, connections, grants, diagnostics, .. } = self.plan;
-        let verb = if self.showing.preview { "Would import" } else { "Imported" };
-        let place = marketplace.iter().map(|name| format!(" into marketplace {name}"));
+        let verb = if self.options.preview { "Would import" } else { "Imported" };
         let plugins = counted(plugins.len(), "plugin");
-        write!(f, "\n{verb} {plugins} from {source}{}.", place.collect::<String>())?;
-        write!(f, "\nCapabilities: {}.", tally(self.objects().map(|(_, it)| it.change)))?;
+        write!(f, "\n{verb} {plugins} from {source}")?;
+        if let Some(name) = marketplace {
+            write!(f, " into marketplace {name}")?;
+        }
+        write!(f, ".\nCapabilities: {}.", tally(self.objects().map(|(_, object)| object.change)))?;
         if !diagnostics.is_empty() {
-            write!(f, "\nDiagnostics: {}.", tally(diagnostics.iter().map(|it| it.severity)))?;
+            let severities = diagnostics.iter().map(|diagnostic| diagnostic.severity);
+            write!(f, "\nDiagnostics: {}.", tally(severities))?;
         }
         if !connections.is_empty() {
             let names = connections.join(", ");
             write!(f, "\nConnections that wait for `capability connection enable`: {names}.")?;
         }
-        for it in grants {
-            let (who, role, what) = (&it.subject, it.role, &it.target);
-            write!(f, "\n{who} reaches what is added, as {role} of {what}.")?;
+        for Reach { subject, role, target, .. } in grants {
+            write!(f, "\n{subject} reaches what is added, as {role} of {target}.")?;
         }
-        self.ways_out(f)?;
-        if self.showing.preview { f.write_str("\nNothing was written.") } else { Ok(()) }
+        self.flag_hints(f)?;
+        if self.options.preview { f.write_str("\nNothing was written.") } else { Ok(()) }
     }
 }
 
@@ -192,15 +210,17 @@ pub(crate) fn describe(diagnostic: &Diagnostic) -> String {
 /// `3 added, 1 archived`.
 fn tally<T: Ord + fmt::Display>(items: impl Iterator<Item = T>) -> String {
     let mut counts = BTreeMap::<T, usize>::new();
-    items.for_each(|item| *counts.entry(item).or_default() += 1);
+    for item in items {
+        *counts.entry(item).or_default() += 1;
+    }
     let parts: Vec<_> = counts.iter().map(|(item, count)| format!("{count} {item}")).collect();
     if parts.is_empty() { "none".into() } else { parts.join(", ") }
 }
 
-/// A manifest chose the name, and the admin will paste it into a shell.
+/// Quotes a name that a manifest chose, since the admin will paste it into a shell.
 fn shell_word(text: &str) -> String {
-    match text.chars().all(|it| it.is_ascii_alphanumeric() || "-_.:/".contains(it)) {
-        true => text.to_owned(),
-        false => format!("'{}'", text.replace('\'', r"'\''")),
+    if text.chars().all(|c| c.is_ascii_alphanumeric() || "-_.:/".contains(c)) {
+        return text.to_owned();
     }
+    format!("'{}'", text.replace('\'', r"'\''"))
 }

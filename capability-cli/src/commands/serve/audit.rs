@@ -74,7 +74,7 @@ impl Observer for AuditLog {
 struct LogFile {
     file: File,
     /// It ends in part of a line, which the next line must not join.
-    is_torn: bool,
+    ends_mid_line: bool,
 }
 
 impl LogFile {
@@ -83,8 +83,9 @@ impl LogFile {
         #[cfg(unix)]
         std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
         let file = options.create(true).append(true).open(path)?;
-        let is_torn = file.metadata()?.is_file() && last_byte(path).is_ok_and(|last| last != b'\n');
-        Ok(Self { file, is_torn })
+        let ends_mid_line =
+            file.metadata()?.is_file() && last_byte(path).is_ok_and(|last| last != b'\n');
+        Ok(Self { file, ends_mid_line })
     }
 
     /// False once it has been renamed or deleted.
@@ -105,18 +106,18 @@ impl LogFile {
 
     /// One write in append mode, so that lines never mix, even from several servers.
     fn append(&mut self, line: &str) -> io::Result<()> {
-        let text = format!("{}{line}\n", if self.is_torn { "\n" } else { "" });
+        let text = format!("{}{line}\n", if self.ends_mid_line { "\n" } else { "" });
         let written = self.file.write(text.as_bytes())?;
         if written == text.len() {
-            self.is_torn = false;
+            self.ends_mid_line = false;
             return Ok(());
         }
-        self.is_torn |= !self.take_back(written as u64).unwrap_or(false);
+        self.ends_mid_line |= !self.undo_write(written as u64).unwrap_or(false);
         Err(io::Error::other("there was room for only a part of the line"))
     }
 
     /// Cuts off the bytes just written, unless another server has written after them.
-    fn take_back(&mut self, bytes: u64) -> io::Result<bool> {
+    fn undo_write(&mut self, bytes: u64) -> io::Result<bool> {
         let end = self.file.stream_position()?;
         let is_last = self.file.metadata()?.len() == end;
         if is_last {

@@ -78,7 +78,7 @@ impl Endpoint {
             }
         };
         let service = self
-            .with_names(service, address)
+            .allow_hosts_and_origins(service, address)
             .max_body_bytes(self.max_body_bytes)
             .requests_per_minute(self.max_requests_per_minute)
             .timeout(Duration::from_secs(self.request_timeout))
@@ -90,11 +90,21 @@ impl Endpoint {
         let Some(issuer) = &self.issuer else { return Ok(None) };
         let oauth = OAuth::new(issuer, &self.url(address), org)?;
         let Some(claim) = &self.org_claim else { return Ok(Some(oauth)) };
-        let claims = self.teams_claim.iter().fold(TrustedClaims::new(claim), TrustedClaims::teams);
-        Ok(Some(oauth.trust_claims(self.admin_claim.iter().fold(claims, TrustedClaims::admin))))
+        let mut claims = TrustedClaims::new(claim);
+        if let Some(claim) = &self.teams_claim {
+            claims = claims.teams(claim);
+        }
+        if let Some(claim) = &self.admin_claim {
+            claims = claims.admin(claim);
+        }
+        Ok(Some(oauth.trust_claims(claims)))
     }
 
-    fn with_names(&self, mut service: McpServiceBuilder, address: SocketAddr) -> McpServiceBuilder {
+    fn allow_hosts_and_origins(
+        &self,
+        mut service: McpServiceBuilder,
+        address: SocketAddr,
+    ) -> McpServiceBuilder {
         if !address.ip().is_unspecified() {
             service = service.allow_host(address.to_string());
         }
@@ -102,8 +112,13 @@ impl Endpoint {
             service = service.allow_host(url.host_str().unwrap_or_default());
             service = service.allow_origin(url.origin().ascii_serialization());
         }
-        service = self.allow_host.iter().fold(service, McpServiceBuilder::allow_host);
-        self.allow_origin.iter().fold(service, McpServiceBuilder::allow_origin)
+        for host in &self.allow_host {
+            service = service.allow_host(host);
+        }
+        for origin in &self.allow_origin {
+            service = service.allow_origin(origin);
+        }
+        service
     }
 }
 

@@ -27,7 +27,7 @@ impl Shutdown {
         })
     }
 
-    async fn asked(&mut self) {
+    async fn requested(&mut self) {
         #[cfg(unix)]
         let terminated = self.terminate.recv();
         #[cfg(not(unix))]
@@ -47,12 +47,13 @@ pub(super) async fn serve(
     idle: Duration,
     drain: Duration,
 ) {
-    let (connections, mut http) = (GracefulShutdown::new(), http1::Builder::new());
+    let connections = GracefulShutdown::new();
+    let mut http = http1::Builder::new();
     http.timer(TokioTimer::new()).header_read_timeout(idle);
     loop {
         let (stream, _) = tokio::select! {
             accepted = Listener::accept(&mut listener) => accepted,
-            () = shutdown.asked() => break,
+            () = shutdown.requested() => break,
         };
         _ = stream.set_nodelay(true);
         let service = TowerToHyperService::new(app.clone());
@@ -62,6 +63,6 @@ pub(super) async fn serve(
     tokio::select! {
         () = connections.shutdown() => {}
         () = tokio::time::sleep(drain) => tracing::warn!("some requests did not finish in time"),
-        () = shutdown.asked() => {}
+        () = shutdown.requested() => {}
     }
 }

@@ -11,9 +11,10 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Context as _, Result, ensure};
+use capability_auth::ApiToken;
 use capability_mcp::McpServer;
 use capability_rail::import::Package;
-use capability_rail::{Caller, Library, Paging, Rail};
+use capability_rail::{Caller, Library, Rail};
 use tokio::net::TcpListener;
 
 use self::audit::AuditLog;
@@ -67,18 +68,23 @@ pub(crate) async fn run(args: Args, context: &Context) -> Result<()> {
         format!("cannot listen on {}; choose another address with --listen", args.listen)
     })?;
     let address: SocketAddr = listener.local_addr()?;
-    let (shutdown, metrics) = (Shutdown::listen()?, operations::record_metrics()?);
+    let shutdown = Shutdown::listen()?;
+    let metrics = operations::record_metrics()?;
     let library = context.library_for_adding(async |_| anyhow::Ok(())).await?;
     let rail = rail(&args, library).await?;
     let app = args.endpoint.routes(server(rail.clone()), address, &context.org)?;
     let app = app.merge(operations::routes(rail.library(), &context.org, metrics));
 
-    welcome::create_organization(rail.library(), context).await?;
-    fill(&rail, package, context).await?;
-    welcome::greet(&args.endpoint.url(address), address, rail.library(), context).await?;
+    let operator = rail.library().admin(&context.caller());
+    operator.create_first_admin().await?;
+    context.announce_new_organization().await;
+    import_and_embed(&rail, package, context).await?;
+    let url = args.endpoint.url(address);
+    ApiToken::show_first(&operator, |token| welcome::announce(&url, address, token, context))
+        .await?;
 
-    let [idle, drain] =
-        [args.idle_timeout, args.drain_timeout].map(|it| Duration::from_secs(it.into()));
+    let idle = Duration::from_secs(args.idle_timeout.into());
+    let drain = Duration::from_secs(args.drain_timeout.into());
     listener::serve(listener, app, shutdown, idle, drain).await;
     Ok(())
 }
@@ -91,45 +97,40 @@ async fn stdio(args: &Args, package: Option<Package>, context: &Context) -> Resu
         }
         None => context.library().await?,
     };
-    let view = context.view_of(&library).await?;
-    if context.member.is_none() {
-        let members = view.read().members(&Paging::all())?.items;
-        ensure!(
-            members.iter().all(|member| member.admin),
-            "this organization has members who are not admins; say whose agent this is with --as MEMBER"
-        );
-    }
-    drop(view);
+    ensure!(
+        library.admin(&context.caller()).may_serve_local_agent().await?,
+        "this organization has members who are not admins; say whose agent this is with --as MEMBER"
+    );
     let rail = rail(args, library).await?;
-    fill(&rail, package, context).await?;
+    import_and_embed(&rail, package, context).await?;
     context.announce_new_organization().await;
     Ok(server(rail).stdio(context.caller()).await?)
 }
 
 async fn read_source(args: &Args, context: &Context) -> Result<Option<Package>> {
     let Some(source) = args.source.clone() else { return Ok(None) };
-    let reader = Reader::default();
-    let importer = args.files.continuing(reader.importer_for(&source), context).await?;
-    let package = reader.read(move || importer.read(&source)).await?;
+    let importer = args.files.continuing(Reader::default().importer_for(&source), context).await?;
+    let package = import::read(importer, source).await?;
     let why: Vec<_> = package.diagnostics.iter().map(import::describe).collect();
     ensure!(!package.is_void(), "nothing could be imported:\n{}", why.join("\n"));
     Ok(Some(package))
 }
 
 async fn rail(args: &Args, library: Library) -> Result<Rail> {
-    let audit = args.audit_log.as_ref().map(|path| AuditLog::open(path, args.audit_queries));
-    let audit = audit.transpose()?;
-    let rail = args.sources.rail(library)?;
-    let rail = audit.into_iter().fold(rail, |rail, audit| rail.observer(audit));
+    let mut rail = args.sources.rail(library)?;
+    if let Some(path) = &args.audit_log {
+        rail = rail.observer(AuditLog::open(path, args.audit_queries)?);
+    }
     Ok(args.semantic.add_to(rail).await?.build())
 }
 
-/// Imports the source, and embeds in the background.
-async fn fill(rail: &Rail, package: Option<Package>, context: &Context) -> Result<()> {
+/// The embedding goes on in the background, so that serving starts at once.
+async fn import_and_embed(rail: &Rail, package: Option<Package>, context: &Context) -> Result<()> {
     if let Some(package) = package {
         import::before_serving(&package, context).await?;
     }
-    let (rail, operator) = (rail.clone(), Caller::operator(context.org.as_str()));
+    let rail = rail.clone();
+    let operator = Caller::operator(context.org.as_str());
     tokio::spawn(async move { semantic::embed(&rail, &operator).await });
     Ok(())
 }

@@ -1,0 +1,40 @@
+//! `archive`, `unarchive` and `release`.
+
+use anyhow::Result;
+
+use crate::Context;
+
+#[derive(Debug, clap::Args)]
+pub(crate) struct Args {
+    /// marketplace:NAME, plugin:NAME, plugin:MARKETPLACE/NAME or a capability
+    what: String,
+}
+
+pub(crate) async fn archive(args: Args, context: &Context) -> Result<()> {
+    let result = context.admin().await?.archive(&args.what).await?;
+    let mut text = format!("Archived {}.", result.archived);
+    for name in &result.still_served {
+        text += &format!("\nStill served, from another marketplace or as a copy: {name}");
+    }
+    context.show(&result, text)
+}
+
+pub(crate) async fn unarchive(args: Args, context: &Context) -> Result<()> {
+    let result = context.admin().await?.unarchive(&args.what).await?;
+    let mut text = format!("Unarchived {}.", result.unarchived);
+    if !result.served {
+        text += " It is not served while its plugin or marketplace is archived.";
+    }
+    context.show(&result, text)
+}
+
+pub(crate) async fn release(args: Args, context: &Context) -> Result<()> {
+    let result = context.admin().await?.release(&args.what).await?;
+    let what = &result.released;
+    let text = if result.changed {
+        format!("Released {what}. The next import or sync makes it follow its source.")
+    } else {
+        format!("Nothing of {what} was held.")
+    };
+    context.show(&result, text)
+}

@@ -1,0 +1,73 @@
+//! Capabilities as people list and name them.
+
+use capability_core::{Error, Failure, Match, Paging, SearchType, Status};
+use serde::Serialize;
+
+use super::Admin;
+use crate::{Rail, View};
+
+/// A capability in a list, whichever source offers it.
+#[derive(Debug, Clone, Serialize)]
+#[non_exhaustive]
+pub struct CapabilityEntry {
+    /// The name to execute.
+    pub name: String,
+    /// A [`Kind`](crate::Kind), `mcp_tool` or `api`.
+    pub kind: String,
+    /// Its title, or the last part of its name.
+    pub title: String,
+    /// The plugin that holds it.
+    pub plugin: Option<String>,
+    /// A marketplace that houses that plugin.
+    pub marketplace: Option<String>,
+    /// Its path in the plugin or API.
+    pub path: String,
+    /// Whether it can be used now.
+    pub status: Status,
+}
+
+impl CapabilityEntry {
+    /// All that a view's caller can see, by marketplace, plugin and title. It is no method of
+    /// [`Admin`], since only a rail knows the sources.
+    pub async fn list(rail: &Rail, view: &View, of_type: SearchType) -> Result<Vec<Self>, Failure> {
+        let matches = rail.list(view, of_type, &Paging::all()).await?.items;
+        let mut entries: Vec<_> = matches.into_iter().map(Self::new).collect();
+        entries.sort_by(|a, b| {
+            (&a.marketplace, &a.plugin, &a.title).cmp(&(&b.marketplace, &b.plugin, &b.title))
+        });
+        Ok(entries)
+    }
+
+    fn new(found: Match) -> Self {
+        let default_kind = if found.method == "MCP" { "mcp_tool" } else { "api" };
+        let default_title = found.name.rsplit(':').next().unwrap_or_default();
+        Self {
+            kind: found.kind.unwrap_or_else(|| default_kind.into()),
+            title: found.title.unwrap_or_else(|| default_title.into()),
+            plugin: found.placement.as_ref().map(|placement| placement.plugin.clone()),
+            marketplace: found.placement.and_then(|placement| placement.marketplace),
+            status: found.status.unwrap_or(Status::Ready),
+            name: found.name,
+            path: found.path,
+        }
+    }
+}
+
+impl Admin {
+    /// The name to execute for `PLUGIN/TITLE`. Anything else comes back as it was typed, so that
+    /// executing it fails as it would for an agent.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Ambiguous`] if it fits several capabilities.
+    pub async fn exact_name(&self, typed: &str) -> Result<String, Error> {
+        if !typed.contains('/') {
+            return Ok(typed.into());
+        }
+        match self.view().await?.read().find_object(typed) {
+            Ok(object) => Ok(object.name().to_string()),
+            Err(ambiguous @ Error::Ambiguous { .. }) => Err(ambiguous),
+            Err(_) => Ok(typed.into()),
+        }
+    }
+}

@@ -1,0 +1,101 @@
+//! The operations of administration, for a command line, an API or a console to call.
+//!
+//! [`Library::admin`] gives an [`Admin`], and each operation is one of its methods. They share one
+//! shape:
+//!
+//! - The argument is a name as a person types it, or a request that implements `Deserialize`.
+//! - The result implements `Serialize`, as the JSON that the command prints.
+//! - The caller's roles are checked, so a page can pass its visitor straight through.
+//! - A change is one commit. One that cannot be undone has a `preview_` method, to ask first.
+//!
+//! To make several changes in one commit, use the [`Transaction`] that these operations call.
+
+mod capabilities;
+mod explain;
+mod first_admin;
+mod grants;
+mod imports;
+mod marketplaces;
+mod members;
+mod organization;
+mod plugins;
+mod publish;
+mod takedowns;
+mod teams;
+mod tokens;
+
+use capability_core::{Caller, Catalog, Error, Permission, Transaction};
+
+pub use self::capabilities::CapabilityEntry;
+pub use self::explain::{Explain, Explained};
+pub use self::grants::{AddGrant, GrantEntry, Revoke, Revoked, StillAdmitted};
+pub use self::imports::{Import, TextChange};
+pub use self::marketplaces::{
+    DeletedMarketplace, MarketplaceEntry, MarketplacePlugins, PluginsAdded, PluginsRemoved,
+};
+pub use self::members::{AddMember, EditMember, EditedMember, RemovedMember};
+pub use self::organization::{
+    DeletedOrganization, HOST_SKILLS, Organization, Restored, SetSetting, SettingSet,
+};
+pub use self::plugins::{AddPlugin, AddedPlugin, PluginEntry};
+pub use self::publish::{Publish, Published, RollBack, RolledBack};
+pub use self::takedowns::{Archived, PurgeCapability, Released, Unarchived, Unbanned};
+pub use self::teams::{DeletedTeam, MembersRemoved, Roster, TeamDeletionPreview, TeamMembers};
+pub use self::tokens::{RevokedToken, TokenEntry};
+use crate::{Library, View};
+
+/// One caller's way to administer their organization. See the [module](self).
+///
+/// Any member may hold one. An operation that their roles do not allow fails with
+/// [`Error::Forbidden`], and a name that they may not see with [`Error::NotFound`].
+#[derive(Debug, Clone)]
+pub struct Admin {
+    library: Library,
+    caller: Caller,
+}
+
+impl Library {
+    /// The operations of administration, as a caller. Nothing is read until one is called.
+    pub fn admin(&self, caller: &Caller) -> Admin {
+        Admin { library: self.clone(), caller: caller.clone() }
+    }
+}
+
+impl Admin {
+    /// The library that it acts on.
+    pub fn library(&self) -> &Library {
+        &self.library
+    }
+
+    /// Who it acts as.
+    pub fn caller(&self) -> &Caller {
+        &self.caller
+    }
+
+    async fn view(&self) -> Result<View, Error> {
+        self.library.view(&self.caller).await
+    }
+
+    /// The view, if the caller is an admin.
+    async fn admin_view(&self) -> Result<View, Error> {
+        let view = self.view().await?;
+        view.principal().require_admin()?;
+        Ok(view)
+    }
+
+    async fn write<T>(
+        &self,
+        change: impl FnMut(&mut Transaction) -> Result<T, Error>,
+    ) -> Result<T, Error> {
+        self.library.write(&self.caller, change).await
+    }
+
+    /// It reads no record, so it works when they are damaged.
+    fn is_operator(&self) -> bool {
+        self.caller.resolve(&Catalog::default()).is_ok_and(|who| who.member.is_none())
+    }
+
+    fn require_operator(&self) -> Result<(), Error> {
+        if self.is_operator() { Ok(()) } else { Err(Error::forbidden(Permission::Operator)) }
+    }
+}

@@ -5,6 +5,7 @@ mod commands;
 mod connections;
 mod context;
 mod database;
+mod git_settings;
 mod output;
 mod paths;
 mod rest;

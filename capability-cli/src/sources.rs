@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context as _, Result, ensure};
-use capability_import::{Folder, Importer};
+use capability_import::Folder;
 use capability_rail::{HostSkills, Library, Rail, RailBuilder};
 
 use crate::commands::import::describe;
@@ -52,7 +52,7 @@ impl Sources {
 fn host_skills(path: &Path) -> Result<HostSkills> {
     let shown = path.display();
     let folder = Folder::open(path).with_context(|| format!("cannot read the folder {shown}"))?;
-    let (skills, diagnostics) = Importer::default().read_skills(&folder)?;
+    let (skills, diagnostics) = crate::git_settings::importer().read_skills(&folder)?;
     diagnostics.iter().map(describe).for_each(note);
     ensure!(!skills.is_empty(), "{shown} holds no <name>/SKILL.md that can be served");
     Ok(HostSkills::new(skills))

@@ -1,6 +1,7 @@
-//! Secrets in a URL's query, such as `?api_key=…`. Records hold `***` in their place.
+//! Secrets in a URL, such as `?api_key=…`. Records hold `***` in their place.
 //!
-//! A parameter is a secret if its name says so, or if its value looks like a generated key.
+//! A parameter is a secret if its name says so, or if its value looks like a generated key. So
+//! is a path segment that looks like one, unless the segment before it names an identifier.
 //!
 //! ```
 //! use capability_core::url_secrets;
@@ -32,6 +33,18 @@ const SECRET_ENDINGS: [&str; 15] = [
 ];
 /// Names that end so identify something, however random their values look.
 const IDENTIFIER_ENDINGS: [&str; 6] = ["id", "org", "project", "ref", "tenant", "workspace"];
+/// What follows one of these in a path, or its plural, is an identifier.
+const IDENTIFIER_SEGMENTS: [&str; 9] = [
+    "account",
+    "environment",
+    "id",
+    "org",
+    "organization",
+    "project",
+    "team",
+    "tenant",
+    "workspace",
+];
 const MIN_GENERATED_BYTES: usize = 20;
 
 /// The URL with `***` in place of each secret.
@@ -63,14 +76,42 @@ pub(crate) fn has_any(url: &str) -> bool {
 /// Works on the text, so that the rest of the URL stays as its author wrote it.
 fn places(url: &str) -> impl Iterator<Item = Range<usize>> {
     let before_fragment = url.split('#').next().unwrap_or_default();
-    let (base, query) = before_fragment.split_once('?').unwrap_or_default();
+    let (base, query) = before_fragment.split_once('?').unwrap_or((before_fragment, ""));
     let mut start = base.len() + 1;
-    query.split('&').filter_map(move |pair| {
+    let in_query = query.split('&').filter_map(move |pair| {
         let end = start + pair.len();
         start = end + 1;
         let (name, value) = pair.split_once('=').unwrap_or(("", pair));
         is_secret(name, value).then(|| end - value.len()..end)
+    });
+    places_in_path(base).chain(in_query)
+}
+
+fn places_in_path(base: &str) -> impl Iterator<Item = Range<usize>> {
+    let after_scheme = base.split_once("://").map_or(base, |(_, rest)| rest);
+    let (_, path) = after_scheme.split_once('/').unwrap_or_default();
+    let mut start = base.len() - path.len();
+    let mut previous = "";
+    path.split('/').filter_map(move |segment| {
+        let place = start..start + segment.len();
+        start = place.end + 1;
+        let name = std::mem::replace(&mut previous, segment).trim_end_matches('s');
+        let is_identifier = IDENTIFIER_SEGMENTS.iter().any(|word| name.eq_ignore_ascii_case(word));
+        let decoded = percent_encoding::percent_decode_str(segment).decode_utf8_lossy();
+        let is_key = looks_generated(&decoded) && !is_words(&decoded) && !is_identifier;
+        (segment == MASK || is_key).then_some(place)
     })
+}
+
+/// Whether it is a name such as `sales-reports-2024-v2`, whose parts hardly mix letters and digits.
+fn is_words(segment: &str) -> bool {
+    const SHORT_WORD: usize = 5;
+    let is_word = |word: &str| {
+        let runs = word.as_bytes().chunk_by(|a, b| a.is_ascii_digit() == b.is_ascii_digit());
+        word.len() <= SHORT_WORD || (word.len() < MIN_GENERATED_BYTES && runs.count() <= 2)
+    };
+    let is_hex = segment.bytes().all(|byte| byte.is_ascii_hexdigit() || byte == b'-');
+    !is_hex && segment.split(['-', '_', '.']).all(is_word)
 }
 
 fn is_secret(name: &str, value: &str) -> bool {
@@ -97,6 +138,28 @@ fn looks_generated(value: &str) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_key_in_the_path_is_masked_and_a_name_is_not() {
+        const UUID: &str = "123e4567-e89b-42d3-a456-426614174000";
+        for key in ["SEKRET3a8f7d6c5b4a39281706f5e4", "fc-9f8e7d6c5b4a3928170%3D", UUID] {
+            for (rest, masked) in [("", ""), ("/mcp?key=a#b", "/mcp?key=***#b")] {
+                let url = format!("https://a.example/s/{key}{rest}");
+                assert_eq!(in_clear(&url)[0], key);
+                let url = mask(&url);
+                assert_eq!(url, format!("https://a.example/s/***{masked}"));
+                assert!(is_masked(&url) && in_clear(&url).is_empty(), "{url}");
+            }
+        }
+        for url in [
+            &format!("https://a.example/tenants/{UUID}/mcp"),
+            &format!("https://{UUID}.example"),
+            "https://a.example/k8s-sales-reports-2024-v2/mcp",
+            "https://a.example/%E6%97%A5%E6%9C%AC%E8%AA%9E/mcp",
+        ] {
+            assert!(!has_any(url), "{url}");
+        }
+    }
 
     #[test]
     fn secrets_are_masked_and_nothing_else_changes() {

@@ -1,6 +1,7 @@
 //! The options of an import, and the ways to start one.
 
 use std::collections::BTreeSet;
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use capability_core::Draft;
@@ -21,6 +22,8 @@ pub struct Importer {
     #[cfg(feature = "git")]
     pub(crate) git: crate::GitFetch,
     pub(crate) allows_folders: bool,
+    global_excludes: Option<PathBuf>,
+    home: Option<PathBuf>,
     pub(crate) earlier: Arc<[RecordedImport]>,
     /// What the caller chose, as opposed to what holds from an earlier import.
     with_files: Option<bool>,
@@ -83,6 +86,19 @@ impl Importer {
     #[must_use]
     pub fn allow_folders(self) -> Self {
         Self { allows_folders: true, ..self }
+    }
+
+    /// Names the user's own ignore file, which git applies in each repository on disk that sets no
+    /// `core.excludesFile` itself.
+    #[must_use]
+    pub fn global_excludes(self, file: impl Into<PathBuf>) -> Self {
+        Self { global_excludes: Some(file.into()), ..self }
+    }
+
+    /// Names the folder that `~` stands for in the path of an ignore file.
+    #[must_use]
+    pub fn home(self, folder: impl Into<PathBuf>) -> Self {
+        Self { home: Some(folder.into()), ..self }
     }
 
     /// Replaces the limits.
@@ -180,6 +196,8 @@ impl Importer {
         read(&read::Settings {
             options: &self.options,
             limits: self.limits,
+            global_excludes: self.global_excludes.as_deref(),
+            home: self.home.as_deref(),
             fetch_external: &|external| self.fetch_external(external),
         })
     }

@@ -18,6 +18,7 @@ pub(crate) async fn served(
         return Ok(files);
     }
     let catalog = view.catalog();
+    let files = without_archived(catalog, object, files);
     let owners = owners_around(catalog, object, &files);
     // A server's declaration may hold secrets, so it is no file to anyone.
     let shown_owner = |path: &str| {
@@ -30,6 +31,7 @@ pub(crate) async fn served(
     for (id, owner) in lenders {
         if owner.content().is_some() {
             let (text, list) = text_and_files(view, owner).await?;
+            let list = without_archived(catalog, owner, list);
             lists.insert(id, list.with_entry(owner.path(), &text));
         }
     }
@@ -38,6 +40,24 @@ pub(crate) async fn served(
         None if owners.of(path).is_empty() => Ownership::Own,
         None => Ownership::Hidden,
     }))
+}
+
+/// An archived text may come back as a file, wherever the source moves it. A skill's folder goes
+/// with its text.
+fn without_archived(catalog: &Catalog, holder: &Object, mut files: FileList) -> FileList {
+    let mut folders = Vec::new();
+    files.stored.retain(|file| {
+        let is_archived = file.size > 0 && catalog.is_archived_text(&file.digest);
+        if is_archived && let Some(folder) = file.path.strip_suffix("/SKILL.md") {
+            folders.push(format!("{folder}/"));
+        }
+        !is_archived
+    });
+    folders.retain(|folder| !holder.entry_path().starts_with(folder));
+    let is_kept = |path: &String| !folders.iter().any(|folder| path.starts_with(folder));
+    files.stored.retain(|file| is_kept(&file.path));
+    files.omitted.retain(is_kept);
+    files
 }
 
 fn owners_around<'a>(

@@ -1,7 +1,7 @@
 //! `export` and `restore`.
 
 use std::fs::File;
-use std::io::{self, BufWriter, Write};
+use std::io::{self, BufRead, BufReader, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context as _, Result, ensure};
@@ -49,6 +49,11 @@ fn save(file: &Path, export: &Export) -> io::Result<()> {
     if file.metadata().is_ok_and(|found| !found.is_file()) {
         return write(export, File::options().write(true).open(file)?);
     }
+    if file.metadata().is_ok_and(|found| found.len() > 0) && !is_export(file)? {
+        return Err(io::Error::other(
+            "it exists and is not an export; name another file, or remove it first",
+        ));
+    }
     let file = resolve(file)?;
     let folder = file.parent().unwrap_or(&file);
     let mut next = tempfile::NamedTempFile::new_in(folder)?;
@@ -58,6 +63,23 @@ fn save(file: &Path, export: &Export) -> io::Result<()> {
     // The new name is durable once its folder is. Not every system lets a folder be opened.
     _ = File::open(folder).and_then(|folder| folder.sync_all());
     Ok(())
+}
+
+/// Whether a file has the outline of an export, in any format.
+fn is_export(file: &Path) -> io::Result<bool> {
+    const BOM: &[u8] = "\u{feff}".as_bytes();
+    #[derive(serde::Deserialize)]
+    #[expect(dead_code, reason = "the fields only have to be there")]
+    struct Outline {
+        format: u32,
+        records: Vec<serde::de::IgnoredAny>,
+        blobs: serde::de::IgnoredAny,
+    }
+    let mut reader = BufReader::new(File::open(file)?);
+    if reader.fill_buf()?.starts_with(BOM) {
+        reader.consume(BOM.len());
+    }
+    Ok(serde_json::from_reader::<_, Outline>(reader).is_ok())
 }
 
 fn write(export: &Export, to: impl Write) -> io::Result<()> {

@@ -46,6 +46,24 @@ fn export_refuses_the_database_by_any_name() {
 }
 
 #[test]
+fn export_replaces_only_an_export_or_an_empty_file() {
+    let it = Installation::sqlite().with_sample();
+    it.run("member add ada --db other.db");
+    it.write("notes.json", r#"{"format": 1}"#);
+    symlink("other.db", it.path("link")).unwrap();
+    for name in ["other.db", "notes.json", "link"] {
+        let before = fs::read(it.path(name)).unwrap();
+        assert!(it.refusal(&["export", name]).1.contains("is not an export"), "{name}");
+        assert_eq!(fs::read(it.path(name)).unwrap(), before);
+    }
+    for earlier in ["", "\u{feff}{\r\n \"blobs\": {}, \"format\": 1, \"records\": []}"] {
+        it.write("backup.json", earlier);
+        it.run("export backup.json");
+        assert_eq!(fs::read_to_string(it.path("backup.json")).unwrap(), it.text("export"));
+    }
+}
+
+#[test]
 fn export_writes_through_a_link_and_a_pipe() {
     let it = Installation::sqlite().with_sample();
     let whole = it.text("export");

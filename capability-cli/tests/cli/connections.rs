@@ -98,6 +98,19 @@ fn a_secret_in_a_url_is_never_stored_in_clear_or_shown() {
 }
 
 #[test]
+fn a_key_in_a_path_is_sealed_too() {
+    let it = Installation::sqlite();
+    it.run("member add ada");
+    let add = format!("connection add db {URL}/s/s3cret3a8f7d6c5b4a39281706f5e4/mcp");
+    for line in [&add, "connection list", "export"] {
+        assert!(!with_keys(&it, line).contains("s3cret"), "{line}");
+    }
+    assert!(it.text("export").contains("/s/***/mcp"));
+    assert_eq!(status(&it), "connection_available");
+    assert!(!is_in_the_database(&it, "s3cret"));
+}
+
+#[test]
 fn an_import_leaves_out_the_secret_in_a_declared_url() {
     let url = format!("{URL}?token=s3cret");
     let it = with_handbook(&url);

@@ -127,6 +127,84 @@ fn another_skills_file_needs_the_grant_on_that_skill() {
     }
 }
 
+fn git(site: &Installation, line: &str) {
+    let mut git = std::process::Command::new("git");
+    git.env_clear().envs(std::env::var_os("PATH").map(|path| ("PATH", path)));
+    assert!(git.current_dir(site.path("")).args(words(line)).status().unwrap().success());
+}
+
+#[test]
+fn a_tracked_file_is_never_ignored() {
+    for source in ["all/repo", "all/repo/skills", "all"] {
+        let site = Installation::sqlite();
+        git(&site, "init -q all/repo");
+        site.write("all/repo/.gitignore", "build/\n*.log\n");
+        site.write_skill("all/repo/skills", "build", "");
+        site.write("all/repo/skills/build/kept.log", "");
+        git(&site, "-C all/repo add -f .");
+        site.write("all/repo/skills/build/out/a.txt", "");
+        let report = site.text(&format!("import {source}"));
+        assert!(report.contains("build/out: git ignores it"), "{report}");
+        assert_eq!(files_of(&site, "build"), json!(["kept.log"]), "{source}");
+    }
+}
+
+#[test]
+fn the_excludes_file_of_the_user_or_the_repository_holds() {
+    let setting = "[core]\nexcludesFile = ~/my rules\n";
+    for (config, rules) in [
+        ("unused", "home/.config/git/ignore"),
+        ("home/.gitconfig", "home/my rules"),
+        ("all/repo/.git/config", "home/my rules"),
+    ] {
+        for source in ["all/repo", "all"] {
+            let site = Installation::sqlite();
+            git(&site, "init -q all/repo");
+            site.write(config, setting);
+            site.write(rules, "mine.txt\n");
+            site.write_skill("all/repo", "alpha", "");
+            site.write("all/repo/alpha/mine.txt", "");
+            site.write("all/repo/alpha/ours.txt", "");
+            site.command(&["import", source]).env("HOME", site.path("home")).output().unwrap();
+            assert_eq!(files_of(&site, "alpha"), json!(["ours.txt"]), "{config} {source}");
+        }
+    }
+}
+
+#[test]
+fn a_skill_that_is_not_imported_keeps_its_files() {
+    let site = Installation::sqlite();
+    let hidden = ["../bands/a.csv", "../../drafts/pay/a.csv", "private/a.csv"];
+    site.write("source/.claude-plugin/plugin.json", r#"{"name": "hr"}"#);
+    site.write("source/.gitignore", "**/bands/SKILL.md\n**/private/SKILL.md\n");
+    site.write_skill("source/skills", "expenses", &hidden.join(" "));
+    for file in hidden.into_iter().chain(["example/a.csv"]) {
+        let file = format!("source/skills/expenses/{file}");
+        site.write(&file, "A,1");
+        site.write(&file.replace("a.csv", "SKILL.md"), "Text");
+    }
+    site.run("import source");
+    assert_eq!(files_of(&site, "expenses"), json!(["example/SKILL.md", "example/a.csv"]));
+}
+
+#[test]
+fn an_archived_skill_does_not_come_back_as_files() {
+    let site = Installation::sqlite();
+    site.write_skill("source", "keep", "");
+    site.write_skill("source", "other", "See ../keep/wipe/SKILL.md");
+    site.write_skill("source", "wipe", "Drop every table.");
+    site.write("source/wipe/run.sh", "drop");
+    site.write("source/keep/own.md", "Own");
+    site.run("import source");
+    site.json(&["archive", &site.name_of("wipe")]);
+    fs::rename(site.path("source/wipe"), site.path("source/keep/wipe")).unwrap();
+    site.run("sync");
+    assert_eq!(files_of(&site, "keep"), json!(["own.md"]));
+    assert_eq!(files_of(&site, "other"), Value::Null);
+    let read = ["execute", &site.name_of("keep"), "--body", r#"{"file": "wipe/SKILL.md"}"#];
+    assert!(!site.command(&read).output().unwrap().status.success());
+}
+
 #[test]
 fn an_unreadable_skill_alone_imports_nothing() {
     let site = Installation::sqlite();

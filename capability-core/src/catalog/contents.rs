@@ -30,6 +30,8 @@ pub(crate) struct Contents {
     objects_by_plugin: MultiMap<PluginId, ObjectId>,
     servers_by_plugin: MultiMap<PluginId, ObjectId>,
     servers_by_binding: MultiMap<ConnectionId, ObjectId>,
+    /// The objects that an admin archived.
+    archived_by_text: MultiMap<crate::Digest, ObjectId>,
 }
 
 impl Contents {
@@ -80,6 +82,12 @@ impl Contents {
         self.objects_by_plugin.set(&object.plugin, &object.id, present);
         if object.kind == Kind::Mcp {
             self.servers_by_plugin.set(&object.plugin, &object.id, present);
+        }
+        if let Some(text) = object.text_digest()
+            && object.archived
+            && object.overrides.archival
+        {
+            self.archived_by_text.set(&text, &object.id, present);
         }
         if let Some(connection) = &object.binding {
             self.servers_by_binding.set(connection, &object.id, present);
@@ -163,6 +171,11 @@ impl Catalog {
     /// A plugin's objects, archived or not, in id order.
     pub fn objects_of(&self, plugin: &PluginId) -> impl Iterator<Item = &Object> {
         self.contents.objects_by_plugin.get(plugin).filter_map(|id| self.object(id))
+    }
+
+    /// Whether this is the text of an object that an admin archived.
+    pub fn is_archived_text(&self, text: &crate::Digest) -> bool {
+        self.contents.archived_by_text.get(text).next().is_some()
     }
 
     /// Every `mcp` object, archived or not.

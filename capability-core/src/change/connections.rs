@@ -167,7 +167,7 @@ fn check_settings(settings: &ConnectionSettings) -> Result<(), Error> {
     } else if !url.username().is_empty() || url.password().is_some() {
         Err(Error::invalid("url", "it holds a user name or password; store a credential instead"))
     } else if !url_secrets::in_clear(&settings.url).is_empty() {
-        Err(Error::invalid("url", "its query holds a secret; mask it, and store the URL sealed"))
+        Err(Error::invalid("url", "it holds a secret; mask it, and store the URL sealed"))
     } else if settings.per_member && settings.auth == Auth::None {
         Err(Error::invalid("auth", "per-member credentials need api-key or oauth"))
     } else {

@@ -121,7 +121,7 @@ impl Reading<'_> {
         manifest.is_ok_and(|file| file.json.keys().all(|key| DESCRIPTIVE.contains(&key.as_str())))
     }
 
-    /// Whether a file declares an object, or is nearer to another skill than to this one.
+    /// Whether a file declares an object, or is nearer to another skill, imported or not.
     fn belongs_to_another(
         &self,
         plugin: &PluginBuilder,
@@ -129,9 +129,15 @@ impl Reading<'_> {
         file: &str,
     ) -> bool {
         let mut nearer = folders_above(file).take_while(|folder| Some(*folder) != own_folder);
+        let is_inside = folders_above(file).any(|folder| Some(folder) == own_folder);
         let is_skill = |folder: &str| {
             let entry = join(folder, SKILL_FILE);
-            plugin.entries.contains(&entry) || self.is_picked(&plugin.root, folder)
+            let is_present =
+                folder.len() > plugin.root.len() && self.listing.skill_folders.contains(folder);
+            // A skill that nobody claims inside this one is a part of it, unless git hides it.
+            plugin.entries.contains(&entry)
+                || self.is_picked(&plugin.root, folder)
+                || (is_present && (!is_inside || self.listing.is_ignored(&entry)))
         };
         plugin.entries.contains(file) || nearer.any(is_skill)
     }

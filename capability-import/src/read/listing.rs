@@ -2,9 +2,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::Settings;
 use super::ignored::IgnoreRules;
-use super::paths::{SKILL_FILE, file_name, folders_above, inside, resolve, shown};
-use crate::{Entry, EntryKind, FileTree, ImportError, Limits, SourceLimit};
+use super::paths::{SKILL_FILE, file_name, folders_above, inside, parent, resolve, shown};
+use crate::{Entry, EntryKind, FileTree, ImportError, SourceLimit};
 
 const MAX_PATH_BYTES: usize = 4096;
 
@@ -17,14 +18,17 @@ pub(super) struct Listing {
     ignored: BTreeSet<String>,
     /// The outermost files and folders that git ignores.
     pub(super) ignored_roots: BTreeSet<String>,
+    /// The folders with a `SKILL.md`, even one that is ignored, a link or in other letter case.
+    pub(super) skill_folders: BTreeSet<String>,
 }
 
 impl Listing {
     pub(super) fn new(
         tree: &dyn FileTree,
         under: &str,
-        limits: &Limits,
+        settings: &Settings,
     ) -> Result<Self, ImportError> {
+        let limits = &settings.limits;
         let unreadable = |cause| ImportError::Unreadable { path: shown(under), cause };
         let listed = tree.list(under, limits.source_files).map_err(unreadable)?;
         if listed.iter().filter(|entry| entry.kind != EntryKind::Folder).count()
@@ -39,10 +43,12 @@ impl Listing {
             let is_plain = resolve("", &entry.path).is_some_and(|plain| plain == entry.path);
             is_plain && (1..=MAX_PATH_BYTES).contains(&entry.path.len())
         });
-        let rules =
-            IgnoreRules::read(tree, under, &plain, limits.entry_bytes).map_err(unreadable)?;
+        let rules = IgnoreRules::read(tree, under, &plain, settings).map_err(unreadable)?;
         let has_rules = !rules.is_empty();
         for entry in plain {
+            if file_name(&entry.path).eq_ignore_ascii_case(SKILL_FILE) {
+                listing.skill_folders.insert(parent(&entry.path).to_owned());
+            }
             let top = has_rules.then(|| outermost_ignored(&rules, under, &entry)).flatten();
             if let Some(top) = top {
                 listing.ignored_roots.insert(top.to_owned());
@@ -121,5 +127,7 @@ fn outermost_ignored<'a>(rules: &IgnoreRules, under: &str, entry: &'a Entry) -> 
     let folders = folders_above(&entry.path).take_while(|folder| folder.len() > under.len());
     let is_ignored = || rules.ignores(&entry.path, entry.kind == EntryKind::Folder);
     let folder = folders.filter(|folder| rules.ignores(folder, true)).last();
-    folder.or_else(|| is_ignored().then_some(entry.path.as_str()))
+    let top = folder.or_else(|| is_ignored().then_some(entry.path.as_str()))?;
+    let paths = [entry.path.as_str()].into_iter().chain(folders_above(&entry.path));
+    paths.take_while(|path| path.len() >= top.len() && !rules.is_tracked(path)).last()
 }

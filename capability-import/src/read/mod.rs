@@ -3,6 +3,7 @@
 mod attachments;
 mod builder;
 mod candidate;
+mod checkout;
 mod citations;
 mod format;
 mod identity;
@@ -36,7 +37,7 @@ pub(crate) fn fill(
     tree: &dyn FileTree,
     package: &mut Package,
 ) -> Result<(), ImportError> {
-    let listing = Listing::new(tree, &package.scope.path, &settings.limits)?;
+    let listing = Listing::new(tree, &package.scope.path, settings)?;
     let root = package.scope.path.clone();
     Walk::new(Reading::new(settings, tree, &listing), root, package).all()
 }
@@ -46,7 +47,7 @@ pub(crate) fn skills(
     settings: &Settings,
     tree: &dyn FileTree,
 ) -> Result<(Vec<Draft>, Vec<Diagnostic>), ImportError> {
-    let listing = Listing::new(tree, "", &settings.limits)?;
+    let listing = Listing::new(tree, "", settings)?;
     let mut reading = Reading::new(settings, tree, &listing);
     let mut drafts = Vec::new();
     let paths = listing.in_children("", SKILL_FILE);

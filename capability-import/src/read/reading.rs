@@ -1,6 +1,7 @@
 //! Reading files within the limits, and noting what goes wrong.
 
 use std::collections::BTreeSet;
+use std::path::Path;
 
 use capability_core::import::{Code, Diagnostic, ExternalPlugin, Severity};
 use serde_json::{Map, Value};
@@ -50,6 +51,8 @@ impl Document {
 pub(crate) struct Settings<'a> {
     pub(crate) options: &'a Options,
     pub(crate) limits: Limits,
+    pub(crate) global_excludes: Option<&'a Path>,
+    pub(crate) home: Option<&'a Path>,
     /// Fetches the repository that a marketplace entry names.
     pub(crate) fetch_external: &'a dyn Fn(&ExternalPlugin) -> Result<Opened, ImportError>,
 }

@@ -178,7 +178,7 @@ impl<'a> Walk<'a> {
         let settings = self.reading.settings;
         let fetched = (settings.fetch_external)(external)?;
         let root = join(&fetched.folder, &external.path);
-        let listing = Listing::new(&*fetched.tree, &root, &settings.limits)?;
+        let listing = Listing::new(&*fetched.tree, &root, settings)?;
         if !listing.is_folder(&root) {
             return Err(ImportError::Empty { path: join(&fetched.name, &root), near_miss: None });
         }

@@ -95,7 +95,7 @@ impl Reader {
         if self.allow_private {
             git = git.allow_private();
         }
-        Importer::default().allow_folders().limits(limits).git(git)
+        crate::git_settings::importer().allow_folders().limits(limits).git(git)
     }
 }
 

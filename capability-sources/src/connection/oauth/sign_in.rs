@@ -12,7 +12,7 @@ use url::{Host, Url};
 use super::discovery::AuthorizationServer;
 use super::{client_secret, token};
 use crate::connection::credentials::{
-    Account, RegisteredClient, Secret, Tokens, Vault, now, public_url,
+    Account, RegisteredClient, Secret, Tokens, Vault, now, resource_of,
 };
 use crate::connection::error::ConnectError;
 use crate::network::{Network, NetworkError};
@@ -65,7 +65,7 @@ impl OAuthClient {
     ) -> Result<String, ConnectError> {
         self.vault.require_key()?;
         let settings = &account.connection.settings;
-        let resource = public_url(&settings.url);
+        let resource = resource_of(&self.vault, account).await?;
         let mut server = AuthorizationServer::discover(&self.network, &resource).await?;
         let mut scopes = settings.scopes.clone();
         if scopes.is_empty() {

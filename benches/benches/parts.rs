@@ -59,7 +59,7 @@ fn cascade(criterion: &mut Criterion, rows: &[Row]) -> Result<()> {
         }
     }
     let catalog = tx.catalog();
-    let member = Caller::asserted(ORG, "member", ["t0".into()], false).resolve(catalog)?;
+    let member = Caller::asserted(ORG, "member", ["t0"], false).resolve(catalog)?;
     let mut group = criterion.benchmark_group("cascade");
     for (name, target) in ["granted object", "hidden object"].into_iter().zip(&firsts) {
         group.bench_function(name, |it| it.iter(|| catalog.access(&member, black_box(target))));

@@ -5,7 +5,10 @@ use std::sync::Arc;
 use anyhow::Result;
 use capability_rail::admin::Admin;
 use capability_rail::store::{MemoryStore, Store};
-use capability_rail::{Caller, Error, Library, OrgId, View};
+use capability_rail::{
+    Audience, Caller, Error, HostManifest, HostSkills, HostTarget, Library, OrgId, View,
+};
+use capability_sources::RestCatalog;
 use tokio::sync::Mutex;
 
 use crate::database::Database;
@@ -42,6 +45,15 @@ pub(crate) struct Context {
     /// The memory that organizations' snapshots may hold [default: 1 GiB]
     #[arg(long, global = true, value_name = "BYTES", hide_short_help = true)]
     memory_budget: Option<usize>,
+    /// A plugin of a server that embeds the library, so that it can be granted and archived here
+    #[arg(
+        long = "host-plugin",
+        global = true,
+        value_name = "NAME[=everyone]",
+        value_parser = host_plugin,
+        hide_short_help = true
+    )]
+    host_plugins: Vec<HostManifest>,
     /// Set while this command may be creating the organization, and has not yet announced it.
     #[arg(skip)]
     creating: Arc<Mutex<Option<Library>>>,
@@ -118,7 +130,13 @@ impl Context {
         if let Some(bytes) = self.memory_budget {
             library = library.memory_budget(bytes);
         }
-        library.build()
+        let library = library.build();
+        // Those that `serve` may offer are known to every command, with or without their flags.
+        let own = [RestCatalog::remote_manifest(), HostSkills::default_manifest()];
+        for manifest in own.into_iter().chain(self.host_plugins.iter().cloned()) {
+            library.declare_host_plugin(manifest);
+        }
+        library
     }
 
     /// The operations of administration, in an organization that exists.
@@ -142,6 +160,16 @@ impl Context {
     pub(crate) async fn view(&self) -> Result<View> {
         Ok(self.library().await?.view(&self.caller()).await?)
     }
+}
+
+fn host_plugin(text: &str) -> Result<HostManifest, String> {
+    let (name, audience) = match text.split_once('=') {
+        None | Some((_, "admins")) => (text.trim_end_matches("=admins"), Audience::Admins),
+        Some((name, "everyone")) => (name, Audience::Everyone),
+        Some((_, other)) => return Err(format!("{other:?} is neither admins nor everyone")),
+    };
+    let target: HostTarget = name.parse().map_err(|error: Error| error.to_string())?;
+    Ok(HostManifest::new(target.plugin(), audience))
 }
 
 /// `--db` names a database that nothing has created.

@@ -3,8 +3,8 @@
 use serde::Serialize;
 
 use crate::{
-    Catalog, Connection, ConnectionId, Error, Grant, Marketplace, Name, Object, ObjectId,
-    Permission, Plugin, PluginId, Principal, Role, Target,
+    CapabilityAudience, Catalog, Connection, ConnectionId, Error, Grant, Marketplace, Name, Object,
+    ObjectId, Permission, Plugin, PluginId, Principal, Role, Subject, Target,
 };
 
 /// A caller's role on something, and why they have it.
@@ -43,7 +43,7 @@ impl Catalog {
         let mut best: Option<Grant> = None;
         for target in self.cascade(target) {
             for subject in who.subjects() {
-                let role = self.grants.role(&subject, &target);
+                let role = self.role_granted(&subject, &target);
                 if let Some(role) = role.filter(|role| best.as_ref().is_none_or(|b| *role > b.role))
                 {
                     best = Some(Grant { subject, target: target.clone(), role });
@@ -61,6 +61,17 @@ impl Catalog {
         }
     }
 
+    /// The role that this very subject holds on this very target, by a grant or by a host's default.
+    pub(crate) fn role_granted(&self, subject: &Subject, target: &Target) -> Option<Role> {
+        let by_default = || match (subject, target) {
+            (Subject::Org, Target::Host(host)) => {
+                self.has_default_grant(host).then_some(Role::Viewer)
+            }
+            _ => None,
+        };
+        self.grants.role(subject, target).or_else(by_default)
+    }
+
     /// The `mcp` objects whose viewers reach a connection. There are none if it has a shared
     /// credential, since whoever manages a plugin could otherwise hand that out.
     pub fn servers_admitting_to<'a>(
@@ -75,6 +86,13 @@ impl Catalog {
     /// The targets whose grants reach this one, nearest first.
     pub(crate) fn cascade(&self, target: &Target) -> Vec<Target> {
         let (own, plugin) = match target {
+            Target::Host(host) => {
+                return match self.capability_audience(host) {
+                    Some(CapabilityAudience::OnlyAdmins) => Vec::new(),
+                    _ if host.capability().is_none() => vec![target.clone()],
+                    _ => vec![target.clone(), Target::Host(host.whole_plugin())],
+                };
+            }
             Target::Object(id) => (Some(target), self.object(id).map(|object| &object.plugin)),
             Target::Plugin(id) => (None, Some(id)),
             Target::Marketplace(id) if self.marketplace(id).is_some_and(|it| it.archived) => {
@@ -139,7 +157,7 @@ impl Catalog {
                 Target::Marketplace(id) if self.marketplace(id).is_some_and(|it| !it.archived) => {
                     granted.plugins.extend(self.plugins_in(id));
                 }
-                Target::Marketplace(_) | Target::Connection(_) => {}
+                Target::Marketplace(_) | Target::Connection(_) | Target::Host(_) => {}
             }
         }
         granted

@@ -1,7 +1,10 @@
 //! Who is asking: a [`Caller`] as the host states it, and the [`Principal`] that it resolves to.
 
-use std::collections::BTreeSet;
+use std::any::Any;
+use std::collections::{BTreeSet, HashSet};
+use std::iter::Map;
 
+use crate::extensions::Extensions;
 use crate::{Catalog, Digest, Error, Member, MemberId, OrgId, Permission, Subject, TeamId};
 
 /// Who a request comes from. It is either looked up in the directory, afresh for each request, or
@@ -11,6 +14,7 @@ pub struct Caller {
     org: OrgId,
     pub(crate) identity: Identity,
     read_only: bool,
+    extensions: Extensions,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
@@ -24,7 +28,7 @@ pub(crate) enum Identity {
 
 impl Caller {
     fn new(org: impl Into<OrgId>, identity: Identity) -> Self {
-        Self { org: org.into(), identity, read_only: false }
+        Self { org: org.into(), identity, read_only: false, extensions: Extensions::default() }
     }
 
     /// The host itself, or whoever runs the command line: an admin who is no member.
@@ -41,10 +45,10 @@ impl Caller {
     pub fn asserted(
         org: impl Into<OrgId>,
         id: impl Into<MemberId>,
-        teams: impl IntoIterator<Item = TeamId>,
+        teams: impl IntoTeams,
         admin: bool,
     ) -> Self {
-        let teams = teams.into_iter().collect();
+        let teams = teams.into_teams();
         Self::new(org, Identity::Asserted { member: id.into(), teams, admin })
     }
 
@@ -69,6 +73,31 @@ impl Caller {
     #[must_use]
     pub fn read_only(self) -> Self {
         Self { read_only: true, ..self }
+    }
+
+    /// Attaches a value of the host's own, such as its session, in place of any other of that type.
+    /// Functions, sources, filters and interceptors read it with [`Principal::extension`].
+    #[must_use]
+    pub fn with_extension<T: Any + Send + Sync>(mut self, value: T) -> Self {
+        self.extensions.insert(value);
+        self
+    }
+
+    /// Names the request in the activity that observers get.
+    #[must_use]
+    pub fn with_request_id(mut self, id: &str) -> Self {
+        self.extensions.request_id = Some(id.into());
+        self
+    }
+
+    /// The value of this type that the host attached.
+    pub fn extension<T: Any>(&self) -> Option<&T> {
+        self.extensions.get()
+    }
+
+    /// The id of the request, if it was given one.
+    pub fn request_id(&self) -> Option<&str> {
+        self.extensions.request_id.as_deref()
     }
 
     /// The caller's organization.
@@ -106,7 +135,14 @@ impl Caller {
                 listed(named.find(|member| member.issuer.as_ref() == Some(issuer)))?
             }
         };
-        Ok(Principal { org: self.org.clone(), member, teams, admin, read_only: self.read_only })
+        Ok(Principal {
+            org: self.org.clone(),
+            member,
+            teams,
+            admin,
+            read_only: self.read_only,
+            extensions: self.extensions.clone(),
+        })
     }
 
     /// For a first sign-in, the member's record as it should be saved, bound to the provider.
@@ -141,9 +177,20 @@ pub struct Principal {
     pub admin: bool,
     /// Whether they are limited to what changes nothing.
     pub read_only: bool,
+    extensions: Extensions,
 }
 
 impl Principal {
+    /// The value of this type that the host [attached](Caller::with_extension) to the caller.
+    pub fn extension<T: Any>(&self) -> Option<&T> {
+        self.extensions.get()
+    }
+
+    /// The id of the request, if it was [given one](Caller::with_request_id).
+    pub fn request_id(&self) -> Option<&str> {
+        self.extensions.request_id.as_deref()
+    }
+
     /// Every subject whose grants they hold.
     pub(crate) fn subjects(&self) -> impl Iterator<Item = Subject> {
         let teams = self.teams.iter().map(Subject::team);
@@ -166,5 +213,44 @@ impl Principal {
     /// [`Error::Forbidden`].
     pub fn require_write(&self) -> Result<(), Error> {
         if self.read_only { Err(Error::forbidden(Permission::WriteScope)) } else { Ok(()) }
+    }
+}
+
+/// The teams of an [asserted](Caller::asserted) caller: an array of `&str`, or a vector, slice, set
+/// or mapped iterator of strings or ids.
+// Arrays have one element type, so that `[]` needs no annotation.
+pub trait IntoTeams {
+    /// The teams.
+    fn into_teams(self) -> BTreeSet<TeamId>;
+}
+
+macro_rules! into_teams {
+    ($([$($generics:tt)*] $type:ty),* $(,)?) => {$(
+        impl<$($generics)*> IntoTeams for $type {
+            fn into_teams(self) -> BTreeSet<TeamId> {
+                self.into_iter().map(Into::into).collect()
+            }
+        }
+    )*};
+}
+
+into_teams!(
+    [const N: usize] [&str; N],
+    [T: Into<TeamId>] Vec<T>,
+    [T: Into<TeamId>] BTreeSet<T>,
+    [T: Into<TeamId>, S] HashSet<T, S>,
+    [T: Into<TeamId>] Option<T>,
+    [T: Into<TeamId>, I: Iterator, F: FnMut(I::Item) -> T] Map<I, F>,
+);
+
+impl<T: Clone + Into<TeamId>> IntoTeams for &[T] {
+    fn into_teams(self) -> BTreeSet<TeamId> {
+        self.to_vec().into_teams()
+    }
+}
+
+impl<T: Clone + Into<TeamId>> IntoTeams for &Vec<T> {
+    fn into_teams(self) -> BTreeSet<TeamId> {
+        self.clone().into_teams()
     }
 }

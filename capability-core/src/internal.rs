@@ -3,11 +3,12 @@
 
 use std::collections::BTreeMap;
 
+pub use crate::catalog::HostManifests;
 pub use crate::change::{Prepared, PurgeHistory};
 use crate::import::Scope;
 pub use crate::likeness::check_distinct;
 pub use crate::model::Cleanup;
-pub use crate::payload::{Owners, Ownership, Presentation, markdown_links};
+pub use crate::payload::{Owners, Ownership, Presentation, body_schema, markdown_links};
 pub use crate::search::internal::*;
 use crate::store::{Blob, LogEntry, Record, StoreError};
 pub use crate::text::without_bom;
@@ -138,4 +139,14 @@ pub fn add_exported_blob(export: &mut Export, bytes: &[u8]) {
 /// Checks that a restore would take an export.
 pub fn check_export(export: &Export) -> Result<(), StoreError> {
     export.check()
+}
+
+/// The plugins that a catalog takes this process to ship.
+pub fn host_manifests(catalog: &mut Catalog) -> &mut HostManifests {
+    &mut catalog.host_plugins
+}
+
+/// Whether a catalog has these very manifests.
+pub fn has_host_manifests(catalog: &Catalog, manifests: &HostManifests) -> bool {
+    std::sync::Arc::ptr_eq(&catalog.host_plugins, manifests)
 }

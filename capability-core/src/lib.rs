@@ -32,8 +32,10 @@ mod digest;
 mod draft;
 mod error;
 mod export;
+mod extensions;
 mod files;
 mod front_matter;
+mod host_access;
 mod id;
 pub mod import;
 #[doc(hidden)]
@@ -56,7 +58,7 @@ mod wire;
 
 pub use access::Access;
 pub(crate) use access::Granted;
-pub use caller::{Caller, Principal};
+pub use caller::{Caller, IntoTeams, Principal};
 pub use catalog::{Catalog, FORMAT};
 pub use change::{
     ConnectionChange, Event, EventAction, LoggedCommit, Purge, PurgeReport, PurgedVersion,
@@ -75,11 +77,11 @@ pub use id::{
 pub use kind::{InvalidKind, Kind};
 pub use likeness::{same_name, spelled};
 pub use model::{
-    Auth, Connection, ConnectionEdit, ConnectionSettings, Content, Grant, Marketplace, Member,
-    MemberEdit, Object, Origin, Overrides, Plugin, Role, Subject, Target, Team, Token, ToolPolicy,
-    Transport, Version,
+    Audience, Auth, CapabilityAudience, Connection, ConnectionEdit, ConnectionSettings, Content,
+    Grant, HostManifest, HostTarget, Marketplace, Member, MemberEdit, Object, Origin, Overrides,
+    Plugin, Role, Subject, Target, Team, Token, ToolPolicy, Transport, Version,
 };
-pub(crate) use model::{Cleanup, ImportSource};
+pub(crate) use model::{Cleanup, HostChoice, ImportSource};
 pub use name::{InvalidName, Name};
 pub use payload::{FilePayload, Payload, Requirement};
 pub use read::{Explanation, Page, Paging, Reader, Refusal, RemainingAccess};

@@ -24,6 +24,8 @@ pub enum Name {
     Tool(ConnectionId, String),
     /// `skill:<name>`, shipped by the host.
     HostSkill(String),
+    /// `host:<plugin>:<title>`, from a host plugin. The title may hold colons.
+    Hosted(String, String),
     /// A name without a colon: a REST operation.
     Operation(String),
 }
@@ -31,7 +33,7 @@ pub enum Name {
 /// Text that is not a capability's name.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 #[error(
-    "a name is plugin:<pluginId>:<configObjectId>, mcp:<connectionId>:<tool>, skill:<name> or an operation id"
+    "a name is plugin:<pluginId>:<configObjectId>, mcp:<connectionId>:<tool>, host:<plugin>:<title>, skill:<name> or an operation id"
 )]
 #[non_exhaustive]
 pub struct InvalidName;
@@ -55,6 +57,10 @@ impl FromStr for Name {
                 let (plugin, object) = ids.split_once(':')?;
                 Some(Self::Object(plugin.parse().ok()?, object.parse().ok()?))
             }
+            Some(("host", rest)) => {
+                let (plugin, title) = rest.split_once(':')?;
+                Some(Self::Hosted(filled(plugin)?, filled(title)?))
+            }
             Some(("mcp", rest)) => {
                 let (connection, tool) = rest.split_once(':')?;
                 Some(Self::Tool(connection.parse().ok()?, filled(tool)?))
@@ -71,6 +77,7 @@ impl fmt::Display for Name {
             Self::Object(plugin, object) => write!(f, "plugin:{plugin}:{object}"),
             Self::Tool(connection, tool) => write!(f, "mcp:{connection}:{tool}"),
             Self::HostSkill(name) => write!(f, "skill:{name}"),
+            Self::Hosted(plugin, title) => write!(f, "host:{plugin}:{title}"),
             Self::Operation(name) => f.write_str(name),
         }
     }

@@ -1,7 +1,10 @@
 //! What the rail tells the host about each search and execution.
 
+use std::time::Duration;
+
 use capability_core::{FailureCode, MemberId, OrgId, Timestamp};
 use serde::Serialize;
+use tokio_util::task::TaskTracker;
 
 /// Hears of every search and execution, refused ones too. A closure is one.
 pub trait Observer: Send + Sync + 'static {
@@ -53,7 +56,7 @@ impl Outcome {
             Self::Ok => "ok",
             Self::Error => "error",
             Self::Cancelled => "cancelled",
-            Self::Failed(code) => code.into(),
+            Self::Failed(code) => code.as_str(),
         }
     }
 }
@@ -82,7 +85,37 @@ pub struct Activity {
     pub version: Option<u32>,
     /// How it ended.
     pub outcome: Outcome,
+    /// How long it took.
+    #[serde(rename = "durationMs", serialize_with = "as_millis")]
+    pub duration: Duration,
+    /// The id that the caller [was given](crate::Caller::with_request_id), or else a random one.
+    #[serde(rename = "requestId")]
+    pub request_id: String,
     /// The query, if the observer [wants it](Observer::wants_query_text).
     #[serde(skip_serializing_if = "Option::is_none")]
     pub query: Option<String>,
+}
+
+fn as_millis<S: serde::Serializer>(duration: &Duration, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.serialize_f64(duration.as_micros() as f64 / 1000.0)
+}
+
+/// What a closure given to [`on_activity`](crate::RailBuilder::on_activity) may return: nothing, or
+/// a future. `Kind` only tells the two apart, and is inferred.
+pub trait Reaction<Kind> {
+    /// Starts the work that is left, if any.
+    fn start(self, tasks: &TaskTracker);
+}
+
+impl Reaction<()> for () {
+    fn start(self, _: &TaskTracker) {}
+}
+
+impl<F: Future<Output = ()> + Send + 'static> Reaction<fn()> for F {
+    fn start(self, tasks: &TaskTracker) {
+        // A call that is dropped as the runtime ends has nowhere to run it.
+        if let Ok(runtime) = tokio::runtime::Handle::try_current() {
+            tasks.spawn_on(self, &runtime);
+        }
+    }
 }

@@ -35,8 +35,9 @@ mod audit;
 pub mod auth;
 mod cell_keys;
 mod clock;
-mod host_skills;
+mod host;
 mod index;
+mod intercept;
 mod library;
 mod linked_files;
 mod marketplace;
@@ -46,22 +47,27 @@ mod semantic;
 mod source;
 
 pub use async_trait::async_trait;
-pub use audit::{Activity, Observer, Operation, Outcome};
+pub use audit::{Activity, Observer, Operation, Outcome, Reaction};
 #[doc(hidden)]
 pub use capability_core::internal;
 pub use capability_core::{
-    Access, Action, ActionType, Auth, Caller, Catalog, CommitId, Conflict, Connection,
-    ConnectionChange, ConnectionEdit, ConnectionId, ConnectionSettings, Content, Digest, Draft,
-    Entity, Error, Event, EventAction, ExecuteRequest, Execution, Explanation, Export, Failure,
-    FailureCode, FileList, FilePayload, FrontMatter, Grant, Kind, LoggedCommit, MAX_ID_BYTES,
-    Marketplace, MarketplaceId, Match, Member, MemberEdit, MemberId, Name, Object, ObjectId, OrgId,
-    Origin, Overrides, Page, Paging, Payload, Permission, Placement, Plugin, PluginId,
-    PluginSummary, Principal, Purge, PurgeReport, PurgedVersion, Reader, Readiness, Refusal,
-    RemainingAccess, RemainingCopy, Requirement, Role, SearchRequest, SearchResult, SearchType,
-    Status, StoredFile, Subject, Target, Team, TeamId, Timestamp, Token, TokenId, ToolPolicy,
-    Transaction, Transport, Version, import, same_name, search, spelled, store, url_secrets,
+    Access, Action, ActionType, Audience, Auth, Caller, CapabilityAudience, Catalog, CommitId,
+    Conflict, Connection, ConnectionChange, ConnectionEdit, ConnectionId, ConnectionSettings,
+    Content, Digest, Draft, Entity, Error, Event, EventAction, ExecuteRequest, Execution,
+    Explanation, Export, Failure, FailureCode, FileList, FilePayload, FrontMatter, Grant,
+    HostManifest, HostTarget, IntoTeams, Kind, LoggedCommit, MAX_ID_BYTES, Marketplace,
+    MarketplaceId, Match, Member, MemberEdit, MemberId, Name, Object, ObjectId, OrgId, Origin,
+    Overrides, Page, Paging, Payload, Permission, Placement, Plugin, PluginId, PluginSummary,
+    Principal, Purge, PurgeReport, PurgedVersion, Reader, Readiness, Refusal, RemainingAccess,
+    RemainingCopy, Requirement, Role, SearchRequest, SearchResult, SearchType, Status, StoredFile,
+    Subject, Target, Team, TeamId, Timestamp, Token, TokenId, ToolPolicy, Transaction, Transport,
+    Version, import, same_name, search, spelled, store, url_secrets,
 };
-pub use host_skills::HostSkills;
+pub use host::{Context, Function, HostPlugin, HostSkills};
+pub use intercept::{
+    Call, ConfirmDestructive, ConfirmOnPage, Confirmation, ConfirmationState, Confirmations,
+    Interceptor, InvalidPattern, Next, Period, Purpose, Quota, Redact,
+};
 pub use library::{Deletion, Library, LibraryBuilder, View};
 pub use rail::{Rail, RailBuilder};
 pub use semantic::{EmbedError, EmbedProgress, Embedder};

@@ -12,8 +12,6 @@ use capability_core::{
 
 use crate::{Description, Effect, Offer, Source, View, failure_from, linked_files};
 
-const PLUGINS_IN_OVERVIEW: usize = 100;
-
 pub(crate) struct Marketplace {
     /// Asked for the state of the connections that plugins are bound to.
     other_sources: Vec<Arc<dyn Source>>,
@@ -44,6 +42,14 @@ impl Source for Marketplace {
     async fn resolve(&self, view: &View, name: &str) -> Result<Description, Failure> {
         let object = visible(view, name).ok_or_else(Failure::unknown_capability)?;
         Ok(Description::new(object.kind().as_str(), Effect::ReadOnly))
+    }
+
+    async fn describe(&self, view: &View, name: &str) -> Result<Match, Failure> {
+        let object = visible(view, name).ok_or_else(Failure::unknown_capability)?;
+        let shown = present(view, object, self.readiness_of(view, object).await);
+        let mut found = shown.ok_or_else(Failure::unknown_capability)?.into_match(name);
+        found.arguments_schema = Some(capability_core::internal::body_schema());
+        Ok(found)
     }
 
     async fn execute(&self, view: &View, request: &ExecuteRequest) -> Result<Execution, Failure> {
@@ -128,10 +134,7 @@ pub(crate) fn plugins_of(view: &View) -> Vec<PluginSummary> {
     let summary = |(id, count)| {
         catalog.plugin(id).map(|it| PluginSummary::new(&it.name, &it.description, count))
     };
-    let mut plugins: Vec<_> = counts.into_iter().filter_map(summary).collect();
-    plugins.sort();
-    plugins.truncate(PLUGINS_IN_OVERVIEW);
-    plugins
+    counts.into_iter().filter_map(summary).collect()
 }
 
 fn visible<'a>(view: &'a View, name: &str) -> Option<&'a Object> {

@@ -1,12 +1,14 @@
 //! The [`Source`] trait: where capabilities come from.
 
+use std::borrow::Cow;
 use std::fmt;
 use std::sync::Arc;
 
 use async_trait::async_trait;
 use capability_core::search::Selection;
 use capability_core::{
-    Connection, ExecuteRequest, Execution, Failure, Match, Readiness, SearchType,
+    Connection, ExecuteRequest, Execution, Failure, FailureCode, HostManifest, Match, Readiness,
+    SearchType,
 };
 
 use crate::View;
@@ -24,8 +26,8 @@ pub trait Source: Send + Sync + 'static {
     /// What this caller may see of it, for a search of this type.
     async fn offer(&self, view: &View, search_type: SearchType) -> Result<Offer, Failure>;
 
-    /// Says what a name is, and runs nothing. The rail asks before it lets a read-only caller
-    /// execute, and refuses them all but [`Effect::ReadOnly`].
+    /// Says what a name is, and runs nothing. The rail asks before every execution: it refuses a
+    /// read-only caller all but [`Effect::ReadOnly`], and shows the answer to its interceptors.
     ///
     /// The default looks for the name in the [`offer`](Self::offer), and takes it to be writing
     /// unless its match has `read_only` set.
@@ -35,10 +37,21 @@ pub trait Source: Send + Sync + 'static {
     /// [`Failure::unknown_capability`] for a name that is hidden from this caller, as for one that
     /// does not exist.
     async fn resolve(&self, view: &View, name: &str) -> Result<Description, Failure> {
-        let offer = self.offer(view, SearchType::All).await?;
-        let found = offer.find(name).ok_or_else(Failure::unknown_capability)?;
+        let found = self.describe(view, name).await?;
         let effect = if found.read_only == Some(true) { Effect::ReadOnly } else { Effect::Writing };
         Ok(Description::new(found.kind.unwrap_or(found.method), effect))
+    }
+
+    /// The match of a name with its whole schemas, for `describe: true`. It runs nothing. The
+    /// default looks for the name in the [`offer`](Self::offer).
+    async fn describe(&self, view: &View, name: &str) -> Result<Match, Failure> {
+        self.offer(view, SearchType::All).await?.find(name).ok_or_else(Failure::unknown_capability)
+    }
+
+    /// Makes it a host plugin, which each organization can grant, revoke and archive. The rail then
+    /// hides what a caller was not granted. A capability's title is its name without the prefix.
+    fn manifest(&self) -> Option<HostManifest> {
+        None
     }
 
     /// Runs one of its capabilities. The rail has checked the caller's scope.
@@ -65,6 +78,14 @@ impl<S: Source + ?Sized> Source for Arc<S> {
         (**self).resolve(view, name).await
     }
 
+    async fn describe(&self, view: &View, name: &str) -> Result<Match, Failure> {
+        (**self).describe(view, name).await
+    }
+
+    fn manifest(&self) -> Option<HostManifest> {
+        (**self).manifest()
+    }
+
     async fn execute(&self, view: &View, request: &ExecuteRequest) -> Result<Execution, Failure> {
         (**self).execute(view, request).await
     }
@@ -79,14 +100,14 @@ impl<S: Source + ?Sized> Source for Arc<S> {
 #[non_exhaustive]
 pub struct Description {
     /// The `kind` of its match, such as `skill`, or else the `method`, such as `MCP` or `POST`.
-    pub kind: String,
+    pub kind: Cow<'static, str>,
     /// What executing it does.
     pub effect: Effect,
 }
 
 impl Description {
     /// A description from its parts.
-    pub fn new(kind: impl Into<String>, effect: Effect) -> Self {
+    pub fn new(kind: impl Into<Cow<'static, str>>, effect: Effect) -> Self {
         Self { kind: kind.into(), effect }
     }
 }
@@ -155,4 +176,11 @@ impl fmt::Debug for Offer {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Offer").field("notes", &self.notes).finish_non_exhaustive()
     }
+}
+
+/// The answer to a call whose source or interceptor panicked.
+pub(crate) fn panicked() -> Failure {
+    tracing::error!("a call panicked");
+    Failure::new(FailureCode::ProviderError, "The capability failed unexpectedly.")
+        .with_hint("It may have run in part. Check its effect before executing it again.")
 }

@@ -1,9 +1,10 @@
 //! The sources that use the network. Add them to a rail with `RailBuilder::source`.
 //!
-//! | feature (both are on by default) | gives |
+//! | feature (all are on by default) | gives |
 //! |---|---|
 //! | `mcp` | `McpSource`: the tools of external MCP servers, with each member's credentials |
 //! | `rest` | `RestCatalog`: the operations of an OpenAPI document, remote or in process |
+//! | `rest-in-process` | only `RestCatalog::in_process`, with no HTTP client or TLS in the build |
 //!
 //! A `Network` says which addresses may be dialled.
 //!
@@ -32,9 +33,9 @@ mod connection;
 mod mcp;
 #[cfg(any(feature = "mcp", feature = "rest"))]
 mod network;
-#[cfg(feature = "rest")]
+#[cfg(feature = "rest-in-process")]
 mod rest;
-#[cfg(any(feature = "mcp", feature = "rest"))]
+#[cfg(any(feature = "mcp", feature = "rest-in-process"))]
 mod schema;
 
 #[cfg(feature = "mcp")]
@@ -51,5 +52,5 @@ pub use mcp::{
 };
 #[cfg(any(feature = "mcp", feature = "rest"))]
 pub use network::{Network, NetworkError};
-#[cfg(feature = "rest")]
+#[cfg(feature = "rest-in-process")]
 pub use rest::{Audience, OpenApi, RestCatalog, RestError, RestLimits, RestOperation};

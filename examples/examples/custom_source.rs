@@ -73,7 +73,7 @@ async fn main() -> anyhow::Result<()> {
     let library = Library::new(MemoryStore::new());
     let rail = Rail::builder(library).source(Runbooks(documents.collect())).build();
 
-    let ada = Caller::asserted("acme", "ada", ["ops".into()], false);
+    let ada = Caller::asserted("acme", "ada", ["ops"], false);
     let found = rail.search(&ada, "something failed").await?;
     ensure!(found.matches.len() == 1, "ada should see her team's runbook alone");
     println!("{}", found.matches[0].summary);

@@ -35,7 +35,7 @@ async fn main() -> anyhow::Result<()> {
     setup.await?;
 
     let rail = Rail::new(library);
-    let ada = Caller::asserted("acme", "ada", ["sales".into()], false);
+    let ada = Caller::asserted("acme", "ada", ["sales"], false);
     for title in OBJECTS.map(|(_, _, title, _)| title).into_iter().chain(["apply-for-visa"]) {
         let found = rail.search(&ada, title).await?;
         let request = ExecuteRequest::new(&found.matches[0].name).arguments("Oslo");

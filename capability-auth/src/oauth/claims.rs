@@ -1,7 +1,7 @@
 //! From the claims of a verified token to a caller.
 
 use capability_rail::auth::{Denial, READ_SCOPE, WRITE_SCOPE};
-use capability_rail::{Caller, OrgId};
+use capability_rail::{Caller, OrgId, TeamId};
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
@@ -57,7 +57,7 @@ impl Claims {
         let caller = match trusted {
             None => Caller::signed_in(org, issuer, subject, self.verified_email()),
             Some(names) if self.list(&names.org).any(|name| name == org.as_str()) => {
-                let teams = names.teams.iter().flat_map(|name| self.list(name)).map(Into::into);
+                let teams = names.teams.iter().flat_map(|name| self.list(name)).map(TeamId::from);
                 let admin = names.admin.as_ref().is_some_and(|name| self.is_true(name));
                 Caller::asserted(org, subject, teams, admin)
             }

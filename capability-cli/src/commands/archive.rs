@@ -6,7 +6,7 @@ use crate::Context;
 
 #[derive(Debug, clap::Args)]
 pub(crate) struct Args {
-    /// marketplace:NAME, plugin:NAME, plugin:MARKETPLACE/NAME or a capability
+    /// marketplace:NAME, plugin:NAME, plugin:MARKETPLACE/NAME, host:NAME or a capability
     what: String,
 }
 

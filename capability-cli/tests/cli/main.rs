@@ -11,6 +11,7 @@ mod database_file;
 mod directory;
 mod files;
 mod formats;
+mod host_plugins;
 mod importing;
 mod refusals;
 mod replicas;

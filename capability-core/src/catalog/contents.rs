@@ -8,8 +8,8 @@ use super::multimap::{MultiMap, NameIndex};
 use super::{Catalog, Purged, set};
 use crate::text::fingerprint;
 use crate::{
-    Connection, ConnectionId, Digest, ImportSource, Kind, Marketplace, MarketplaceId, Object,
-    ObjectId, Plugin, PluginId, Target, same_name,
+    Connection, ConnectionId, Digest, HostChoice, HostTarget, ImportSource, Kind, Marketplace,
+    MarketplaceId, Object, ObjectId, Plugin, PluginId, Target, same_name,
 };
 
 #[derive(Debug, Clone, Default)]
@@ -21,6 +21,7 @@ pub(crate) struct Contents {
     /// By [`source_key`](super::source_key).
     pub(crate) sources: OrdMap<String, Arc<ImportSource>>,
     pub(crate) purged: OrdMap<Digest, Arc<Purged>>,
+    pub(crate) host_choices: OrdMap<HostTarget, Arc<HostChoice>>,
     purged_by_fingerprint: MultiMap<Digest, Digest>,
     marketplaces_by_name: NameIndex<MarketplaceId>,
     plugins_by_name: NameIndex<PluginId>,
@@ -251,6 +252,7 @@ impl Catalog {
             Target::Plugin(id) => self.contents.plugins.contains_key(id),
             Target::Marketplace(id) => self.contents.marketplaces.contains_key(id),
             Target::Connection(id) => self.contents.connections.contains_key(id),
+            Target::Host(host) => self.ships(host) || self.has_records_of(host),
         }
     }
 }

@@ -6,6 +6,7 @@ mod grants;
 mod multimap;
 mod row;
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use imbl::OrdMap;
@@ -15,11 +16,14 @@ use self::contents::Contents;
 use self::directory::Directory;
 use self::grants::Grants;
 pub(crate) use self::row::{Purged, Row, grant_key, source_key};
-use crate::Cleanup;
+use crate::{Cleanup, HostManifest};
 
 /// The newest storage format that this release reads. An organization stays in format 1 until it
 /// stores something that format 1 cannot hold.
 pub const FORMAT: u32 = 2;
+
+/// The host plugins of a process, by name.
+pub type HostManifests = Arc<BTreeMap<String, Arc<HostManifest>>>;
 
 /// An organization's people, what it offers them, and who may use what; never file bodies.
 ///
@@ -30,6 +34,8 @@ pub struct Catalog {
     pub(crate) directory: Directory,
     pub(crate) contents: Contents,
     pub(crate) grants: Grants,
+    /// The plugins that this process ships, by name. They are no records.
+    pub(crate) host_plugins: HostManifests,
     pub(crate) metadata: Arc<Map<String, Value>>,
     /// The work that commits have left to do, by revision. Some of it may be finished.
     pub(crate) cleanups: OrdMap<u64, Arc<Cleanup>>,

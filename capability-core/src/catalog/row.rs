@@ -8,8 +8,8 @@ use serde_json::{Map, Value};
 use super::{Catalog, set};
 use crate::store::{Record, RecordWrite, StoreError};
 use crate::{
-    Cleanup, Connection, Digest, Grant, ImportSource, Marketplace, Member, Object, Plugin, Subject,
-    Target, Team, Token,
+    Cleanup, Connection, Digest, Grant, HostChoice, HostTarget, ImportSource, Marketplace, Member,
+    Object, Plugin, Subject, Target, Team, Token,
 };
 
 /// Marks bytes that were erased for good.
@@ -71,10 +71,14 @@ rows! {
     Source(ImportSource) = "source",
     Purged(Purged) = "purged",
     Cleanup(Cleanup) = "cleanup",
+    HostChoice(HostChoice) = "host",
 }
 
+/// Stands for a space in a host capability's title, which cannot hold a control character.
+const SPACE_IN_KEY: &str = "\t";
+
 pub(crate) fn grant_key(subject: &Subject, target: &Target) -> String {
-    format!("{target} {subject}")
+    format!("{} {subject}", target.to_string().replace(' ', SPACE_IN_KEY))
 }
 
 /// A source's own key is a path or URL, which may be longer than a store accepts.
@@ -97,6 +101,7 @@ impl Row {
             Self::Source(source) => source_key(&source.key),
             Self::Purged(purged) => purged.digest.to_string(),
             Self::Cleanup(cleanup) => cleanup.revision.to_string(),
+            Self::HostChoice(choice) => choice.target.to_string(),
         }
     }
 
@@ -108,7 +113,8 @@ impl Row {
             {
                 2
             }
-            Self::Cleanup(_) => 2,
+            Self::Cleanup(_) | Self::HostChoice(_) => 2,
+            Self::Grant(grant) if matches!(grant.target, Target::Host(_)) => 2,
             Self::Purged(purged) if purged.fingerprint.is_some() => 2,
             Self::Object(object) if !object.former_paths.is_empty() => 2,
             _ => 1,
@@ -149,8 +155,15 @@ impl Catalog {
             "connection" => self.contents.connections.get(key).cloned().map(Row::Connection),
             "source" => self.contents.sources.get(key).cloned().map(Row::Source),
             "cleanup" => self.cleanups.get(&key.parse::<u64>().ok()?).cloned().map(Row::Cleanup),
+            "host" => self
+                .contents
+                .host_choices
+                .get(&key.parse::<HostTarget>().ok()?)
+                .cloned()
+                .map(Row::HostChoice),
             "grant" => {
                 let (target, subject) = key.split_once(' ')?;
+                let target = target.replace(SPACE_IN_KEY, " ");
                 let (target, subject) = (target.parse().ok()?, subject.parse().ok()?);
                 let role = self.grants.role(&subject, &target)?;
                 Some(Grant { subject, target, role }.into())
@@ -173,7 +186,7 @@ impl Catalog {
     }
 
     fn set(&mut self, row: &Row, present: bool) {
-        let Self { directory, contents, grants, metadata, cleanups } = self;
+        let Self { directory, contents, grants, metadata, cleanups, .. } = self;
         match row {
             Row::Member(member) => directory.set_member(member, present),
             Row::Team(team) => directory.set_team(team, present),
@@ -186,6 +199,9 @@ impl Catalog {
                 _ = set(&mut contents.sources, &source_key(&source.key), source, present)
             }
             Row::Purged(purged) => contents.set_purged(purged, present),
+            Row::HostChoice(choice) => {
+                _ = set(&mut contents.host_choices, &choice.target, choice, present)
+            }
             Row::Grant(grant) => grants.set(grant, present),
             Row::Metadata(values) if present => *metadata = values.clone(),
             Row::Metadata(_) => *metadata = Arc::default(),

@@ -2,7 +2,9 @@
 
 use super::Transaction;
 use crate::catalog::grant_key;
-use crate::{Entity, Error, EventAction, Grant, Role, Subject, Target};
+use crate::{
+    CapabilityAudience, Entity, Error, EventAction, Grant, HostChoice, Role, Subject, Target,
+};
 
 impl Transaction {
     /// Gives a subject a role, replacing the one that it held there. For managers of the target.
@@ -17,6 +19,11 @@ impl Transaction {
         let target = target.into();
         self.catalog.require(&self.who, &target, Role::Manager)?;
         self.check_subject(&subject)?;
+        if let Target::Host(host) = &target
+            && self.catalog.capability_audience(host) == Some(CapabilityAudience::OnlyAdmins)
+        {
+            return Err(Error::invalid("target", "the host keeps this capability for admins"));
+        }
         let what = format!("{subject} {} as {role}", self.read().label(&target));
         if self.put(Grant { subject: subject.clone(), target: target.clone(), role }) {
             self.log(EventAction::Grant, what).subject(subject).target(target);
@@ -24,7 +31,8 @@ impl Transaction {
         Ok(())
     }
 
-    /// Deletes one grant. For managers of the target.
+    /// Deletes one grant. Revoking a host plugin from `org` also ends the host's default of
+    /// everyone. For managers of the target.
     ///
     /// # Errors
     ///
@@ -35,12 +43,36 @@ impl Transaction {
         let target = target.into();
         self.catalog.require(&self.who, &target, Role::Manager)?;
         let what = format!("{subject} {}", self.read().label(&target));
-        if self.catalog.grants.role(subject, &target).is_none() {
-            return Err(Error::not_found(Entity::Grant, what));
+        let is_stored = self.catalog.grants.role(subject, &target).is_some();
+        match &target {
+            Target::Host(host)
+                if *subject == Subject::Org && self.catalog.has_default_to_revoke(host) =>
+            {
+                self.put_host_choice(HostChoice {
+                    default_revoked: true,
+                    ..self.catalog.host_choice(host)
+                });
+            }
+            _ if !is_stored => return Err(Error::not_found(Entity::Grant, what)),
+            _ => {}
         }
-        self.delete("grant", &grant_key(subject, &target));
+        if is_stored {
+            self.delete("grant", &grant_key(subject, &target));
+        }
         self.log(EventAction::Revoke, what).subject(subject.clone()).target(target);
         Ok(())
+    }
+
+    /// Stores what is turned off of a host plugin, and says whether that changed anything.
+    pub(super) fn put_host_choice(&mut self, choice: HostChoice) -> bool {
+        if choice.archived || choice.default_revoked {
+            return self.put(choice);
+        }
+        let was_stored = self.catalog.contents.host_choices.contains_key(&choice.target);
+        if was_stored {
+            self.delete("host", choice.target.as_str());
+        }
+        was_stored
     }
 
     pub(super) fn delete_grants(&mut self, is_deleted: impl Fn(&Subject, &Target) -> bool) {

@@ -3,8 +3,8 @@
 use super::Transaction;
 use crate::text::{check_name, shorten};
 use crate::{
-    Entity, Error, EventAction, Marketplace, MarketplaceId, Object, Overrides, Plugin, PluginId,
-    Target,
+    Entity, Error, EventAction, HostChoice, Marketplace, MarketplaceId, Object, Overrides, Plugin,
+    PluginId, Target,
 };
 
 impl Transaction {
@@ -120,6 +120,9 @@ impl Transaction {
                     "target",
                     "a connection is disabled or removed, not archived",
                 ));
+            }
+            Target::Host(host) => {
+                self.put_host_choice(HostChoice { archived, ..self.catalog.host_choice(host) })
             }
             Target::Marketplace(id) => {
                 let marketplace = self.catalog.marketplace(id).cloned();

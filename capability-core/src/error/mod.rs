@@ -86,6 +86,8 @@ pub enum Entity {
     Plugin,
     #[strum(serialize = "plugin in that marketplace")]
     MarketplacePlugin,
+    #[strum(serialize = "host plugin")]
+    HostPlugin,
     Capability,
     Version,
     File,
@@ -93,6 +95,7 @@ pub enum Entity {
     Tool,
     Grant,
     Source,
+    Confirmation,
     /// The ban on bytes that were purged.
     Ban,
 }

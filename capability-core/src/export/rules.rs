@@ -48,7 +48,8 @@ pub(super) fn check_row(row: &Row, catalog: &Catalog, unique: &mut Unique) -> Ch
         Row::Object(object) => check_object(object, catalog),
         Row::Connection(connection) => check_connection(connection, unique),
         Row::Grant(grant) => {
-            ensure(catalog.contains(&grant.target), "its target is missing")?;
+            let is_hosts = matches!(grant.target, crate::Target::Host(_));
+            ensure(is_hosts || catalog.contains(&grant.target), "its target is missing")?;
             // A subject may be one of the host's own, with no record.
             match &grant.subject {
                 Subject::Org => Ok(()),

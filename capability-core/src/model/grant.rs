@@ -6,7 +6,9 @@ use std::str::FromStr;
 use serde::{Deserialize, Serialize};
 
 use crate::parsed::serde_as_text;
-use crate::{ConnectionId, Entity, Error, MarketplaceId, MemberId, ObjectId, PluginId, TeamId};
+use crate::{
+    ConnectionId, Entity, Error, HostTarget, MarketplaceId, MemberId, ObjectId, PluginId, TeamId,
+};
 
 /// Gives a subject a role on a target. There is no deny.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -57,6 +59,8 @@ pub enum Target {
     Marketplace(MarketplaceId),
     /// A connection and its tools.
     Connection(ConnectionId),
+    /// A host plugin and its capabilities, or one of those.
+    Host(HostTarget),
 }
 
 impl Subject {
@@ -78,6 +82,7 @@ impl Target {
             Self::Plugin(id) => ("plugin", id.as_str()),
             Self::Marketplace(id) => ("marketplace", id.as_str()),
             Self::Connection(id) => ("connection", id.as_str()),
+            Self::Host(host) => ("host", host.as_str()),
         }
     }
 
@@ -87,6 +92,7 @@ impl Target {
             Self::Plugin(_) => Entity::Plugin,
             Self::Marketplace(_) => Entity::Marketplace,
             Self::Connection(_) => Entity::Connection,
+            Self::Host(_) => Entity::HostPlugin,
         };
         Error::not_found(what, self.parts().1)
     }
@@ -167,9 +173,10 @@ impl FromStr for Target {
             Some(("plugin", id)) => id.parse().ok().map(Self::Plugin),
             Some(("marketplace", id)) => id.parse().ok().map(Self::Marketplace),
             Some(("connection", id)) => id.parse().ok().map(Self::Connection),
+            Some(("host", name)) => name.parse().ok().map(Self::Host),
             _ => None,
         };
-        let forms = "use object:ID, plugin:ID, marketplace:ID or connection:ID";
+        let forms = "use object:ID, plugin:ID, marketplace:ID, connection:ID or host:NAME";
         target.ok_or_else(|| Error::invalid("target", forms))
     }
 }

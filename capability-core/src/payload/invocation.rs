@@ -42,11 +42,16 @@ impl<'a> Invocation<'a> {
 
 fn bad_body() -> Failure {
     let message = "The body takes only `arguments`, as one string, or `file`, as a path.";
-    Failure::new(FailureCode::InvalidCapabilityArguments, message).with_schema(json!({
+    Failure::new(FailureCode::InvalidCapabilityArguments, message).with_schema(body_schema())
+}
+
+/// The schema of the body that an object takes.
+pub fn body_schema() -> Value {
+    json!({
         "type": "object",
         "properties": {"arguments": {"type": "string"}, "file": {"type": "string"}},
         "additionalProperties": false,
-    }))
+    })
 }
 
 /// One literal pass: nothing in the arguments is expanded.

@@ -10,6 +10,7 @@ use serde_json::{Map, Value};
 
 pub use self::file::FilePayload;
 use self::invocation::Invocation;
+pub use self::invocation::body_schema;
 pub use self::links::markdown_links;
 pub use self::owners::{Owners, Ownership};
 use crate::files::relative_to;
@@ -163,6 +164,12 @@ impl<'a> Presentation<'a> {
             placement: None,
             readiness,
         }
+    }
+
+    /// Shows a host's skill as part of a named host plugin.
+    #[must_use]
+    pub fn in_host_plugin(self, plugin: &str) -> Self {
+        Self { placement: Some(Placement { plugin: plugin.into(), marketplace: None }), ..self }
     }
 
     /// Its entry in search results.

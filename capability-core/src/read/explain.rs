@@ -50,22 +50,19 @@ impl Reader<'_> {
         }
         let them = them?;
         let access = catalog.access(&them, target);
-        let archived = match target {
-            Target::Object(id) => {
-                catalog.object(id).and_then(|it| catalog.active_plugin_of(it)).is_none()
-            }
-            Target::Plugin(id) => catalog.plugin(id).is_some_and(|it| !catalog.is_in_service(it)),
-            Target::Marketplace(id) => catalog.marketplace(id).is_some_and(|it| it.archived),
-            Target::Connection(_) => false,
+        let refusal = if !catalog.is_switched_on() && self.obeys_kill_switch(target) {
+            Some(Refusal::SwitchedOff)
+        } else if !self.is_in_service(target) {
+            Some(Refusal::Archived)
+        } else if access.is_none() {
+            Some(Refusal::NoGrant)
+        } else if let Target::Connection(id) = target
+            && catalog.connection(id).is_some_and(|connection| !connection.enabled)
+        {
+            Some(Refusal::NotEnabled)
+        } else {
+            None
         };
-        let waits = matches!(target, Target::Connection(id) if catalog.connection(id).is_some_and(|it| !it.enabled));
-        let refusals = [
-            (!catalog.is_switched_on(), Refusal::SwitchedOff),
-            (archived, Refusal::Archived),
-            (access.is_none(), Refusal::NoGrant),
-            (waits, Refusal::NotEnabled),
-        ];
-        let refusal = refusals.into_iter().find_map(|(holds, refusal)| holds.then_some(refusal));
         let mut targets = self.admitting_targets(target);
         targets.retain(|it| self.role(it).is_some());
         Ok(Explanation {
@@ -75,6 +72,11 @@ impl Reader<'_> {
             subjects: them.subjects().collect(),
             targets,
         })
+    }
+
+    fn obeys_kill_switch(&self, target: &Target) -> bool {
+        let Target::Host(host) = target else { return true };
+        self.catalog.host_plugins.get(host.plugin()).is_some_and(|manifest| manifest.calls_out)
     }
 
     /// The grants, among those that the caller manages, through which a subject reaches a target.
@@ -88,7 +90,7 @@ impl Reader<'_> {
         let mut found = Vec::new();
         for target in self.admitting_targets(target).into_iter().filter(|it| self.manages(it)) {
             for subject in &subjects {
-                let role: Option<Role> = self.catalog.grants.role(subject, &target);
+                let role: Option<Role> = self.catalog.role_granted(subject, &target);
                 found.extend(role.map(|role| Grant {
                     subject: subject.clone(),
                     target: target.clone(),

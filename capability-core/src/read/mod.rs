@@ -139,6 +139,7 @@ impl<'a> Reader<'a> {
             Target::Plugin(id) => {
                 self.catalog.plugin(id).is_some_and(|it| self.catalog.is_in_service(it))
             }
+            Target::Host(host) => !self.catalog.is_host_archived(host),
             Target::Marketplace(_) | Target::Connection(_) => true,
         };
         (active || self.who.admin) && self.role(target).is_some()

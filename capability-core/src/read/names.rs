@@ -17,7 +17,7 @@ impl Reader<'_> {
     /// Finds what a person means, among the things that they may read.
     ///
     /// The forms are `marketplace:NAME`, `plugin:NAME`, `plugin:MARKETPLACE/NAME`,
-    /// `connection:NAME`, a capability's name, its title, and `PLUGIN/TITLE`. An id may stand for a
+    /// `connection:NAME`, `host:NAME`, `host:NAME/TITLE`, a capability's name, its title, and `PLUGIN/TITLE`. An id may stand for a
     /// name, and what [`same_name`](crate::same_name) overlooks counts only to break a tie.
     ///
     /// # Errors
@@ -27,7 +27,10 @@ impl Reader<'_> {
         let (what, found) = self.fitting(text);
         match found.as_slice() {
             [] => {
-                let name = text.strip_prefix(&format!("{what}:")).unwrap_or(text);
+                let name = text
+                    .strip_prefix(&format!("{what}:"))
+                    .or(text.strip_prefix("host:"))
+                    .unwrap_or(text);
                 Err(Error::not_among(what, name, self.names_of(what)))
             }
             [only] => Ok(only.clone()),
@@ -114,7 +117,7 @@ impl Reader<'_> {
             Target::Connection(id) => {
                 (Entity::Connection, catalog.connection(id).map(|found| &found.name))
             }
-            Target::Object(_) => return Vec::new(),
+            Target::Object(_) | Target::Host(_) => return Vec::new(),
         };
         let Some(own) = own.filter(|_| self.reads(target)) else { return Vec::new() };
         let others = self.named(what, own).into_iter().filter(|(other, _)| other != target);
@@ -134,6 +137,11 @@ impl Reader<'_> {
             Entity::Connection => {
                 contents.connections.iter().map(|(id, one)| (id.into(), &*one.name)).collect()
             }
+            Entity::HostPlugin => self
+                .catalog
+                .host_plugins()
+                .map(|one| (Target::host(&one.name), &*one.name))
+                .collect(),
             _ => Vec::new(),
         };
         all.into_iter().filter(|(target, _)| self.reads(target)).map(|(_, name)| name).collect()
@@ -161,6 +169,9 @@ impl Reader<'_> {
     /// What kind of thing a text names, and all that it fits. Exact spellings hide the others.
     fn fitting(&self, text: &str) -> (Entity, Vec<Target>) {
         let (what, name) = match text.split_once(':') {
+            Some(("host", _)) => {
+                return (Entity::HostPlugin, Vec::from_iter(self.by_id(Entity::HostPlugin, text)));
+            }
             Some(("marketplace", name)) => (Entity::Marketplace, name),
             Some(("connection", name)) => (Entity::Connection, name),
             Some(("plugin", name)) => (Entity::Plugin, name),
@@ -204,6 +215,10 @@ impl Reader<'_> {
                 Target::from(&self.catalog.object(&id).filter(|object| object.plugin == plugin)?.id)
             }
             Ok(Name::Tool(id, tool)) if tool == "*" => Target::Connection(id),
+            Ok(Name::Hosted(plugin, title)) if !plugin.contains('/') => {
+                Target::host_capability(&plugin, &title)
+            }
+            Ok(Name::HostSkill(title)) => Target::host_capability("skills", &title),
             _ if what == Entity::Capability => return None,
             _ => text.parse().ok()?,
         };
@@ -225,7 +240,7 @@ impl Reader<'_> {
                     .flat_map(|plugin| catalog.marketplaces_of(plugin));
                 marketplaces.map(|marketplace| &*marketplace.name).collect()
             }
-            Target::Marketplace(_) | Target::Connection(_) => Vec::new(),
+            Target::Marketplace(_) | Target::Connection(_) | Target::Host(_) => Vec::new(),
         }
     }
 
@@ -257,6 +272,7 @@ impl Reader<'_> {
     pub fn label(&self, target: &Target) -> String {
         let catalog = self.catalog;
         let label = match target {
+            Target::Host(_) => None,
             Target::Object(id) => catalog.object(id).map(|it| it.name().to_string()),
             Target::Plugin(id) => {
                 catalog.plugin(id).map(|it| match catalog.marketplaces_of(it).next() {

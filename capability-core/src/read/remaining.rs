@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use serde::Serialize;
 
 use super::Reader;
-use crate::{Grant, Member, MemberId, Subject, Target, TeamId};
+use crate::{Grant, Member, MemberId, Role, Subject, Target, TeamId};
 
 /// The ways in which some people still reach some targets, or parts of them.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize)]
@@ -47,6 +47,18 @@ impl Reader<'_> {
                 remaining.grants.push(grant);
             }
         }
+        for target in overlapping.iter().filter(|target| self.manages(target)) {
+            if let Target::Host(host) = target
+                && self.catalog.has_default_grant(host)
+                && self.catalog.grants.role(&Subject::Org, target).is_none()
+            {
+                remaining.grants.push(Grant {
+                    subject: Subject::Org,
+                    target: target.clone(),
+                    role: Role::Viewer,
+                });
+            }
+        }
         remaining
     }
 
@@ -82,6 +94,13 @@ impl Reader<'_> {
         let mut overlapping = BTreeSet::new();
         for whole in &wholes {
             overlapping.extend(self.admitting_targets(whole));
+            if let Target::Host(plugin) = whole
+                && plugin.capability().is_none()
+            {
+                let is_part = |target: &Target| matches!(target, Target::Host(host) if host.whole_plugin() == *plugin);
+                overlapping
+                    .extend(self.catalog.grants.iter().map(|grant| grant.target).filter(is_part));
+            }
             if let Target::Plugin(id) = whole {
                 let active = self.catalog.objects_of(id).filter(|object| !object.archived);
                 overlapping.extend(active.map(|object| Target::from(&object.id)));

@@ -25,7 +25,7 @@ impl Reader<'_> {
                     }
                 }
             }
-            Target::Connection(_) => {}
+            Target::Connection(_) | Target::Host(_) => {}
         }
         let texts: BTreeSet<_> = stopped.into_iter().filter_map(Object::text_digest).collect();
         for object in catalog.objects() {
@@ -49,6 +49,7 @@ impl Reader<'_> {
             }
             Target::Marketplace(id) => catalog.marketplace(id).is_some_and(|found| !found.archived),
             Target::Connection(_) => true,
+            Target::Host(host) => !catalog.is_host_archived(host),
         };
         in_service && self.role(target).is_some()
     }

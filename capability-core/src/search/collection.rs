@@ -75,6 +75,11 @@ impl Collection {
 }
 
 impl Selection {
+    /// Those of its documents whose names pass a test.
+    pub fn select(&self, shows: impl FnMut(&str) -> bool) -> Self {
+        Collection(self.clone()).select(shows)
+    }
+
     /// The documents' names, in no promised order.
     pub fn names(&self) -> impl Iterator<Item = &str> {
         self.parts.iter().flat_map(|part| part.visible.iter().map(|doc| part.segment.name(doc)))

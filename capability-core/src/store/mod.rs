@@ -17,6 +17,8 @@ mod memory;
 mod range;
 mod record;
 
+use std::sync::Arc;
+
 use async_trait::async_trait;
 
 pub use cell::{Cell, CellWrite, Expect};
@@ -147,5 +149,29 @@ pub trait Store: Send + Sync + 'static {
     /// outlives the organization and the process, so that whoever comes next can finish the work.
     async fn awaits_compaction(&self, _org: &OrgId) -> Result<bool, StoreError> {
         Ok(false)
+    }
+}
+
+/// A store, or one that is already shared behind an [`Arc`].
+pub trait IntoStore {
+    /// The store, ready to share.
+    fn into_store(self) -> Arc<dyn Store>;
+}
+
+impl<S: Store> IntoStore for S {
+    fn into_store(self) -> Arc<dyn Store> {
+        Arc::new(self)
+    }
+}
+
+impl<S: Store> IntoStore for Arc<S> {
+    fn into_store(self) -> Arc<dyn Store> {
+        self
+    }
+}
+
+impl IntoStore for Arc<dyn Store> {
+    fn into_store(self) -> Arc<dyn Store> {
+        self
     }
 }

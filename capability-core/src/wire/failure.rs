@@ -7,10 +7,7 @@ use super::Action;
 use crate::Error;
 
 /// Why a search or execution failed. Agents branch on it.
-#[derive(
-    Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, strum::Display, strum::IntoStaticStr,
-)]
-#[serde(rename_all = "snake_case")]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, strum::IntoStaticStr)]
 #[strum(serialize_all = "snake_case")]
 #[non_exhaustive]
 pub enum FailureCode {
@@ -38,9 +35,37 @@ pub enum FailureCode {
     Conflict,
     /// A later release wrote the organization, so this server cannot read it.
     NewerFormat,
+    /// The capability ran, and something that it was asked about does not exist.
+    NotFound,
+    /// The person must confirm the call first.
+    ConfirmationRequired,
+    /// The caller or their organization has used up a quota.
+    QuotaExceeded,
+    /// A host's function failed for a reason of its own, under its own code.
+    Domain(&'static str),
+}
+
+impl std::fmt::Display for FailureCode {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.pad(self.as_str())
+    }
+}
+
+impl Serialize for FailureCode {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_str(self.as_str())
+    }
 }
 
 impl FailureCode {
+    /// The code as it is written on the wire.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Domain(code) => code,
+            other => other.into(),
+        }
+    }
+
     fn hint(self) -> &'static str {
         match self {
             Self::UnknownCapability => {
@@ -66,6 +91,16 @@ impl FailureCode {
             }
             Self::StoreUnavailable => "Nothing was run. Try again shortly.",
             Self::Conflict => "Read the message, and try again only after doing what it says.",
+            Self::NotFound => "Check the arguments against the message.",
+            Self::ConfirmationRequired => {
+                "Nothing was run. The user must confirm this themselves; then execute it again with the same arguments."
+            }
+            Self::QuotaExceeded => {
+                "Nothing was run. Tell the user, and do not retry before the quota starts again."
+            }
+            Self::Domain(_) => {
+                "Read the message before trying again: the capability itself reported this."
+            }
             Self::NewerFormat => "Nothing was run. Ask an admin to upgrade this server.",
         }
     }
@@ -100,6 +135,11 @@ impl Failure {
     pub fn new(code: FailureCode, message: impl Into<String>) -> Self {
         let (message, hint) = (message.into(), code.hint().to_owned());
         Self { code, message, hint, action: None, arguments_schema: None, schema_digest: None }
+    }
+
+    /// A function's own failure, which reaches the agent under this code and with this message.
+    pub fn domain(code: &'static str, message: impl std::fmt::Display) -> Self {
+        Self::new(FailureCode::Domain(code), message.to_string())
     }
 
     /// The one answer for every name that the caller cannot execute.
@@ -145,7 +185,12 @@ impl From<Error> for Failure {
                 FailureCode::StoreUnavailable,
                 "The capability library cannot be read right now.",
             ),
-            Error::NotFound { .. } | Error::Ambiguous { .. } => Self::unknown_capability(),
+            Error::NotFound { .. } => {
+                Self::new(FailureCode::NotFound, format!("Refused: {error}."))
+            }
+            Error::Ambiguous { .. } => {
+                Self::new(FailureCode::InvalidCapabilityArguments, format!("Refused: {error}."))
+            }
             Error::Invalid { .. } => Self::new(FailureCode::InvalidToolInput, format!("{error}.")),
             Error::Unauthenticated | Error::Forbidden { .. } => {
                 Self::new(FailureCode::PolicyBlocked, format!("Refused: {error}."))

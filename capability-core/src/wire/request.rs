@@ -6,7 +6,7 @@ use std::str::FromStr;
 use serde_json::{Map, Value};
 
 use super::{Failure, FailureCode};
-use crate::Digest;
+use crate::{Digest, Name};
 
 /// The arguments of `search_capabilities`.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -104,12 +104,6 @@ impl SearchRequest {
     }
 }
 
-impl From<&str> for SearchRequest {
-    fn from(query: &str) -> Self {
-        Self::new(query)
-    }
-}
-
 /// The arguments of `execute_capability`.
 #[derive(Clone, PartialEq, Eq)]
 #[non_exhaustive]
@@ -124,13 +118,22 @@ pub struct ExecuteRequest {
     pub query: Map<String, Value>,
     /// The digest of the schema that the agent saw.
     pub schema_digest: Option<Digest>,
+    /// Asks for the capability's whole schema, and runs nothing.
+    pub describe: bool,
 }
 
 impl ExecuteRequest {
     /// Executes a capability with no arguments.
     pub fn new(name: impl ToString) -> Self {
         let name = name.to_string();
-        Self { name, body: None, path: Map::new(), query: Map::new(), schema_digest: None }
+        Self {
+            name,
+            body: None,
+            path: Map::new(),
+            query: Map::new(),
+            schema_digest: None,
+            describe: false,
+        }
     }
 
     /// Sets the body.
@@ -149,6 +152,12 @@ impl ExecuteRequest {
     #[must_use]
     pub fn file(self, path: &str) -> Self {
         self.body(serde_json::json!({ "file": path }))
+    }
+
+    /// Asks for the whole schema in place of running the capability.
+    #[must_use]
+    pub fn describe(self) -> Self {
+        Self { describe: true, ..self }
     }
 
     /// Reads the tool's arguments. A null counts as absent, and an object sent as a JSON string is
@@ -174,7 +183,13 @@ impl ExecuteRequest {
         let schema_digest = digest.map(|it| it.parse()).transpose();
         let schema_digest =
             schema_digest.map_err(|cause| invalid(format!("`schemaDigest` is wrong: {cause}.")))?;
-        Ok(Self { name, body, path, query, schema_digest })
+        let describe = match take(&mut arguments, "describe") {
+            None => false,
+            Some(flag) if flag == true || flag == "true" => true,
+            Some(flag) if flag == false || flag == "false" => false,
+            Some(_) => return Err(invalid("`describe` must be true or false.")),
+        };
+        Ok(Self { name, body, path, query, schema_digest, describe })
     }
 
     /// Refuses arguments whose JSON is longer than a limit.
@@ -191,11 +206,18 @@ impl ExecuteRequest {
     }
 }
 
-impl From<&str> for ExecuteRequest {
-    fn from(name: &str) -> Self {
-        Self::new(name)
-    }
+macro_rules! from_text {
+    ($request:ty: $($text:ty),*) => {$(
+        impl From<$text> for $request {
+            fn from(text: $text) -> Self {
+                Self::new(text)
+            }
+        }
+    )*};
 }
+
+from_text!(SearchRequest: &str, &String, String);
+from_text!(ExecuteRequest: &str, &String, String, &Name, Name);
 
 impl fmt::Debug for ExecuteRequest {
     /// Arguments may hold secrets, so they stay out of logs.

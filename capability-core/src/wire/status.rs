@@ -80,12 +80,15 @@ pub struct Action {
     /// Where to do it. It holds no secret.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub url: Option<String>,
+    /// For `confirm`, the id under which the person answers. It is not part of the JSON.
+    #[serde(skip)]
+    pub confirmation: Option<String>,
 }
 
 impl Action {
     /// An action from its parts.
     pub fn new(kind: ActionType, label: impl Into<String>, url: Option<String>) -> Self {
-        Self { kind, label: label.into(), url }
+        Self { kind, label: label.into(), url, confirmation: None }
     }
 }
 
@@ -100,6 +103,8 @@ pub enum ActionType {
     Reconnect,
     /// An admin sets the connection up.
     SetupConnection,
+    /// Confirm one call.
+    Confirm,
     /// This member can do nothing.
     None,
 }

@@ -136,7 +136,7 @@ async fn a_stored_copy_of_anothers_file_is_never_served() {
         .await;
     let host = HostSkills::new(drafts).filter(|who, name| who.admin || name == "a");
     let rail = Rail::builder(org.0.clone()).source(host).build();
-    let ada = Caller::asserted("acme", "ada", ["staff".into()], false);
+    let ada = Caller::asserted("acme", "ada", ["staff"], false);
     for name in [name.as_str(), "skill:a"] {
         assert_eq!(rail.execute(&ada, name).await.unwrap().to_json()["files"], json!(["own.md"]));
         let manifest = rail.inspect(&org.0.view(&ada).await.unwrap(), &name.parse().unwrap()).await;

@@ -91,7 +91,7 @@ impl Org {
 
     pub(crate) async fn write<T>(
         &self,
-        change: impl FnMut(&mut Transaction) -> Result<T, Error>,
+        change: impl FnOnce(&mut Transaction) -> Result<T, Error> + Clone,
     ) -> T {
         self.0.write(&admin(), change).await.unwrap()
     }

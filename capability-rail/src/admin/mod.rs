@@ -85,7 +85,7 @@ impl Admin {
 
     async fn write<T>(
         &self,
-        change: impl FnMut(&mut Transaction) -> Result<T, Error>,
+        change: impl FnOnce(&mut Transaction) -> Result<T, Error> + Clone,
     ) -> Result<T, Error> {
         self.library.write(&self.caller, change).await
     }

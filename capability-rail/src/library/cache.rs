@@ -1,11 +1,13 @@
 //! The latest snapshot of each organization, within a memory budget.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
 
-use capability_core::OrgId;
+use capability_core::internal::{self, HostManifests};
 use capability_core::store::{Store, StoreError};
-use parking_lot::Mutex;
+use capability_core::{HostManifest, OrgId};
+use parking_lot::{Mutex, RwLock};
 use tokio::sync::{Mutex as AsyncMutex, OwnedMutexGuard};
 
 use super::snapshot::{Snapshot, check_format};
@@ -13,6 +15,7 @@ use crate::org_cache::OrgCache;
 
 pub(super) struct Snapshots {
     slots: OrgCache<Slot>,
+    host_plugins: RwLock<HostManifests>,
 }
 
 #[derive(Default)]
@@ -26,7 +29,15 @@ struct Slot {
 
 impl Snapshots {
     pub(super) fn new(budget_bytes: usize) -> Self {
-        Self { slots: OrgCache::new(budget_bytes) }
+        Self { slots: OrgCache::new(budget_bytes), host_plugins: RwLock::default() }
+    }
+
+    /// Each snapshot takes the new manifests at its next request.
+    pub(super) fn declare(&self, manifest: HostManifest) {
+        let mut shared = self.host_plugins.write();
+        let mut all = BTreeMap::clone(&shared);
+        all.insert(manifest.name.clone(), manifest.into());
+        *shared = all.into();
     }
 
     /// A snapshot that holds every commit which returned before this call.
@@ -35,9 +46,10 @@ impl Snapshots {
         store: &Arc<dyn Store>,
         org: &OrgId,
     ) -> Result<Arc<Snapshot>, StoreError> {
+        let host_plugins = self.host_plugins.read().clone();
         let Some(head) = store.head(org).await? else {
             self.forget(org);
-            return Ok(Arc::default());
+            return Ok(Snapshot::default().shipping(host_plugins).into());
         };
         check_format(&head)?;
         let slot = self.slots.get_or_default(org);
@@ -45,7 +57,9 @@ impl Snapshots {
         let begun = slot.fetches_begun.load(SeqCst);
         let fresh = || {
             let (snapshot, fetch) = &*slot.latest.lock();
-            (snapshot.head.as_ref() == Some(&head) || *fetch > begun).then(|| snapshot.clone())
+            let is_current = snapshot.head.as_ref() == Some(&head) || *fetch > begun;
+            (is_current && internal::has_host_manifests(&snapshot.catalog, &host_plugins))
+                .then(|| snapshot.clone())
         };
         if let Some(snapshot) = fresh() {
             return Ok(snapshot);
@@ -55,7 +69,8 @@ impl Snapshots {
             return Ok(snapshot);
         }
         // A task of its own, so that a cancelled request does not waste what others wait for.
-        let fetch = tokio::spawn(slot.clone().fetch(store.clone(), org.clone(), lock));
+        let fetch =
+            tokio::spawn(slot.clone().fetch(store.clone(), org.clone(), host_plugins, lock));
         let snapshot = fetch.await.map_err(StoreError::unavailable)??;
         self.update_size(org);
         Ok(snapshot)
@@ -89,11 +104,12 @@ impl Slot {
         self: Arc<Self>,
         store: Arc<dyn Store>,
         org: OrgId,
+        host_plugins: HostManifests,
         _lock: OwnedMutexGuard<()>,
     ) -> Result<Arc<Snapshot>, StoreError> {
         let number = self.fetches_begun.fetch_add(1, SeqCst) + 1;
         let behind = self.latest.lock().0.clone();
-        let snapshot = Arc::new(behind.caught_up(&*store, &org).await?);
+        let snapshot = Arc::new(behind.caught_up(&*store, &org).await?.shipping(host_plugins));
         *self.latest.lock() = (snapshot.clone(), number);
         Ok(snapshot)
     }

@@ -19,14 +19,15 @@ use std::fmt;
 use std::sync::Arc;
 
 use capability_core::internal;
-use capability_core::store::Store;
-use capability_core::{Caller, Error, Timestamp, Transaction};
+use capability_core::store::{IntoStore, Store};
+use capability_core::{Caller, Error, HostManifest, Timestamp, Transaction};
 
 pub use self::backup::Deletion;
 pub use self::builder::LibraryBuilder;
 use self::cache::Snapshots;
 use self::snapshot::Snapshot;
 pub use self::view::View;
+pub(crate) use self::write::random;
 
 /// The organizations in a store. Cloning is cheap, and clones share their snapshots.
 ///
@@ -45,18 +46,24 @@ struct LibraryInner {
 
 impl Library {
     /// A library with the default limits.
-    pub fn new(store: impl Store) -> Self {
-        Self::builder(Arc::new(store)).build()
+    pub fn new(store: impl IntoStore) -> Self {
+        Self::builder(store).build()
     }
 
-    /// A library with other limits, or on a store that is shared or chosen at run time.
-    pub fn builder(store: Arc<dyn Store>) -> LibraryBuilder {
-        LibraryBuilder::new(store)
+    /// A library with other limits.
+    pub fn builder(store: impl IntoStore) -> LibraryBuilder {
+        LibraryBuilder::new(store.into_store())
     }
 
     /// The store, for sources that keep cells. Its methods check no grant.
     pub fn store(&self) -> &Arc<dyn Store> {
         &self.0.store
+    }
+
+    /// Lets a host plugin be granted and archived in a process that does not serve it. A
+    /// [`Rail`](crate::Rail) declares its own. Of two with one name, the later counts.
+    pub fn declare_host_plugin(&self, manifest: HostManifest) {
+        self.0.snapshots.declare(manifest);
     }
 
     /// The time, as the store's methods take it.

@@ -30,6 +30,11 @@ impl Snapshot {
         self.catalog_bytes + self.index.bytes()
     }
 
+    pub(super) fn shipping(mut self, host_plugins: internal::HostManifests) -> Self {
+        *internal::host_manifests(&mut self.catalog) = host_plugins;
+        self
+    }
+
     /// The store's present state: by the difference if it knows this head, and afresh if not.
     pub(super) async fn caught_up(
         &self,

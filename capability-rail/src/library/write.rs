@@ -26,7 +26,7 @@ impl Library {
     /// Makes changes as a caller, and commits all of them or none. The first write creates the
     /// organization. Once it returns, every later request on every replica sees it.
     ///
-    /// When another writer commits first, `change` runs again on the newer state.
+    /// When another writer commits first, a clone of `change` runs again on the newer state.
     ///
     /// # Errors
     ///
@@ -34,29 +34,43 @@ impl Library {
     pub async fn write<T>(
         &self,
         caller: &Caller,
-        mut change: impl FnMut(&mut Transaction) -> Result<T, Error>,
+        change: impl FnOnce(&mut Transaction) -> Result<T, Error> + Clone,
     ) -> Result<T, Error> {
-        self.load_and_write(caller, |_| ready(Ok(())), |tx, ()| change(tx)).await
+        self.try_write(caller, change).await
+    }
+
+    /// A [`write`](Self::write) whose `change` can also fail with an error of the host's own.
+    pub async fn try_write<T, E: From<Error>>(
+        &self,
+        caller: &Caller,
+        change: impl FnOnce(&mut Transaction) -> Result<T, E> + Clone,
+    ) -> Result<T, E> {
+        self.load_and_write(caller, |_| ready(Ok(())), move |tx, ()| change.clone()(tx)).await
     }
 
     /// A write that first reads what a catalog does not hold, such as versions or texts. Both steps
     /// run again when another writer commits first.
-    pub(crate) async fn load_and_write<L, T, F: Future<Output = Result<L, Error>>>(
+    pub(crate) async fn load_and_write<
+        L,
+        T,
+        E: From<Error>,
+        F: Future<Output = Result<L, Error>>,
+    >(
         &self,
         caller: &Caller,
         load: impl FnMut(&Transaction) -> F,
-        change: impl FnMut(&mut Transaction, L) -> Result<T, Error>,
-    ) -> Result<T, Error> {
+        change: impl FnMut(&mut Transaction, L) -> Result<T, E>,
+    ) -> Result<T, E> {
         self.view(caller).await?.principal().require_write()?;
         self.commit_as(caller, load, change).await
     }
 
-    pub(super) async fn commit_as<L, T, F: Future<Output = Result<L, Error>>>(
+    pub(super) async fn commit_as<L, T, E: From<Error>, F: Future<Output = Result<L, Error>>>(
         &self,
         caller: &Caller,
         mut load: impl FnMut(&Transaction) -> F,
-        mut change: impl FnMut(&mut Transaction, L) -> Result<T, Error>,
-    ) -> Result<T, Error> {
+        mut change: impl FnMut(&mut Transaction, L) -> Result<T, E>,
+    ) -> Result<T, E> {
         let _lock = self.0.snapshots.lock_for_writing(caller.org()).await;
         let mut writer = Writer {
             library: self,
@@ -64,6 +78,7 @@ impl Library {
             loose_blobs: BTreeSet::new(),
             lost_blobs: 0,
         };
+        // The inner result is that of `change`.
         let attempts = async {
             for attempt in 0..MAX_ATTEMPTS {
                 if attempt > 0 {
@@ -73,23 +88,24 @@ impl Library {
                 let mut tx = writer.begin(caller).await?;
                 let cleaned = self.clean_up(caller.org(), tx.catalog()).await;
                 let loaded = load(&tx).await?;
-                let outcome = change(&mut tx, loaded)?;
-                let lists = writer.stored_blobs(internal::kept_file_lists(&tx)).await?;
-                let id = CommitId::from_random(random()?);
-                let Some(prepared) = internal::finish(tx, id, &lists, cleaned)? else {
-                    return Ok(outcome);
-                };
-                if writer.commit(&prepared).await? {
+                let outcome = change(&mut tx, loaded);
+                if outcome.is_err() {
                     return Ok(outcome);
                 }
+                let lists = writer.stored_blobs(internal::kept_file_lists(&tx)).await?;
+                let id = CommitId::from_random(random()?);
+                match internal::finish(tx, id, &lists, cleaned)? {
+                    Some(prepared) if !writer.commit(&prepared).await? => {}
+                    _ => return Ok(outcome),
+                }
             }
-            Err(Conflict::Busy.into())
+            Err(Error::from(Conflict::Busy))
         };
         let outcome = attempts.await;
         if let Err(error) = writer.delete_loose_blobs().await {
             tracing::warn!(%error, "could not delete the files of a write that did not land");
         }
-        outcome
+        outcome?
     }
 }
 
@@ -231,6 +247,6 @@ impl Writer<'_> {
     }
 }
 
-fn random() -> Result<u64, StoreError> {
+pub(crate) fn random() -> Result<u64, StoreError> {
     getrandom::u64().map_err(|cause| StoreError::unavailable(format!("no random source: {cause}")))
 }

@@ -4,16 +4,23 @@ use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::{Rail, RailInner};
+use capability_core::HostManifest;
+use tokio_util::task::TaskTracker;
+
+use super::{Rail, RailInner, Sources};
+use crate::audit::Reaction;
 use crate::marketplace::Marketplace;
 use crate::semantic::Semantic;
-use crate::{Embedder, Library, Observer, Source};
+use crate::{Activity, Embedder, HostPlugin, Interceptor, Library, Observer, Source};
 
 /// Builds a [`Rail`].
 #[must_use]
 pub struct RailBuilder {
     library: Library,
     sources: Vec<Arc<dyn Source>>,
+    plugins: Vec<(HostManifest, Vec<Arc<dyn Source>>)>,
+    interceptors: Vec<Box<dyn Interceptor>>,
+    calls: TaskTracker,
     observers: Vec<Box<dyn Observer>>,
     embedder: Option<Arc<dyn Embedder>>,
     limits: Limits,
@@ -39,13 +46,44 @@ impl RailBuilder {
             embedder_deadline: Duration::from_secs(3),
             vector_bytes: 1 << 30,
         };
-        Self { library, sources: Vec::new(), observers: Vec::new(), embedder: None, limits }
+        Self {
+            library,
+            sources: Vec::new(),
+            plugins: Vec::new(),
+            interceptors: Vec::new(),
+            calls: TaskTracker::new(),
+            observers: Vec::new(),
+            embedder: None,
+            limits,
+        }
     }
 
     /// Adds a source beside the marketplace.
     pub fn source(mut self, source: impl Source) -> Self {
         self.sources.push(Arc::new(source));
         self
+    }
+
+    /// Adds a host plugin. Of two with one name, the later counts.
+    pub fn plugin<S: Send + Sync + 'static>(mut self, plugin: HostPlugin<S>) -> Self {
+        self.plugins.push(plugin.build(&self.calls));
+        self
+    }
+
+    /// Adds an interceptor, inside those added before it.
+    pub fn interceptor(mut self, interceptor: impl Interceptor) -> Self {
+        self.interceptors.push(Box::new(interceptor));
+        self
+    }
+
+    /// Calls a closure after each search and execution. It needs no type annotations, and may be
+    /// async: it then runs in a task of its own, which [`Rail::shutdown`] waits for.
+    pub fn on_activity<R: Reaction<Kind>, Kind>(
+        self,
+        react: impl FnOnce(Activity) -> R + Clone + Send + Sync + 'static,
+    ) -> Self {
+        let tasks = self.calls.clone();
+        self.observer(move |activity: &Activity| react.clone()(activity.clone()).start(&tasks))
     }
 
     /// Adds an observer of searches and executions.
@@ -98,11 +136,26 @@ impl RailBuilder {
 
     /// The rail.
     pub fn build(self) -> Rail {
-        let Self { library, sources, observers, embedder, limits } = self;
-        let semantic =
-            embedder.map(|it| Semantic::new(it, limits.embedder_deadline, limits.vector_bytes));
-        let marketplace = Marketplace::new(sources.clone(), limits.payload_bytes);
-        Rail(Arc::new(RailInner { library, marketplace, sources, observers, semantic, limits }))
+        let Self { library, sources, plugins, interceptors, calls, observers, embedder, limits } =
+            self;
+        let semantic = embedder
+            .map(|embedder| Semantic::new(embedder, limits.embedder_deadline, limits.vector_bytes));
+        let marketplace = Arc::new(Marketplace::new(sources.clone(), limits.payload_bytes));
+        let sources = Sources::new(&library, sources);
+        for (manifest, parts) in plugins {
+            sources.put_plugin(&library, manifest, parts);
+        }
+        let interceptors = interceptors.into();
+        Rail(Arc::new(RailInner {
+            library,
+            marketplace,
+            sources,
+            interceptors,
+            calls,
+            observers,
+            semantic,
+            limits,
+        }))
     }
 }
 

@@ -1,9 +1,16 @@
-//! Routes an execution to the source that owns the name.
+//! The way of an execution: resolve the name, check the scope, pass the interceptors, execute.
 
-use capability_core::{Caller, ExecuteRequest, Execution, Failure, FailureCode, Name, Payload};
+use std::panic::AssertUnwindSafe;
+use std::sync::Arc;
+
+use capability_core::{
+    Caller, ExecuteRequest, Execution, Failure, FailureCode, Kind, Name, Payload,
+};
+use futures::FutureExt;
 
 use super::{Rail, Report};
-use crate::{Effect, Operation, Source, View};
+use crate::source::panicked;
+use crate::{Call, Description, Effect, Next, Operation, Purpose, Source, View};
 
 impl Rail {
     /// Executes a capability by its exact name, as `execute_capability` does.
@@ -16,8 +23,7 @@ impl Rail {
         match self.library().view(caller).await.map_err(crate::failure_from) {
             Ok(view) => self.execute_in(&view, request).await,
             Err(failure) => {
-                let report =
-                    Report::begin(self, Operation::Execute, caller.org(), caller.named_member());
+                let report = Report::of_caller(self, Operation::Execute, caller);
                 report.of_name(&request.name).refused(&failure);
                 Err(failure)
             }
@@ -31,10 +37,10 @@ impl Rail {
         view: &View,
         request: impl Into<ExecuteRequest>,
     ) -> Result<Execution, Failure> {
-        let (request, who) = (request.into(), view.principal());
-        let report = Report::begin(self, Operation::Execute, &who.org, who.member.as_ref())
-            .of_name(&request.name);
-        let outcome = self.route(view, &request).await;
+        let request = request.into();
+        let report = Report::in_view(self, Operation::Execute, view).of_name(&request.name);
+        let purpose = if request.describe { Purpose::Listing } else { Purpose::Execution };
+        let outcome = self.call(view, request, purpose).await;
         match &outcome {
             Ok(execution) => report.executed(execution),
             Err(failure) => report.refused(failure),
@@ -43,28 +49,62 @@ impl Rail {
     }
 
     /// The payload of a plugin's object or a host skill, for building a listing. It passes the same
-    /// checks as an execution but is not reported as one, so do not hand its content to the caller.
+    /// checks and interceptors as an execution but is not reported as one, so do not hand its content to the caller.
     /// Any other name is unknown here, since executing it would have effects.
     pub async fn inspect(&self, view: &View, name: &Name) -> Result<Payload, Failure> {
-        if matches!(name, Name::Object(..) | Name::HostSkill(_))
+        if matches!(name, Name::Object(..) | Name::HostSkill(_) | Name::Hosted(..))
             && let Execution::Payload(payload) =
-                self.route(view, &ExecuteRequest::new(name)).await?
+                self.call(view, ExecuteRequest::new(name), Purpose::Listing).await?
         {
             return Ok(*payload);
         }
         Err(Failure::unknown_capability())
     }
 
-    async fn route(&self, view: &View, request: &ExecuteRequest) -> Result<Execution, Failure> {
+    async fn call(
+        &self,
+        view: &View,
+        request: ExecuteRequest,
+        purpose: Purpose,
+    ) -> Result<Execution, Failure> {
+        let _running = self.0.calls.token();
+        if self.0.calls.is_closed() {
+            return Err(Failure::new(
+                FailureCode::StoreUnavailable,
+                "This server is shutting down.",
+            ));
+        }
         request.check(self.0.limits.arguments_bytes)?;
-        let marketplace: &dyn Source = &self.0.marketplace;
-        let prefix = Name::prefix_of(&request.name);
-        for source in [marketplace].into_iter().chain(self.0.sources.iter().map(|it| &**it)) {
+        let call = async {
+            let (source, description) = self.resolve(view, &request.name).await?;
+            check_effect(view, &request, &description, purpose)?;
+            let next = Next { interceptors: self.0.interceptors.clone(), position: 0, source };
+            next.run(Call { view: view.clone(), request, description, purpose }).await
+        };
+        match AssertUnwindSafe(call).catch_unwind().await {
+            // Whatever a source says of an unknown name, all get the same words.
+            Ok(Err(failure)) if failure.code == FailureCode::UnknownCapability => {
+                Err(Failure::unknown_capability())
+            }
+            Ok(outcome) => outcome,
+            Err(_) => Err(panicked()),
+        }
+    }
+
+    /// The first source with the name's prefix that knows it.
+    async fn resolve(
+        &self,
+        view: &View,
+        name: &str,
+    ) -> Result<(Arc<dyn Source>, Description), Failure> {
+        let prefix = Name::prefix_of(name);
+        let marketplace: Arc<dyn Source> = self.0.marketplace.clone();
+        let added = self.0.sources.all();
+        for source in [&marketplace].into_iter().chain(added.iter().map(|added| &added.source)) {
             if source.prefix() == prefix {
-                match execute_in_scope(source, view, request).await {
-                    // Whatever a source says of an unknown name, all get the same words.
+                match source.resolve(view, name).await {
                     Err(failure) if failure.code == FailureCode::UnknownCapability => {}
-                    outcome => return outcome,
+                    outcome => return Ok((source.clone(), outcome?)),
                 }
             }
         }
@@ -73,16 +113,22 @@ impl Rail {
 }
 
 /// The one check of `mcp:write`. It follows `resolve`, so a refusal reveals no hidden name.
-async fn execute_in_scope(
-    source: &dyn Source,
+fn check_effect(
     view: &View,
     request: &ExecuteRequest,
-) -> Result<Execution, Failure> {
-    if view.principal().read_only
-        && source.resolve(view, &request.name).await?.effect != Effect::ReadOnly
-    {
+    description: &Description,
+    purpose: Purpose,
+) -> Result<(), Failure> {
+    if request.describe {
+        return Ok(());
+    }
+    // A listing reads texts, and must not run a function that has the same kind of name.
+    if purpose == Purpose::Listing && description.kind.parse::<Kind>().is_err() {
+        return Err(Failure::unknown_capability());
+    }
+    if view.principal().read_only && description.effect != Effect::ReadOnly {
         let message = "This sign-in is read-only, and the capability is not marked read-only.";
         return Err(Failure::new(FailureCode::InsufficientMcpScope, message));
     }
-    source.execute(view, request).await
+    Ok(())
 }

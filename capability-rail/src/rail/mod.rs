@@ -5,18 +5,22 @@ mod embed;
 mod execute;
 mod report;
 mod search;
+mod sources;
 
 use std::fmt;
 use std::sync::Arc;
+use std::time::Duration;
 
 use capability_core::{Caller, Failure};
+use tokio_util::task::TaskTracker;
 
 use self::builder::Limits;
 pub use self::builder::RailBuilder;
 use self::report::Report;
+use self::sources::Sources;
 use crate::marketplace::Marketplace;
 use crate::semantic::Semantic;
-use crate::{Library, Observer, Operation, Source, View};
+use crate::{HostPlugin, Interceptor, Library, Observer, Operation, View};
 
 /// Searches and executes the capabilities of a [`Library`] and of any other [`Source`]. Cloning is
 /// cheap.
@@ -25,8 +29,11 @@ pub struct Rail(Arc<RailInner>);
 
 struct RailInner {
     library: Library,
-    marketplace: Marketplace,
-    sources: Vec<Arc<dyn Source>>,
+    marketplace: Arc<Marketplace>,
+    sources: Sources,
+    interceptors: Arc<[Box<dyn Interceptor>]>,
+    /// The executions in progress.
+    calls: TaskTracker,
     observers: Vec<Box<dyn Observer>>,
     semantic: Option<Semantic>,
     limits: Limits,
@@ -48,6 +55,20 @@ impl Rail {
         &self.0.library
     }
 
+    /// Adds a host plugin, or replaces the one of that name, from the next request on. What each
+    /// organization chose about it stays. Indexing it takes time, so give a large one a thread.
+    pub fn put_plugin<S: Send + Sync + 'static>(&self, plugin: HostPlugin<S>) {
+        let (manifest, sources) = plugin.build(&self.0.calls);
+        self.0.sources.put_plugin(self.library(), manifest, sources);
+    }
+
+    /// Refuses new executions, and waits for those in progress, even where their client has left.
+    /// False if some were still running at the deadline.
+    pub async fn shutdown(&self, deadline: Duration) -> bool {
+        self.0.calls.close();
+        tokio::time::timeout(deadline, self.0.calls.wait()).await.is_ok()
+    }
+
     /// Tells the observers of a call that was refused before it reached the rail, such as one whose
     /// arguments did not parse. The view, where one was opened, names the member.
     pub fn record_refusal(
@@ -57,8 +78,11 @@ impl Rail {
         operation: Operation,
         failure: &Failure,
     ) {
-        let member = view.map_or(caller.named_member(), |view| view.principal().member.as_ref());
-        Report::begin(self, operation, caller.org(), member).refused(failure);
+        let report = match view {
+            Some(view) => Report::in_view(self, operation, view),
+            None => Report::of_caller(self, operation, caller),
+        };
+        report.refused(failure);
     }
 
     async fn view_for(&self, caller: &Caller, operation: Operation) -> Result<View, Failure> {

@@ -2,10 +2,10 @@
 
 use std::time::Instant;
 
-use capability_core::{Execution, Failure, MemberId, OrgId, SearchResult};
+use capability_core::{Caller, Execution, Failure, MemberId, OrgId, SearchResult};
 
 use super::Rail;
-use crate::{Activity, Library, Operation, Outcome};
+use crate::{Activity, Library, Operation, Outcome, View};
 
 /// An agent may send anything as a name, and no real one is longer.
 const NAME_BYTES: usize = 1024;
@@ -16,6 +16,7 @@ pub(super) struct Report<'a> {
     operation: Operation,
     org: &'a OrgId,
     member: Option<&'a MemberId>,
+    request_id: Option<&'a str>,
     began: Instant,
     query: Option<&'a str>,
     names: Vec<String>,
@@ -24,17 +25,29 @@ pub(super) struct Report<'a> {
 }
 
 impl<'a> Report<'a> {
-    pub(super) fn begin(
+    pub(super) fn in_view(rail: &'a Rail, operation: Operation, view: &'a View) -> Self {
+        let who = view.principal();
+        Self::begin(rail, operation, &who.org, who.member.as_ref(), who.request_id())
+    }
+
+    /// For a call that was refused before its view was opened.
+    pub(super) fn of_caller(rail: &'a Rail, operation: Operation, caller: &'a Caller) -> Self {
+        Self::begin(rail, operation, caller.org(), caller.named_member(), caller.request_id())
+    }
+
+    fn begin(
         rail: &'a Rail,
         operation: Operation,
         org: &'a OrgId,
         member: Option<&'a MemberId>,
+        request_id: Option<&'a str>,
     ) -> Self {
         Self {
             rail,
             operation,
             org,
             member,
+            request_id,
             began: Instant::now(),
             query: None,
             names: Vec::new(),
@@ -76,6 +89,11 @@ impl Drop for Report<'_> {
         metrics::counter!("capability_calls_total", "operation" => operation, "outcome" => self.outcome.as_str()).increment(1);
         metrics::histogram!("capability_call_seconds", "operation" => operation)
             .record(self.began.elapsed());
+        if self.rail.0.observers.is_empty() {
+            return;
+        }
+        let new_id = || format!("{:016x}", crate::library::random().unwrap_or_default());
+        let request_id = self.request_id.map_or_else(new_id, str::to_owned);
         for observer in &self.rail.0.observers {
             observer.observe(&Activity {
                 at: Library::now(),
@@ -85,6 +103,8 @@ impl Drop for Report<'_> {
                 names: self.names.clone(),
                 version: self.version,
                 outcome: self.outcome,
+                duration: self.began.elapsed(),
+                request_id: request_id.clone(),
                 query: self.query.filter(|_| observer.wants_query_text()).map(str::to_owned),
             });
         }

@@ -1,14 +1,19 @@
 //! Gathers what every source offers, and ranks or lists it.
 
-use capability_core::search::rank;
+use std::panic::AssertUnwindSafe;
+
+use capability_core::search::{Selection, rank};
 use capability_core::{
-    Caller, Failure, Match, Page, Paging, SearchRequest, SearchResult, SearchType,
+    Caller, Failure, Match, Page, Paging, PluginSummary, SearchRequest, SearchResult, SearchType,
 };
+use futures::FutureExt;
 use futures::future::{join, join_all};
 
 use super::{Rail, Report};
+use crate::source::panicked;
 use crate::{Offer, Operation, Source, View};
 
+const PLUGINS_IN_OVERVIEW: usize = 100;
 const NO_MATCH: &str = "Nothing matched. Try other words or a broader type, search for * to see your plugins, or ask an admin for access.";
 const OVERVIEW: &str = "`plugins` lists the plugins that you have. Search with words from the task to find a capability, in them or in any connected service.";
 
@@ -29,9 +34,8 @@ impl Rail {
         view: &View,
         request: impl Into<SearchRequest>,
     ) -> Result<SearchResult, Failure> {
-        let (request, who) = (request.into(), view.principal());
-        let report = Report::begin(self, Operation::Search, &who.org, who.member.as_ref())
-            .of_query(&request.query);
+        let request = request.into();
+        let report = Report::in_view(self, Operation::Search, view).of_query(&request.query);
         let outcome = self.best_matches(view, &request).await;
         match &outcome {
             Ok(result) => report.found(result),
@@ -71,7 +75,7 @@ impl Rail {
         request.check(self.0.limits.query_bytes)?;
         let mut result = SearchResult::default();
         if request.query.trim() == "*" {
-            result.plugins = Some(crate::marketplace::plugins_of(view));
+            result.plugins = Some(self.overview(view).await);
             result.hint = Some(OVERVIEW.to_owned());
             return Ok(result);
         }
@@ -97,23 +101,43 @@ impl Rail {
         // The marketplace has no deadline: loading its index is the wait, and it happens once.
         let marketplace = self.0.marketplace.offer(view, search_type);
         let (own, added) = join(marketplace, self.offers_of_added_sources(view, search_type)).await;
-        own.unwrap_or_else(|failure| missing(&self.0.marketplace, &failure.message)).and(added)
+        own.unwrap_or_else(|failure| missing(&*self.0.marketplace, &failure.message)).and(added)
     }
 
     async fn offers_of_added_sources(&self, view: &View, search_type: SearchType) -> Offer {
-        let offers = self.0.sources.iter().map(async |source| {
-            match tokio::time::timeout(
-                self.0.limits.source_deadline,
-                source.offer(view, search_type),
-            )
-            .await
-            {
-                Ok(Ok(offer)) => offer,
-                Ok(Err(failure)) => missing(&**source, &failure.message),
-                Err(_) => missing(&**source, "It took too long."),
-            }
-        });
+        let added = self.0.sources.all();
+        let offers = added.iter().map(|added| self.offer_of(&*added.source, view, search_type));
         join_all(offers).await.into_iter().fold(Offer::default(), Offer::and)
+    }
+
+    /// A source that fails, panics or is slow loses only its own matches.
+    async fn offer_of(&self, source: &dyn Source, view: &View, search_type: SearchType) -> Offer {
+        let offering = AssertUnwindSafe(source.offer(view, search_type)).catch_unwind();
+        match tokio::time::timeout(self.0.limits.source_deadline, offering).await {
+            Ok(Ok(Ok(offer))) => offer,
+            Ok(Ok(Err(failure))) => missing(source, &failure.message),
+            Ok(Err(_)) => missing(source, &panicked().message),
+            Err(_) => missing(source, "It took too long."),
+        }
+    }
+
+    /// The answer to the query `*`.
+    async fn overview(&self, view: &View) -> Vec<PluginSummary> {
+        let mut plugins = crate::marketplace::plugins_of(view);
+        let added = self.0.sources.all();
+        for manifest in view.catalog().host_plugins() {
+            let mut count = 0;
+            for part in added.iter().filter(|added| added.plugin.as_ref() == Some(&manifest.name)) {
+                let offer = self.offer_of(&*part.source, view, SearchType::All).await;
+                count += offer.selections.iter().map(Selection::len).sum::<usize>();
+            }
+            if count > 0 {
+                plugins.push(PluginSummary::new(&manifest.name, &manifest.description, count));
+            }
+        }
+        plugins.sort();
+        plugins.truncate(PLUGINS_IN_OVERVIEW);
+        plugins
     }
 }
 

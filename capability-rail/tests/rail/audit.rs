@@ -16,7 +16,9 @@ struct Heard {
 impl Observer for Heard {
     fn observe(&self, activity: &Activity) {
         let mut line = json!(activity);
-        assert!(line.as_object_mut().unwrap().remove("at").is_some());
+        for varying in ["at", "durationMs", "requestId"] {
+            assert!(line.as_object_mut().unwrap().remove(varying).is_some());
+        }
         self.lines.lock().unwrap().push(line);
     }
 

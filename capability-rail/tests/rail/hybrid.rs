@@ -218,7 +218,7 @@ async fn answers(skills: &[(String, bool)], with_hidden: bool, queries: &[String
         written.unwrap();
     }
     rail.embed(&admin(), |_| ()).await.unwrap();
-    let member = Caller::asserted("acme", "ada", ["staff".into()], false);
+    let member = Caller::asserted("acme", "ada", ["staff"], false);
     let mut answers = Vec::new();
     for query in queries {
         let found = rail.search(&member, SearchRequest::new(query).limit(4)).await.unwrap();

@@ -5,7 +5,10 @@
 mod administration;
 mod audit;
 mod directory;
+mod first_attempts;
+mod host_plugins;
 mod hybrid;
+mod interceptors;
 mod operations;
 mod payloads;
 mod properties;

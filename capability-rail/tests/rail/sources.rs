@@ -28,7 +28,12 @@ impl Source for Broken {
         Err(Failure::new(FailureCode::ConnectionFailed, "It is down."))
     }
 
-    async fn execute(&self, _: &View, _: &ExecuteRequest) -> Result<Execution, Failure> {
+    async fn resolve(&self, _: &View, _: &str) -> Result<capability_rail::Description, Failure> {
+        Ok(capability_rail::Description::new("test", capability_rail::Effect::Writing))
+    }
+
+    async fn execute(&self, _: &View, request: &ExecuteRequest) -> Result<Execution, Failure> {
+        assert_ne!(request.name, "dead:panic");
         Err(Failure::new(FailureCode::UnknownCapability, "Words of its own."))
     }
 }
@@ -46,6 +51,8 @@ async fn a_broken_source_costs_only_its_own_matches() {
     assert_eq!(result.matches.len(), 1);
     let hint = result.hint.unwrap();
     assert!(hint.contains("The hung source") && hint.contains("The dead source"), "{hint}");
+    let panicked = rail.execute(&admin(), "dead:panic").await.unwrap_err();
+    assert_eq!(panicked.code, FailureCode::ProviderError);
     for name in ["dead:x", "plugin:", "plugin:a:b:c", "", "other:x", "operation"] {
         assert_eq!(
             rail.execute(&admin(), name).await.unwrap_err(),

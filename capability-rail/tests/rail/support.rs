@@ -44,7 +44,7 @@ impl Org {
 
 pub(crate) async fn write<T>(
     library: &Library,
-    change: impl FnMut(&mut Transaction) -> Result<T, Error>,
+    change: impl FnOnce(&mut Transaction) -> Result<T, Error> + Clone,
 ) -> T {
     library.write(&admin(), change).await.unwrap()
 }

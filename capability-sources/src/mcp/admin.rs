@@ -237,7 +237,7 @@ impl McpSource {
         caller: &Caller,
         id: &ConnectionId,
         edit: &ConnectionEdit,
-        write: impl FnMut(&mut Transaction) -> Result<ConnectionChange, Error>,
+        write: impl FnOnce(&mut Transaction) -> Result<ConnectionChange, Error> + Clone,
     ) -> Result<ConnectionUpdate, ConnectError> {
         let deleted_credentials = self.secrets_lost(caller, id, Some(edit)).await?;
         let change = self.library.write(caller, write).await?;

@@ -51,6 +51,10 @@ impl Executor {
             {
                 Description::new("MCP", Effect::ReadOnly)
             }
+            // A server's claim can only add a question, so it is safe to believe this one.
+            Resolved::Tool(call) if call.tool.destructive => {
+                Description::new("MCP", Effect::Destructive)
+            }
             Resolved::Tool(_) => Description::new("MCP", Effect::Writing),
         })
     }

@@ -7,8 +7,8 @@ use async_trait::async_trait;
 use bytes::Bytes;
 use capability_rail::search::Collection;
 use capability_rail::{
-    Description, Effect, ExecuteRequest, Execution, Failure, FailureCode, Offer, Principal,
-    SearchType, Source, View,
+    CapabilityAudience, Description, Effect, ExecuteRequest, Execution, Failure, FailureCode,
+    HostManifest, Match, Offer, Principal, SearchType, Source, View,
 };
 use http::header::{ACCEPT, CONTENT_LENGTH, CONTENT_TYPE};
 use http::{HeaderMap, HeaderValue, Method, Request, Response};
@@ -19,7 +19,6 @@ use tower::{BoxError, Service};
 
 use super::arguments::Signature;
 use super::backend::Backend;
-use super::error::RestError;
 use super::limits::RestLimits;
 use super::openapi::{Audience, OpenApi, RestOperation};
 use super::{body, listing, target};
@@ -28,6 +27,7 @@ type Filter = dyn Fn(&Principal, &RestOperation) -> bool + Send + Sync;
 type Headers = dyn Fn(&Principal) -> HeaderMap + Send + Sync;
 
 /// A [`Source`] with one capability for each operation of an API, named by its `operationId`.
+/// It is the host plugin `api`, unless it is [added](capability_rail::HostPlugin::source) to another.
 ///
 /// ```
 /// use capability_sources::{Audience, OpenApi, RestCatalog};
@@ -45,8 +45,8 @@ type Headers = dyn Fn(&Principal) -> HeaderMap + Send + Sync;
 pub struct RestCatalog {
     api: Arc<OpenApi>,
     collection: Collection,
-    /// This and `signatures` are in the order of the operations.
-    audiences: Vec<Audience>,
+    /// What the document or the host states. This and `signatures` are in the order of the operations.
+    audiences: Vec<Option<Audience>>,
     signatures: Vec<OnceLock<Signature>>,
     filter: Box<Filter>,
     headers: Box<Headers>,
@@ -56,18 +56,31 @@ pub struct RestCatalog {
 }
 
 impl RestCatalog {
+    /// The host plugin `api` of a remote catalog, for
+    /// [`Library::declare_host_plugin`](capability_rail::Library::declare_host_plugin) in a process
+    /// that administers it without serving it.
+    pub fn remote_manifest() -> HostManifest {
+        let mut manifest = HostManifest::new("api", capability_rail::Audience::Admins);
+        manifest.calls_out = true;
+        manifest
+    }
+
     /// Calls the API at `base_url`, which takes the place of the document's `servers`. Requests and
     /// redirects go to that origin alone, at whatever address it has.
     ///
     /// The API sees the host's credential and not the caller, so an operation is for admins until
-    /// `x-capability-audience` or [`audience`](Self::audience) opens it. The kill switch hides them
+    /// a grant on `host:api`, `x-capability-audience` or [`audience`](Self::audience) opens it. The kill switch hides them
     /// all.
     ///
     /// # Errors
     ///
-    /// [`RestError::InvalidBaseUrl`].
-    pub fn remote(api: OpenApi, base_url: &str) -> Result<Self, RestError> {
-        Ok(Self::new(api.closed_by_default(), Backend::remote(base_url)?))
+    /// [`RestError::InvalidBaseUrl`](super::RestError::InvalidBaseUrl).
+    #[cfg(feature = "rest")]
+    pub fn remote(api: OpenApi, base_url: &str) -> Result<Self, super::RestError> {
+        Ok(Self::new(
+            api.closed_by_default(),
+            Backend::Remote(super::remote::Remote::new(base_url)?),
+        ))
     }
 
     /// Calls the host's own service, such as an axum `Router`, below the path of the document's
@@ -92,7 +105,7 @@ impl RestCatalog {
                 .iter()
                 .map(|operation| listing::document(&api, operation))
                 .collect(),
-            audiences: operations.iter().map(RestOperation::audience).collect(),
+            audiences: operations.iter().map(|operation| operation.audience).collect(),
             signatures: operations.iter().map(|_| OnceLock::new()).collect(),
             filter: Box::new(|_, _| true),
             headers: Box::new(|_| HeaderMap::new()),
@@ -106,7 +119,7 @@ impl RestCatalog {
     /// Decides who is offered each operation, in place of [`RestOperation::audience`].
     #[must_use]
     pub fn audience(self, decide: impl Fn(&RestOperation) -> Audience) -> Self {
-        Self { audiences: self.api.operations().iter().map(decide).collect(), ..self }
+        Self { audiences: self.api.operations().iter().map(decide).map(Some).collect(), ..self }
     }
 
     /// Narrows each audience further, on every request: by organization or team, say.
@@ -136,11 +149,17 @@ impl RestCatalog {
         let principal = view.principal();
         let index = self.api.position(name)?;
         let is_offered = match self.audiences[index] {
-            Audience::Members => true,
-            Audience::Admins => principal.admin,
-            Audience::Nobody => false,
+            Some(Audience::Members) => true,
+            Some(Audience::Admins) => principal.admin,
+            Some(Audience::Nobody) => false,
+            // The rail checks the grant too, but not if a source that wraps this one has no manifest.
+            None => principal.admin || !self.backend.is_remote() || is_granted(view, name),
         };
         (is_offered && (self.filter)(principal, &self.api.operations()[index])).then_some(index)
+    }
+
+    fn audience_of(&self, index: usize) -> Audience {
+        self.audiences[index].unwrap_or(self.api.operations()[index].audience())
     }
 
     fn find(&self, view: &View, name: &str) -> Result<usize, Failure> {
@@ -150,7 +169,7 @@ impl RestCatalog {
 
     /// The kill switch stops what would leave this process.
     fn is_stopped(&self, view: &View) -> bool {
-        matches!(self.backend, Backend::Remote { .. }) && !view.catalog().is_switched_on()
+        self.backend.is_remote() && !view.catalog().is_switched_on()
     }
 
     fn request(
@@ -193,12 +212,40 @@ impl Source for RestCatalog {
         };
         let selection = self.collection.select(|name| {
             self.visible(view, name)
-                .is_some_and(|index| !admin_only || self.audiences[index] == Audience::Admins)
+                .is_some_and(|index| !admin_only || self.audience_of(index) == Audience::Admins)
         });
         let api = Arc::clone(&self.api);
         Ok(Offer::default().with(selection, move |name: &str| {
-            Some(listing::to_match(&api, &api.operations()[api.position(name)?]))
+            Some(listing::to_match(
+                &api,
+                &api.operations()[api.position(name)?],
+                listing::SCHEMA_BYTES,
+            ))
         }))
+    }
+
+    fn manifest(&self) -> Option<HostManifest> {
+        let capabilities =
+            self.api.operations().iter().zip(&self.audiences).filter_map(|(operation, stated)| {
+                let audience = match stated {
+                    None => CapabilityAudience::SameAsPlugin,
+                    Some(Audience::Members) => CapabilityAudience::Everyone,
+                    Some(Audience::Admins) => CapabilityAudience::OnlyAdmins,
+                    Some(Audience::Nobody) => return None,
+                };
+                Some((operation.name().to_owned(), audience))
+            });
+        let mut manifest = Self::remote_manifest().with_capabilities(capabilities);
+        manifest.description = self.api.title().to_owned();
+        if !self.backend.is_remote() {
+            (manifest.audience, manifest.calls_out) = (capability_rail::Audience::Everyone, false);
+        }
+        Some(manifest)
+    }
+
+    async fn describe(&self, view: &View, name: &str) -> Result<Match, Failure> {
+        let operation = &self.api.operations()[self.find(view, name)?];
+        Ok(listing::to_match(&self.api, operation, self.limits.max_document_bytes))
     }
 
     async fn resolve(&self, view: &View, name: &str) -> Result<Description, Failure> {
@@ -208,7 +255,7 @@ impl Source for RestCatalog {
             Method::DELETE => Effect::Destructive,
             _ => Effect::Writing,
         };
-        Ok(Description::new(operation.method(), effect))
+        Ok(Description::new(operation.method().to_owned(), effect))
     }
 
     async fn execute(&self, view: &View, request: &ExecuteRequest) -> Result<Execution, Failure> {
@@ -236,6 +283,13 @@ impl Source for RestCatalog {
         })?;
         response.map(body::present)
     }
+}
+
+fn is_granted(view: &View, operation: &str) -> bool {
+    let catalog = view.catalog();
+    catalog
+        .host_plugins()
+        .any(|plugin| catalog.shows_host_capability(view.principal(), &plugin.name, operation))
 }
 
 impl fmt::Debug for RestCatalog {

@@ -1,4 +1,6 @@
-//! Why a REST catalog could not be set up.
+//! Why a REST catalog could not be set up, or a call not be answered.
+
+use capability_rail::{Failure, FailureCode};
 
 type Cause = Box<dyn std::error::Error + Send + Sync>;
 
@@ -46,4 +48,11 @@ impl RestError {
     pub fn status(&self) -> u16 {
         if matches!(self, Self::TooLarge { .. }) { 413 } else { 422 }
     }
+}
+
+pub(super) fn too_large(limit: usize) -> Failure {
+    let message =
+        format!("The API call failed: its response is larger than the limit of {limit} bytes.");
+    Failure::new(FailureCode::PolicyBlocked, message)
+        .with_hint("The operation ran. If it only reads, ask for a smaller page or fewer fields.")
 }

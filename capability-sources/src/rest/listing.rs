@@ -8,7 +8,7 @@ use super::arguments::parameters_schema;
 use super::openapi::{OpenApi, Parameter, RestOperation};
 
 /// Converting a schema stops at this size, since a match would leave out one so large anyway.
-const SCHEMA_BYTES: usize = 8 << 10;
+pub(super) const SCHEMA_BYTES: usize = 8 << 10;
 
 pub(super) fn document(api: &OpenApi, operation: &RestOperation) -> Document {
     let RestOperation { name, summary, description, path, .. } = operation;
@@ -20,7 +20,7 @@ pub(super) fn document(api: &OpenApi, operation: &RestOperation) -> Document {
     if operation.deprecated { document.demoted() } else { document }
 }
 
-pub(super) fn to_match(api: &OpenApi, operation: &RestOperation) -> Match {
+pub(super) fn to_match(api: &OpenApi, operation: &RestOperation, schema_bytes: usize) -> Match {
     let RestOperation { name, summary, description, path, query_parameters, .. } = operation;
     let summary = [summary, description].into_iter().find(|text| !text.is_empty()).unwrap_or(name);
     let mut found = Match::new(name, operation.method(), path, summary);
@@ -29,7 +29,7 @@ pub(super) fn to_match(api: &OpenApi, operation: &RestOperation) -> Match {
     found.has_body = operation.body.is_some();
     found.read_only = Some(operation.is_read_only());
     let mut standalone = |schema: &Value| {
-        let schema = api.standalone(schema, SCHEMA_BYTES);
+        let schema = api.standalone(schema, schema_bytes);
         found.schema_omitted |= schema.is_none();
         schema
     };

@@ -9,6 +9,8 @@ mod limits;
 mod listing;
 mod media;
 mod openapi;
+#[cfg(feature = "rest")]
+mod remote;
 mod target;
 
 pub use catalog::RestCatalog;

@@ -78,3 +78,36 @@ async fn the_kill_switch_stops_a_remote_api_and_not_one_in_process() {
         assert_eq!(got["error"] == "unknown_capability", !answers, "{got}");
     }
 }
+
+#[tokio::test]
+async fn a_grant_on_the_api_opens_what_the_document_does_not_keep_for_admins() {
+    use capability_rail::{Role, Subject, Target};
+    let (rail, admin) = (rail(remote(ROOMS).await), Caller::operator("acme"));
+    let grant = async |target: Target| {
+        rail.library().write(&admin, |tx| tx.grant(Subject::Org, target, Role::Viewer)).await
+    };
+    grant(Target::host_capability("api", "listRooms")).await.unwrap();
+    assert_eq!(names(&rail, &ada(), SearchType::All).await, ["listRooms"]);
+    grant(Target::host_capability("api", "closeRoom")).await.unwrap_err();
+    grant(Target::host("api")).await.unwrap();
+    assert_eq!(names(&rail, &ada(), SearchType::All).await, ["bookRoom", "listRooms"]);
+    assert!(
+        names(&rail, &Caller::asserted("globex", "ada", [], false), SearchType::All)
+            .await
+            .is_empty()
+    );
+
+    let described = execute(&rail, json!({"name": "bookRoom", "describe": true})).await;
+    assert!(
+        described["bodySchema"].is_object() && described.get("status").is_none(),
+        "{described}"
+    );
+}
+
+#[tokio::test]
+async fn an_open_catalog_does_not_open_a_closed_one_beside_it() {
+    let open = in_process("openapi: 3.1.0\npaths: {/a: {get: {operationId: meetingNotes}}}");
+    let library = capability_rail::Library::new(capability_rail::store::MemoryStore::new());
+    let rail = Rail::builder(library).source(open).source(remote(ROOMS).await).build();
+    assert_eq!(names(&rail, &ada(), SearchType::All).await, ["meetingNotes"]);
+}

@@ -1,6 +1,7 @@
 //! The rules of access, on random organizations.
 
 mod escalation;
+mod host;
 mod model;
 mod visibility;
 mod world;

@@ -22,6 +22,9 @@ pub(crate) struct Tool {
     description: String,
     pub(crate) schema: Value,
     pub(crate) digest: Digest,
+    /// The server's `destructiveHint`, only where it states one.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) destructive: bool,
     #[serde(skip)]
     check: OnceLock<ArgumentCheck>,
 }
@@ -57,6 +60,8 @@ impl From<BTreeMap<String, rmcp::model::Tool>> for Tools {
                 description: tool.description.unwrap_or_default().into(),
                 digest: Digest::of_json(&schema),
                 schema,
+                destructive: tool.annotations.and_then(|hints| hints.destructive_hint)
+                    == Some(true),
                 check: OnceLock::new(),
             };
             (name, Arc::new(tool))
@@ -84,7 +89,7 @@ impl Tools {
         self.0.keys().cloned()
     }
 
-    /// Covers everything that goes into the search index.
+    /// Covers everything that a [`ToolList`] holds, so that equal lists can share one.
     pub(super) fn digest(&self, Account { org, connection, .. }: &Account) -> Digest {
         let about = [
             org.as_str(),
@@ -93,8 +98,9 @@ impl Tools {
             &connection.settings.description,
         ];
         let tools = self.0.iter().flat_map(|(name, tool)| {
-            let Tool { title, description, digest, .. } = &**tool;
-            [name.as_bytes(), title.as_bytes(), description.as_bytes(), digest.as_bytes()]
+            let Tool { title, description, digest, destructive, .. } = &**tool;
+            let risk: &[u8] = if *destructive { b"destructive" } else { b"" };
+            [name.as_bytes(), title.as_bytes(), description.as_bytes(), digest.as_bytes(), risk]
         });
         Digest::of_parts(about.map(str::as_bytes).into_iter().chain(tools))
     }

@@ -40,9 +40,10 @@ pub struct OpenApi {
 
 impl OpenApi {
     /// Keeps for admins each operation whose audience the document does not state.
+    #[cfg(feature = "rest")]
     pub(super) fn closed_by_default(mut self) -> Self {
         for operation in &mut self.operations {
-            operation.audience.get_or_insert(Audience::Admins);
+            operation.default_audience = Audience::Admins;
         }
         self
     }

@@ -36,7 +36,9 @@ pub struct RestOperation {
     pub(in crate::rest) body: Option<RequestBody>,
     tags: Vec<String>,
     /// `None` where the document does not say.
-    pub(super) audience: Option<Audience>,
+    pub(in crate::rest) audience: Option<Audience>,
+    /// Where the document states none.
+    pub(super) default_audience: Audience,
     read_only: bool,
 }
 
@@ -95,7 +97,7 @@ impl RestOperation {
     /// What `x-capability-audience` says (`members`, `admins` or `nobody`). Without it, that is
     /// admins in a remote catalog, and members otherwise.
     pub fn audience(&self) -> Audience {
-        self.audience.unwrap_or(Audience::Members)
+        self.audience.unwrap_or(self.default_audience)
     }
 
     /// What `x-capability-read-only` says, or else whether the verb is a safe one.
@@ -167,6 +169,7 @@ impl RestOperation {
             body: body.transpose()?.flatten(),
             tags: tags.filter_map(Value::as_str).map(str::to_owned).collect(),
             audience,
+            default_audience: Audience::Members,
             read_only: fields.get("x-capability-read-only").map_or(method.is_safe(), is_true),
             method,
         })

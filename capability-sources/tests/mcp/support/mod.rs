@@ -82,7 +82,7 @@ impl Host {
 
     pub(crate) async fn write<T: Send>(
         &self,
-        change: impl Fn(&mut Transaction) -> Result<T, Error> + Send + Sync,
+        change: impl FnOnce(&mut Transaction) -> Result<T, Error> + Clone,
     ) -> T {
         self.library.write(&admin(), change).await.unwrap()
     }

@@ -1,0 +1,145 @@
+//! Interceptors: the host's own policy, around every way to a capability's content.
+
+mod confirm;
+mod quota;
+mod redact;
+
+use std::fmt;
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use capability_core::{ExecuteRequest, Execution, Failure, Principal};
+
+pub use self::confirm::{
+    ConfirmDestructive, ConfirmOnPage, Confirmation, ConfirmationState, Confirmations,
+};
+pub use self::quota::{Period, Quota};
+pub use self::redact::{InvalidPattern, Redact};
+use crate::{Description, Source, View};
+
+/// Runs around each execution, after the rail has found that the caller may see the name and has
+/// the scope for it. It can refuse, or change the arguments or the result. The first one added is
+/// the outermost.
+///
+/// An async closure is one:
+///
+/// ```
+/// use capability_rail::{Call, Effect, Failure, Next, RailBuilder};
+///
+/// fn read_only_on_sundays(rail: RailBuilder, is_sunday: fn() -> bool) -> RailBuilder {
+///     rail.interceptor(async move |call: Call, next: Next| {
+///         if is_sunday() && call.description().effect != Effect::ReadOnly {
+///             return Err(Failure::domain("closed", "Nothing changes on Sundays."));
+///         }
+///         next.run(call).await
+///     })
+/// }
+/// ```
+#[async_trait]
+pub trait Interceptor: Send + Sync + 'static {
+    /// Answers a call, usually by way of [`Next::run`]. Implement it under `#[async_trait]`.
+    async fn intercept(&self, call: Call, next: Next) -> Result<Execution, Failure>;
+}
+
+#[async_trait]
+impl<I, F> Interceptor for I
+where
+    I: FnOnce(Call, Next) -> F + Clone + Send + Sync + 'static,
+    F: Future<Output = Result<Execution, Failure>> + Send + 'static,
+{
+    async fn intercept(&self, call: Call, next: Next) -> Result<Execution, Failure> {
+        self.clone()(call, next).await
+    }
+}
+
+/// Why a capability is asked for.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Purpose {
+    /// The caller wants it run, or wants its text or one of its files.
+    Execution,
+    /// It is read to list or describe it. Nothing runs.
+    Listing,
+}
+
+/// One call on its way to a source.
+#[derive(Debug)]
+pub struct Call {
+    pub(crate) view: View,
+    pub(crate) request: ExecuteRequest,
+    pub(crate) description: Description,
+    pub(crate) purpose: Purpose,
+}
+
+impl Call {
+    /// Who calls, with the host's [own values](Principal::extension).
+    pub fn principal(&self) -> &Principal {
+        self.view.principal()
+    }
+
+    /// The caller's organization, and the library.
+    pub fn view(&self) -> &View {
+        &self.view
+    }
+
+    /// The capability's name.
+    pub fn name(&self) -> &str {
+        &self.request.name
+    }
+
+    /// What kind of capability it is, and what it does.
+    pub fn description(&self) -> &Description {
+        &self.description
+    }
+
+    /// Whether it is executed or only listed.
+    pub fn purpose(&self) -> Purpose {
+        self.purpose
+    }
+
+    /// The name and the arguments.
+    pub fn request(&self) -> &ExecuteRequest {
+        &self.request
+    }
+
+    /// Changes the arguments. The name stays, since the checks were made for it.
+    pub fn change_arguments(&mut self, change: impl FnOnce(&mut ExecuteRequest)) {
+        let (name, describe) = (self.request.name.clone(), self.request.describe);
+        change(&mut self.request);
+        self.request.name = name;
+        self.request.describe = describe;
+    }
+}
+
+/// The interceptors after this one, and then the source.
+pub struct Next {
+    pub(crate) interceptors: Arc<[Box<dyn Interceptor>]>,
+    pub(crate) position: usize,
+    pub(crate) source: Arc<dyn Source>,
+}
+
+impl Next {
+    /// Passes the call on.
+    pub async fn run(mut self, call: Call) -> Result<Execution, Failure> {
+        if self.position < self.interceptors.len() {
+            let (interceptors, position) = (self.interceptors.clone(), self.position);
+            self.position += 1;
+            return interceptors[position].intercept(call, self).await;
+        }
+        if !call.request.describe {
+            return self.source.execute(&call.view, &call.request).await;
+        }
+        let found = self.source.describe(&call.view, call.name()).await?;
+        let mut json = serde_json::to_value(found).unwrap_or_default();
+        if let Some(fields) = json.as_object_mut() {
+            fields.remove("score");
+        }
+        Ok(Execution::Json(json))
+    }
+}
+
+impl fmt::Debug for Next {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Next").finish_non_exhaustive()
+    }
+}

@@ -1,5 +1,6 @@
 //! The options that every command shares: which database, which organization, and as whom.
 
+use std::fmt::Display;
 use std::sync::Arc;
 
 use anyhow::Result;
@@ -9,10 +10,11 @@ use capability_rail::{
     Audience, Caller, Error, HostManifest, HostSkills, HostTarget, Library, OrgId, View,
 };
 use capability_sources::RestCatalog;
+use serde::Serialize;
 use tokio::sync::Mutex;
 
 use crate::database::Database;
-use crate::output::note;
+use crate::output::{note, print, print_json};
 
 #[derive(Debug, Clone, clap::Args)]
 #[command(next_help_heading = "Global options")]
@@ -65,6 +67,11 @@ impl Context {
             Some(member) => Caller::member(self.org.as_str(), member.as_str()),
             None => Caller::operator(self.org.as_str()),
         }
+    }
+
+    /// Prints the value under `--json`, and the text for people otherwise.
+    pub(crate) fn show(&self, value: &impl Serialize, text: impl Display) -> Result<()> {
+        if self.json { print_json(value) } else { print(text) }
     }
 
     pub(crate) fn org_id(&self) -> OrgId {
@@ -176,7 +183,7 @@ fn host_plugin(text: &str) -> Result<HostManifest, String> {
 #[derive(Debug)]
 pub(crate) struct NoDatabase(String);
 
-impl std::fmt::Display for NoDatabase {
+impl Display for NoDatabase {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         write!(
             f,

@@ -5,6 +5,7 @@ mod commands;
 mod connections;
 mod context;
 mod database;
+mod failure;
 mod git_settings;
 mod output;
 mod paths;
@@ -34,6 +35,6 @@ async fn main() -> ExitCode {
     connections::shut_down().await;
     match outcome {
         Ok(()) => ExitCode::SUCCESS,
-        Err(error) => output::fail(&context, error),
+        Err(error) => failure::fail(&context, error),
     }
 }

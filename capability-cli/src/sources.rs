@@ -6,9 +6,8 @@ use anyhow::{Context as _, Result, ensure};
 use capability_import::Folder;
 use capability_rail::{HostSkills, Library, Rail, RailBuilder};
 
-use crate::commands::import::describe;
 use crate::connections::Connections;
-use crate::output::note;
+use crate::output::{diagnostic_line, note};
 use crate::rest::Rest;
 
 #[derive(Debug, clap::Args)]
@@ -53,7 +52,7 @@ fn host_skills(path: &Path) -> Result<HostSkills> {
     let shown = path.display();
     let folder = Folder::open(path).with_context(|| format!("cannot read the folder {shown}"))?;
     let (skills, diagnostics) = crate::git_settings::importer().read_skills(&folder)?;
-    diagnostics.iter().map(describe).for_each(note);
+    diagnostics.iter().map(diagnostic_line).for_each(note);
     ensure!(!skills.is_empty(), "{shown} holds no <name>/SKILL.md that can be served");
     Ok(HostSkills::new(skills))
 }

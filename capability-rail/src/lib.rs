@@ -35,6 +35,7 @@ mod audit;
 pub mod auth;
 mod cell_keys;
 mod clock;
+mod contents;
 mod host;
 mod index;
 mod intercept;

@@ -6,7 +6,7 @@ use capability_core::internal::{Owners, Ownership};
 use capability_core::{Catalog, Failure, FileList, Kind, Object, ObjectId, Plugin};
 
 use crate::View;
-use crate::marketplace::text_and_files;
+use crate::contents::text_and_files;
 
 /// The object's files, with another object's taken from that object if the caller may see it.
 pub(crate) async fn served(

@@ -67,7 +67,6 @@ fn save(file: &Path, export: &Export) -> io::Result<()> {
 
 /// Whether a file has the outline of an export, in any format.
 fn is_export(file: &Path) -> io::Result<bool> {
-    const BOM: &[u8] = "\u{feff}".as_bytes();
     #[derive(serde::Deserialize)]
     #[expect(dead_code, reason = "the fields only have to be there")]
     struct Outline {
@@ -76,9 +75,9 @@ fn is_export(file: &Path) -> io::Result<bool> {
         blobs: serde::de::IgnoredAny,
     }
     let mut reader = BufReader::new(File::open(file)?);
-    if reader.fill_buf()?.starts_with(BOM) {
-        reader.consume(BOM.len());
-    }
+    let start = String::from_utf8_lossy(reader.fill_buf()?);
+    let mark = start.len() - capability_rail::internal::without_bom(&start).len();
+    reader.consume(mark);
     Ok(serde_json::from_reader::<_, Outline>(reader).is_ok())
 }
 

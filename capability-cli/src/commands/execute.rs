@@ -5,7 +5,8 @@ use capability_rail::{ExecuteRequest, Execution};
 use serde_json::{Map, Value};
 
 use crate::Context;
-use crate::output::{AlreadyReported, note, print, print_json};
+use crate::failure::AlreadyReported;
+use crate::output::{note, print, print_json};
 use crate::sources::Sources;
 
 #[derive(Debug, clap::Args)]

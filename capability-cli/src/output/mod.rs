@@ -3,40 +3,16 @@
 mod table;
 
 use std::borrow::Cow;
-use std::fmt::{self, Display};
+use std::fmt::Display;
 use std::io::{self, IsTerminal, Write};
-use std::process::ExitCode;
 
 use anyhow::{Context as _, Result, bail};
-use capability_import::ImportError;
-use capability_rail::store::StoreError;
-use capability_rail::{Conflict, Entity, Error, Failure, Permission, spelled};
+use capability_rail::import::Diagnostic;
+use capability_rail::spelled;
 use indicatif::{ProgressBar, ProgressStyle};
 use serde::Serialize;
-use serde_json::json;
 
 pub(crate) use self::table::Table;
-use crate::Context;
-use crate::context::NoDatabase;
-
-/// Ends a command with exit status 1 after it has printed why.
-#[derive(Debug)]
-pub(crate) struct AlreadyReported;
-
-impl Display for AlreadyReported {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("the command failed")
-    }
-}
-
-impl std::error::Error for AlreadyReported {}
-
-impl Context {
-    /// Prints the value under `--json`, and the text for people otherwise.
-    pub(crate) fn show(&self, value: &impl Serialize, text: impl Display) -> Result<()> {
-        if self.json { print_json(value) } else { print(text) }
-    }
-}
 
 /// Prints lines on standard output. A reader that has gone, as `head` does, changes neither what the
 /// command does nor its exit status.
@@ -78,6 +54,13 @@ pub(crate) fn progress(template: &str) -> ProgressBar {
     ProgressBar::no_length().with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()))
 }
 
+/// What an importer found, on one line.
+pub(crate) fn diagnostic_line(diagnostic: &Diagnostic) -> String {
+    let Diagnostic { severity, code, path, line, message, .. } = diagnostic;
+    let line = line.map(|line| format!(":{line}")).unwrap_or_default();
+    format!("{severity} [{code}] {path}{line}: {message}").replace('\n', " ")
+}
+
 /// `1 skill`, `2 skills`.
 pub(crate) fn counted(count: usize, noun: impl Display) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
@@ -100,59 +83,6 @@ pub(crate) fn confirm(question: &str, yes: bool) -> Result<()> {
         "y" | "yes" => Ok(()),
         _ if io::stdin().is_terminal() => bail!("nothing was changed"),
         _ => bail!("nothing was changed; pass --yes to go on without being asked"),
-    }
-}
-
-/// Reports why a command failed.
-pub(crate) fn fail(context: &Context, mut error: anyhow::Error) -> ExitCode {
-    // Whoever runs the command needs no sign-in, so this can only be a mistyped --as.
-    if let Some(member) = &context.member
-        && let Some(Error::Unauthenticated) = error.downcast_ref()
-    {
-        error = Error::not_found(Entity::Member, member).into();
-    }
-    let error = &error;
-    if !error.is::<AlreadyReported>() {
-        note(format!("error: {}", message(error)));
-        if context.json {
-            let _ = match error.downcast_ref::<Failure>() {
-                Some(failure) => print_json(failure),
-                None => print_json(&json!({"error": code(error), "message": message(error)})),
-            };
-        }
-    }
-    ExitCode::FAILURE
-}
-
-/// The error and its causes, with the flag that is the way out where there is one.
-pub(crate) fn message(error: &anyhow::Error) -> String {
-    let mut text = error.to_string();
-    for cause in error.chain().skip(1).map(ToString::to_string) {
-        // Many errors repeat their cause, for those who print only the first.
-        if !text.contains(&cause) {
-            text = format!("{text}: {cause}");
-        }
-    }
-    if let Some(ImportError::LimitExceeded { .. }) = error.downcast_ref() {
-        return text + " (--path FOLDER)";
-    }
-    match error.downcast_ref() {
-        Some(Error::Conflict(Conflict::ForeignMarketplace { .. })) => {
-            text + " (--marketplace NAME)"
-        }
-        Some(Error::Conflict(Conflict::WouldAdmit { .. })) => text + " (`connection edit`)",
-        Some(Error::Forbidden { needs: Permission::Operator, .. }) => text + ", or leave out --as",
-        _ => text,
-    }
-}
-
-fn code(error: &anyhow::Error) -> &'static str {
-    match (error.downcast_ref::<Error>(), error.downcast_ref()) {
-        (Some(error), _) => error.code(),
-        (_, Some(StoreError::NewerFormat { .. })) => "newer_format",
-        (_, Some(_)) => "store_unavailable",
-        _ if error.is::<NoDatabase>() => "not_found",
-        _ => "failed",
     }
 }
 

@@ -3,10 +3,10 @@
 use std::collections::BTreeSet;
 
 use super::matching::Matching;
+use super::offers::Offers;
 use super::package::digest_of;
 use super::record::Records;
 use super::renames::{Pairing, find_moved_takedowns, is_purged};
-use super::servers::Offers;
 use super::{
     Change, Code, Diagnostic, EarlierTexts, ObjectPlan, Package, PackagedPlugin, Plan, PluginPlan,
     Reach, Severity,

@@ -8,6 +8,7 @@ mod apply;
 mod diagnostic;
 mod matching;
 mod objects;
+mod offers;
 mod package;
 mod plan;
 mod record;

@@ -1,49 +1,15 @@
 //! The connections that imported MCP servers wait behind.
 
-use std::collections::BTreeSet;
-
 use serde_json::Value;
 
 use super::apply::Run;
 use super::{Code, PackagedPlugin};
-use crate::text::shorten;
-use crate::{Catalog, ConnectionSettings, Draft, Transport, url_secrets};
-
-/// Leaves room for a number within the longest name, in any script.
-const NAME_CHARS: usize = 48;
-
-/// The URLs and lower-case names that connections have.
-pub(super) struct Offers {
-    urls: BTreeSet<String>,
-    names: BTreeSet<String>,
-}
-
-impl Offers {
-    pub(super) fn new(catalog: &Catalog) -> Self {
-        let all = catalog.contents.connections.values();
-        let (urls, names) =
-            all.map(|it| (url_secrets::mask(&it.settings.url), it.name.to_lowercase())).unzip();
-        Self { urls, names }
-    }
-
-    fn free_name(&mut self, server: &str) -> String {
-        let server = shorten(server, NAME_CHARS);
-        let mut name = server.to_string();
-        for number in 2.. {
-            if self.names.insert(name.to_lowercase()) {
-                break;
-            }
-            name = format!("{server}-{number}");
-        }
-        name
-    }
-}
+use crate::{ConnectionSettings, Draft, Transport, url_secrets};
 
 impl Run<'_> {
     /// Adds a disabled connection for a server's URL, unless one has that URL.
     pub(super) fn offer_connection(&mut self, read: &PackagedPlugin, draft: &Draft) {
-        let Some(url) = draft.content().url.filter(|url| self.offers.urls.insert(url.clone()))
-        else {
+        let Some(url) = draft.content().url.filter(|url| self.offers.take_url(url)) else {
             return;
         };
         if url_secrets::is_masked(&url) {

@@ -13,9 +13,9 @@ use capability_rail::{Digest, Library, Rail};
 
 pub(crate) use self::reader::{Files, Reader, read};
 use self::report::Report;
-pub(crate) use self::report::describe;
 use crate::Context;
-use crate::output::{AlreadyReported, note};
+use crate::failure::AlreadyReported;
+use crate::output::note;
 use crate::semantic::{self, Semantic};
 
 #[derive(Debug, clap::Args)]

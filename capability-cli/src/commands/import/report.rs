@@ -5,12 +5,12 @@ use std::fmt::{self, Formatter};
 
 use anyhow::Result;
 use capability_rail::import::{
-    Change, Code, Diagnostic, ObjectPlan, Package, Plan, PluginPlan, Reach, Severity,
+    Change, Code, ObjectPlan, Package, Plan, PluginPlan, Reach, Severity,
 };
 
 use super::{ReportOptions, diff};
 use crate::Context;
-use crate::output::{Table, counted};
+use crate::output::{Table, counted, diagnostic_line};
 
 /// With more changes than this, only those to what was already there are listed one by one.
 const OBJECTS_LISTED: usize = 30;
@@ -112,7 +112,7 @@ impl<'a> Report<'a> {
                 if is_minor && !self.options.verbose { WARNINGS_LISTED } else { usize::MAX };
             writeln!(f)?;
             for diagnostic in alike.iter().take(listed) {
-                writeln!(f, "{}", describe(diagnostic))?;
+                writeln!(f, "{}", diagnostic_line(diagnostic))?;
             }
             if alike.len() > listed {
                 let more = alike.len() - listed;
@@ -199,12 +199,6 @@ impl fmt::Display for Report<'_> {
         self.diagnostics(f)?;
         self.summary(f)
     }
-}
-
-pub(crate) fn describe(diagnostic: &Diagnostic) -> String {
-    let Diagnostic { severity, code, path, line, message, .. } = diagnostic;
-    let line = line.map(|line| format!(":{line}")).unwrap_or_default();
-    format!("{severity} [{code}] {path}{line}: {message}").replace('\n', " ")
 }
 
 /// `3 added, 1 archived`.

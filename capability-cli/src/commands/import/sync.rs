@@ -6,7 +6,8 @@ use capability_import::{Synced, Syncer};
 use super::reader::{tokens, with_spinner};
 use super::{Reader, Report, ReportOptions};
 use crate::Context;
-use crate::output::{AlreadyReported, note};
+use crate::failure::AlreadyReported;
+use crate::output::note;
 
 #[derive(Debug, clap::Args)]
 pub(crate) struct Args {

@@ -111,7 +111,7 @@ async fn read_source(args: &Args, context: &Context) -> Result<Option<Package>> 
     let Some(source) = args.source.clone() else { return Ok(None) };
     let importer = args.files.continuing(Reader::default().importer_for(&source), context).await?;
     let package = import::read(importer, source).await?;
-    let why: Vec<_> = package.diagnostics.iter().map(import::describe).collect();
+    let why: Vec<_> = package.diagnostics.iter().map(crate::output::diagnostic_line).collect();
     ensure!(!package.is_void(), "nothing could be imported:\n{}", why.join("\n"));
     Ok(Some(package))
 }

@@ -35,7 +35,7 @@ impl Catalog {
         if who.admin {
             return Some(true);
         }
-        let mut audiences = manifest.capabilities.iter().flat_map(|all| all.values());
+        let mut audiences = manifest.capabilities.values();
         if audiences.any(|audience| *audience != CapabilityAudience::SameAsPlugin) {
             return None;
         }
@@ -44,6 +44,16 @@ impl Catalog {
         }
         let mut held = who.subjects().flat_map(|subject| self.grants.targets_of(&subject));
         (!held.any(|target| matches!(target, Target::Host(host) if is_part(host)))).then_some(false)
+    }
+
+    /// Whether it is a capability that is taken on trust, since this process does not have the
+    /// whole list of its plugin.
+    pub fn is_unlisted(&self, target: &Target) -> bool {
+        let Target::Host(host) = target else { return false };
+        let manifest = self.host_plugins.get(host.plugin());
+        manifest.zip(host.capability()).is_some_and(|(manifest, title)| {
+            manifest.has_unlisted && !manifest.capabilities.contains_key(title)
+        })
     }
 
     /// Whether this process ships it.
@@ -83,11 +93,11 @@ impl Catalog {
     /// Whether `revoke org` on this very target would close anything that the host left open.
     pub(crate) fn has_default_to_revoke(&self, host: &HostTarget) -> bool {
         let manifest = self.host_plugins.get(host.plugin()).filter(|_| host.capability().is_none());
-        let mut audiences = manifest
-            .into_iter()
-            .flat_map(|manifest| &manifest.capabilities)
-            .flat_map(|all| all.values());
-        let has_open_part = audiences.any(|audience| *audience == CapabilityAudience::Everyone);
+        // What is not listed here may be open in the process that serves it.
+        let has_open_part = manifest.is_some_and(|manifest| {
+            let mut audiences = manifest.capabilities.values();
+            manifest.has_unlisted || audiences.any(|it| *it == CapabilityAudience::Everyone)
+        });
         self.has_default_grant(host) || (has_open_part && !self.host_choice(host).default_revoked)
     }
 

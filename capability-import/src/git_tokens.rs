@@ -11,16 +11,19 @@ use crate::{GitSource, Importer};
 pub struct GitTokens {
     /// A token, or `user:token`, for `host`.
     pub token: Option<String>,
-    /// The host that `token` is for. By default it is that of the source, and a sync over several
-    /// hosts offers the token to none.
+    /// The host that `token` is for.
     pub host: Option<String>,
+    /// Without a `host`, offers `token` to that of the source. Set it only where the token's owner
+    /// chooses the sources. A sync over several hosts then offers the token to none.
+    pub follows_source: bool,
     /// A token for github.com, where `token` does not apply.
     pub github: Option<String>,
 }
 
 impl GitTokens {
     fn for_host(&self, host: &str) -> Option<&str> {
-        let is_meant = self.host.as_ref().is_none_or(|meant| meant.to_lowercase() == host);
+        let is_meant =
+            self.host.as_ref().map_or(self.follows_source, |meant| meant.to_lowercase() == host);
         match &self.token {
             Some(token) if is_meant => Some(token),
             _ if host == "github.com" => self.github.as_deref(),
@@ -60,8 +63,13 @@ mod tests {
 
     #[test]
     fn a_token_goes_only_to_the_host_that_it_is_for() {
-        let mut tokens =
-            GitTokens { token: Some("own".into()), host: None, github: Some("github".into()) };
+        let mut tokens = GitTokens {
+            token: Some("own".into()),
+            github: Some("github".into()),
+            ..GitTokens::default()
+        };
+        assert_eq!(tokens.for_host("git.example"), None);
+        tokens.follows_source = true;
         assert_eq!(tokens.for_host("github.com"), Some("own"));
         tokens.host = Some("Git.Example".into());
         assert_eq!(tokens.for_host("git.example"), Some("own"));

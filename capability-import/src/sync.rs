@@ -120,10 +120,14 @@ impl Syncer {
     }
 
     async fn replay(&self, import: RecordedImport) -> Result<Synced, SyncError> {
+        let library = self.admin.library();
+        if !self.preview {
+            // Before the fetch, which spends the host's tokens and bandwidth.
+            library.view(self.admin.caller()).await?.principal().require_write()?;
+        }
         let importer = self.importer.clone().token_for(&import.source, &self.tokens);
         let package = tokio::task::spawn_blocking(move || importer.replay(&import)).await??;
         // Unlike in a first import, a package with no plugin is applied: it archives what has left.
-        let library = self.admin.library();
         let plan = if self.preview {
             library.preview_import(self.admin.caller(), &package).await?
         } else {

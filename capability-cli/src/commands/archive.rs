@@ -13,6 +13,9 @@ pub(crate) struct Args {
 pub(crate) async fn archive(args: Args, context: &Context) -> Result<()> {
     let result = context.admin().await?.archive(&args.what).await?;
     let mut text = format!("Archived {}.", result.archived);
+    if result.unchecked {
+        text += " Only its server knows the titles, so check the spelling with `list`.";
+    }
     for name in &result.still_served {
         text += &format!("\nStill served, from another marketplace or as a copy: {name}");
     }

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use capability_rail::admin::{AddMember, EditMember};
-use capability_rail::{Conflict, Entity, Error, Member, MemberId, TeamId};
+use capability_rail::{Member, MemberId, TeamId};
 
 use crate::Context;
 use crate::output::{Table, twins_left};
@@ -82,13 +82,7 @@ async fn add(args: AddArgs, context: &Context) -> Result<()> {
     request.admin = args.admin;
     request.email = args.email;
     request.subject = args.subject;
-    let added = context.adding(async |admin| admin.add_member(&request).await).await;
-    let member = added.map_err(|error| match error.downcast_ref() {
-        Some(Error::Conflict(Conflict::AlreadyExists { what: Entity::Member, .. })) => {
-            error.context("to change a member, use `member edit`")
-        }
-        _ => error,
-    })?;
+    let member = context.adding(async |admin| admin.add_member(&request).await).await?;
     context.show(&member, format!("Added {} {}.", role(&member), member.id))
 }
 

@@ -174,3 +174,21 @@ async fn a_hosts_user_loses_their_credential_only_when_removed() {
     let left = store.cells(&org, &keys, Library::now()).await.unwrap();
     assert_eq!(left, [None, Some(b"sealed".to_vec())]);
 }
+
+#[test]
+fn a_manager_does_not_learn_who_is_on_a_team() {
+    let it = Installation::sqlite();
+    for line in [
+        "member add ada",
+        "member add bob",
+        "team add layoffs bob",
+        "plugin add office",
+        "grant team:layoffs plugin:office",
+        "grant member:ada plugin:office --role manager",
+    ] {
+        it.run(line);
+    }
+    let refusal = |flags| it.refusal(&words(&format!("revoke member:bob plugin:office{flags}"))).1;
+    assert!(refusal("").contains("team:layoffs"));
+    assert!(!refusal(" --as ada").contains("layoffs"));
+}

@@ -76,3 +76,18 @@ async fn two_replicas_under_load_admit_exactly_the_quota() {
     let most = if day() == first_day { QUOTA } else { 2 * QUOTA };
     assert!((QUOTA..=most).contains(&admitted), "{admitted}");
 }
+
+#[test]
+fn revoking_closes_what_the_document_opens_and_an_unchecked_title_is_called_so() {
+    let it = Installation::sqlite();
+    it.write(
+        "api.yaml",
+        "openapi: 3.1.0\nx-capability-audience: members\npaths: {/rooms: {get: {operationId: listRooms}}}",
+    );
+    it.run("member add ada");
+    let listed = || it.run("list --as ada --openapi api.yaml --api-url http://127.0.0.1:9");
+    assert_eq!(listed()[0]["name"], "listRooms");
+    it.run("revoke org host:api");
+    assert_eq!(listed(), serde_json::json!([]));
+    assert_eq!(it.run("archive host:desk/refnud --host-plugin desk")["unchecked"], true);
+}

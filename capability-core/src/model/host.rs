@@ -1,6 +1,6 @@
 //! Host plugins: what a host ships to every organization, and what one organization chose about it.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::str::FromStr;
 
@@ -45,10 +45,14 @@ pub struct HostManifest {
     pub description: String,
     /// Who may use it by default.
     pub audience: Audience,
-    /// Its capabilities by title; `None` if they are not known ahead, so that any title may be granted.
-    pub capabilities: Option<BTreeMap<String, CapabilityAudience>>,
-    /// Whether the kill switch stops it, because its calls leave the process.
+    /// The capabilities that are known ahead, by title.
+    pub capabilities: BTreeMap<String, CapabilityAudience>,
+    /// Whether it has others too, so that any title may be granted.
+    pub has_unlisted: bool,
+    /// Whether the kill switch stops all of it, because its calls leave the process.
     pub calls_out: bool,
+    /// The titles that the kill switch stops, where only some do.
+    calling_out: BTreeSet<String>,
 }
 
 impl HostManifest {
@@ -58,26 +62,54 @@ impl HostManifest {
             name: name.into(),
             description: String::new(),
             audience,
-            capabilities: None,
+            capabilities: BTreeMap::new(),
+            has_unlisted: true,
             calls_out: false,
+            calling_out: BTreeSet::new(),
         }
     }
 
-    /// Names its capabilities.
+    /// Names all of its capabilities.
     #[must_use]
     pub fn with_capabilities(
         self,
         capabilities: impl IntoIterator<Item = (String, CapabilityAudience)>,
     ) -> Self {
-        Self { capabilities: Some(capabilities.into_iter().collect()), ..self }
+        Self { capabilities: capabilities.into_iter().collect(), has_unlisted: false, ..self }
+    }
+
+    /// Takes its capabilities from the manifests of its parts. A title that two of them have gets
+    /// the narrower audience.
+    #[must_use]
+    pub fn made_of(self, parts: &[Self]) -> Self {
+        let mut whole = self.with_capabilities([]);
+        whole.has_unlisted = parts.iter().any(|part| part.has_unlisted);
+        whole.calls_out = !parts.is_empty() && parts.iter().all(|part| part.calls_out);
+        for part in parts {
+            for (title, &audience) in &part.capabilities {
+                let kept = whole.capabilities.entry(title.clone()).or_insert(audience);
+                if *kept == CapabilityAudience::Everyone
+                    || audience == CapabilityAudience::OnlyAdmins
+                {
+                    *kept = audience;
+                }
+                if part.obeys_kill_switch(title) {
+                    whole.calling_out.insert(title.clone());
+                }
+            }
+        }
+        whole
+    }
+
+    /// Whether the kill switch stops the capability of this title.
+    pub fn obeys_kill_switch(&self, title: &str) -> bool {
+        self.calls_out || self.calling_out.contains(title)
     }
 
     /// `None` if it has no capability of that title.
     pub(crate) fn audience_of(&self, title: &str) -> Option<CapabilityAudience> {
-        match &self.capabilities {
-            Some(all) => all.get(title).copied(),
-            None => Some(CapabilityAudience::SameAsPlugin),
-        }
+        let unlisted = self.has_unlisted.then_some(CapabilityAudience::SameAsPlugin);
+        self.capabilities.get(title).copied().or(unlisted)
     }
 }
 

@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use super::Reader;
-use crate::{Access, Caller, Connection, Error, Grant, Paging, Role, Subject, Target};
+use crate::{Access, Caller, Connection, Error, Grant, MemberId, Paging, Role, Subject, Target};
 
 /// The outcome of the cascade for one member and one target.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
@@ -76,13 +76,16 @@ impl Reader<'_> {
 
     fn obeys_kill_switch(&self, target: &Target) -> bool {
         let Target::Host(host) = target else { return true };
-        self.catalog.host_plugins.get(host.plugin()).is_some_and(|manifest| manifest.calls_out)
+        let manifest = self.catalog.host_plugins.get(host.plugin());
+        manifest.is_some_and(|it| it.obeys_kill_switch(host.capability().unwrap_or_default()))
     }
 
     /// The grants, among those that the caller manages, through which a subject reaches a target.
     pub fn grants_admitting(&self, subject: &Subject, target: &Target) -> Vec<Grant> {
         let mut subjects = vec![Subject::Org];
-        if let Subject::Member(id) = subject {
+        if let Subject::Member(id) = subject
+            && self.may_know_teams_of(id)
+        {
             let teams = self.catalog.member(id).into_iter().flat_map(|member| &member.teams);
             subjects.extend(teams.map(Subject::team));
         }
@@ -99,6 +102,10 @@ impl Reader<'_> {
             }
         }
         found
+    }
+
+    pub(super) fn may_know_teams_of(&self, member: &MemberId) -> bool {
+        self.who.admin || self.who.member.as_ref() == Some(member)
     }
 
     /// The other enabled connections to the server of this one, which disabling or removing it, or

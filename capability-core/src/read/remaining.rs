@@ -34,7 +34,9 @@ impl Reader<'_> {
         let mut holders = BTreeSet::from([Subject::Org]);
         for member in self.catalog.directory.members.values().filter(|member| is_among(member)) {
             holders.insert(Subject::member(&member.id));
-            holders.extend(member.teams.iter().map(Subject::team));
+            if self.may_know_teams_of(&member.id) {
+                holders.extend(member.teams.iter().map(Subject::team));
+            }
             if member.admin && self.who.admin && !targets.is_empty() {
                 remaining.admins.push(member.id.clone());
             }

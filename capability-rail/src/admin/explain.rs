@@ -51,9 +51,14 @@ impl Admin {
     pub async fn explain(&self, request: &Explain) -> Result<Explained, Error> {
         let view = self.view().await?;
         let read = view.read();
-        let member = read.member(&request.member)?.id;
+        let (member, caller) = if view.principal().member.as_ref() == Some(&request.member) {
+            (request.member.clone(), self.caller.clone())
+        } else {
+            let member = read.member(&request.member)?.id;
+            (member.clone(), Caller::member(self.caller.org(), member))
+        };
         let target = read.find(&request.what)?;
-        let explanation = read.explain(&Caller::member(self.caller.org(), &member), &target)?;
+        let explanation = read.explain(&caller, &target)?;
         let access = explanation.access.as_ref();
         let grant = access.and_then(|access| access.grant.clone());
         let grant = grant.map(|grant| GrantEntry::new(read, grant));
@@ -92,6 +97,9 @@ fn missing_grants(view: &View, explanation: &Explanation, target: &Target) -> St
         explanation.targets.iter().map(|target| view.read().label(target)).collect();
     let mut reason =
         format!("there is no grant to {} on {}", subjects.join(" or "), targets.join(" or "));
+    if view.catalog().is_unlisted(target) {
+        reason += "; the server that offers it may still open it to everyone by default";
+    }
     if let Target::Connection(id) = target
         && let Some(connection) = view.catalog().connection(id)
         && connection.settings.shares_credential()

@@ -95,6 +95,7 @@ impl Admin {
     /// Adds an empty plugin to publish into, unless its name is taken. For admins.
     pub async fn add_plugin(&self, request: &AddPlugin) -> Result<AddedPlugin, Error> {
         let name = &request.name;
+        self.admin_view().await?;
         self.write(|tx| match tx.read().find_plugin(name) {
             Err(Error::NotFound { .. }) => {
                 let id = tx.add_plugin(name, &request.description)?;

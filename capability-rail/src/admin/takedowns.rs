@@ -14,6 +14,9 @@ pub struct Archived {
     pub archived: String,
     /// Its plugins that another marketplace houses too, and copies of the same text.
     pub still_served: Vec<String>,
+    /// It is a host's capability whose title this process could not check.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub unchecked: bool,
 }
 
 /// The result of [`Admin::unarchive`].
@@ -74,7 +77,7 @@ impl Admin {
             tx.archive(&target)?;
             let others = tx.read().still_served(&target)?;
             let still_served = others.iter().map(|other| tx.read().label(other)).collect();
-            Ok(Archived { archived, still_served })
+            Ok(Archived { archived, still_served, unchecked: tx.catalog().is_unlisted(&target) })
         })
         .await
     }

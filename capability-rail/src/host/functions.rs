@@ -123,19 +123,43 @@ fn arguments_of(request: &ExecuteRequest, schema: &Value) -> Result<Value, Strin
     if schema["type"] == "null" && body.as_object().is_some_and(Map::is_empty) {
         return Ok(Value::Null);
     }
-    let may_have_others =
-        ["additionalProperties", "patternProperties", "anyOf", "oneOf", "allOf", "$ref"];
-    if let Some(fields) = body.as_object()
-        && schema["type"] == "object"
-        && may_have_others.iter().all(|keyword| schema.get(keyword).is_none())
-        && let Some(unknown) = fields.keys().find(|field| schema["properties"].get(field).is_none())
-    {
-        return Err(format!(
-            "There is no argument {:?}.",
-            &unknown[..unknown.floor_char_boundary(100)]
-        ));
-    }
+    check_fields(&body, schema, schema)?;
     Ok(body)
+}
+
+/// Serde would skip an unknown field, and would read a struct from an array, where an interceptor
+/// that looks for a field by its name does not find it.
+fn check_fields(value: &Value, schema: &Value, root: &Value) -> Result<(), String> {
+    let schema = match schema["anyOf"].as_array().map(Vec::as_slice) {
+        Some([some, none]) if none["type"] == "null" => some,
+        _ => schema,
+    };
+    let target = schema["$ref"].as_str().and_then(|to| root.pointer(to.strip_prefix('#')?));
+    let schema = target.unwrap_or(schema);
+    match value {
+        Value::Array(_) if schema["type"] == "object" || schema["properties"].is_object() => {
+            Err("An array stands where the schema has an object.".into())
+        }
+        Value::Array(items) => {
+            items.iter().try_for_each(|item| check_fields(item, &schema["items"], root))
+        }
+        Value::Object(fields) => {
+            let open =
+                ["additionalProperties", "patternProperties", "anyOf", "oneOf", "allOf", "$ref"];
+            let is_closed = (schema["type"] == "object" || schema["properties"].is_object())
+                && open.iter().all(|keyword| schema.get(keyword).is_none());
+            fields.iter().try_for_each(|(name, field)| match schema["properties"].get(name) {
+                None if is_closed => Err(format!(
+                    "There is no argument {:?}.",
+                    &name[..name.floor_char_boundary(100)]
+                )),
+                known => {
+                    check_fields(field, known.unwrap_or(&schema["additionalProperties"]), root)
+                }
+            })
+        }
+        _ => Ok(()),
+    }
 }
 
 fn match_of<S>(plugin: &str, function: &Function<S>) -> Match {

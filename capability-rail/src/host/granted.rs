@@ -12,6 +12,7 @@ pub(crate) struct Granted {
     source: Arc<dyn Source>,
     /// What stands before the title in each of its names.
     name_start: String,
+    calls_out: bool,
 }
 
 impl Granted {
@@ -21,11 +22,16 @@ impl Granted {
             Some(prefix) => format!("{prefix}:"),
             None => String::new(),
         };
-        Self { plugin: plugin.to_owned(), source, name_start }
+        let calls_out = source.manifest().is_some_and(|manifest| manifest.calls_out);
+        Self { plugin: plugin.to_owned(), source, name_start, calls_out }
+    }
+
+    fn is_stopped(&self, view: &View) -> bool {
+        self.calls_out && !view.catalog().is_switched_on()
     }
 
     fn shows(&self, view: &View, name: &str) -> bool {
-        let title = name.strip_prefix(&self.name_start);
+        let title = name.strip_prefix(&self.name_start).filter(|_| !self.is_stopped(view));
         title.is_some_and(|title| {
             view.catalog().shows_host_capability(view.principal(), &self.plugin, title)
         })
@@ -44,7 +50,7 @@ impl Source for Granted {
 
     async fn offer(&self, view: &View, search_type: SearchType) -> Result<Offer, Failure> {
         let shows_all = view.catalog().shows_whole_host_plugin(view.principal(), &self.plugin);
-        if shows_all == Some(false) {
+        if shows_all == Some(false) || self.is_stopped(view) {
             return Ok(Offer::default());
         }
         let mut offer = self.source.offer(view, search_type).await?;

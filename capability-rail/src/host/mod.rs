@@ -5,7 +5,7 @@ mod functions;
 mod granted;
 mod skills;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::fmt;
 use std::sync::Arc;
 
@@ -122,19 +122,11 @@ impl<S: Send + Sync + 'static> HostPlugin<S> {
         if !functions.is_empty() {
             sources.push(Arc::new(Functions::new(&manifest.name, state, functions, calls.clone())));
         }
-        (covering(manifest, &sources), sources)
+        let unlisted = || HostManifest::new("", Audience::Admins);
+        let parts: Vec<_> =
+            sources.iter().map(|source| source.manifest().unwrap_or_else(unlisted)).collect();
+        (manifest.made_of(&parts), sources)
     }
-}
-
-/// The manifest, with the capabilities of all of its sources.
-fn covering(mut manifest: HostManifest, sources: &[Arc<dyn Source>]) -> HostManifest {
-    let parts: Vec<_> = sources.iter().map(|source| source.manifest()).collect();
-    manifest.calls_out = !parts.is_empty()
-        && parts.iter().all(|part| part.as_ref().is_some_and(|part| part.calls_out));
-    let lists: Option<Vec<BTreeMap<_, _>>> =
-        parts.into_iter().map(|part| part?.capabilities).collect();
-    manifest.capabilities = lists.map(|lists| lists.into_iter().flatten().collect());
-    manifest
 }
 
 fn with_free_title(draft: Draft, titles: &mut BTreeSet<String>) -> Draft {

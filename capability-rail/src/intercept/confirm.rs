@@ -1,6 +1,7 @@
 //! A person's confirmation of one call: for its arguments, once, on any replica.
 
 use std::fmt;
+use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use async_trait::async_trait;
@@ -18,8 +19,10 @@ use crate::{Effect, View, clock, failure_from};
 
 /// From the question to the call that uses the answer.
 const LIFETIME: Duration = Duration::from_secs(10 * 60);
-/// The most characters of the arguments that a question shows. A person could not check more.
-const QUESTION_CHARS: usize = 2000;
+/// The most JSON that a question shows. A person could not check more.
+const QUESTION_BYTES: usize = 16 << 10;
+/// What is shown of each text, when the arguments are longer than that.
+const TEXT_BYTES: usize = 500;
 
 /// Asks the person before each [destructive](Effect::Destructive) call, through their client's
 /// elicitation. With a client that has none, the call fails with `confirmation_required`, so give
@@ -83,7 +86,7 @@ pub struct Confirmation {
     pub member: Option<MemberId>,
     /// The capability's name.
     pub name: String,
-    /// The call's `body`, `path` and `query`, to show the person.
+    /// The call's `body`, `path` and `query`, to show the person. Past 16 KiB, long texts are cut.
     pub arguments: Value,
     /// The answer so far.
     pub state: ConfirmationState,
@@ -107,18 +110,7 @@ pub enum ConfirmationState {
 impl Confirmation {
     /// The question for the person, as plain text.
     pub fn question(&self) -> String {
-        let arguments = self.arguments.to_string();
-        match arguments.char_indices().nth(QUESTION_CHARS) {
-            None => format!("Run {} with {arguments}?", self.name),
-            Some((cut, _)) => {
-                let left_out = arguments.len() - cut;
-                format!(
-                    "Run {} with {}… ({left_out} more bytes are not shown)?",
-                    self.name,
-                    &arguments[..cut]
-                )
-            }
-        }
+        format!("Run {} with {}?", self.name, self.arguments)
     }
 }
 
@@ -211,6 +203,28 @@ fn key(call: &str) -> String {
     format!("confirmation/{call}")
 }
 
+/// Every argument is shown, so that a long one cannot push another out of the question.
+fn shown(mut arguments: Value) -> Result<Value, Error> {
+    let fits = |arguments: &Value| arguments.to_string().len() <= QUESTION_BYTES;
+    if !fits(&arguments) {
+        cut_texts(&mut arguments);
+    }
+    let problem = "they are too many for a person to confirm; split the call";
+    if fits(&arguments) { Ok(arguments) } else { Err(Error::invalid("arguments", problem)) }
+}
+
+fn cut_texts(value: &mut Value) {
+    match value {
+        Value::String(text) if text.len() > TEXT_BYTES => {
+            let (kept, rest) = text.split_at(text.floor_char_boundary(TEXT_BYTES));
+            *text = format!("{kept}… ({} more bytes are not shown)", rest.len());
+        }
+        Value::Array(items) => items.iter_mut().for_each(cut_texts),
+        Value::Object(fields) => fields.values_mut().for_each(cut_texts),
+        _ => {}
+    }
+}
+
 impl Call {
     /// Succeeds if the person has confirmed this call with these arguments, and uses that up. A
     /// listing needs no confirmation.
@@ -220,12 +234,15 @@ impl Call {
     /// `confirmation_required`, which makes the adapter or the agent ask them; or `policy_blocked`
     /// if they declined.
     pub async fn require_confirmation(&self) -> Result<(), Failure> {
-        if self.purpose != Purpose::Execution {
+        if self.purpose != Purpose::Execution || self.is_confirmed.load(Ordering::Relaxed) {
             return Ok(());
         }
         let asked = self.take_or_ask().await.map_err(failure_from)?;
         match asked.state {
-            ConfirmationState::Confirmed => Ok(()),
+            ConfirmationState::Confirmed => {
+                self.is_confirmed.store(true, Ordering::Relaxed);
+                Ok(())
+            }
             ConfirmationState::Declined => {
                 let failure =
                     Failure::new(FailureCode::PolicyBlocked, "The user declined this call.");
@@ -250,6 +267,7 @@ impl Call {
             parts.retain(|_, part| !part.is_null() && *part != json!({}));
         }
         let call = Digest::of_json(&json!([member, request.name, arguments])).hex();
+        let arguments = shown(arguments)?;
         let confirmations = Confirmations::of(self.view());
         loop {
             match confirmations.read(&call).await? {

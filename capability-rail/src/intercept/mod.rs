@@ -6,6 +6,7 @@ mod redact;
 
 use std::fmt;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use async_trait::async_trait;
 use capability_core::{ExecuteRequest, Execution, Failure, Principal};
@@ -65,13 +66,26 @@ pub enum Purpose {
 /// One call on its way to a source.
 #[derive(Debug)]
 pub struct Call {
-    pub(crate) view: View,
-    pub(crate) request: ExecuteRequest,
-    pub(crate) description: Description,
-    pub(crate) purpose: Purpose,
+    view: View,
+    request: ExecuteRequest,
+    description: Description,
+    purpose: Purpose,
+    /// The person has confirmed these arguments, so a second interceptor does not ask again.
+    is_confirmed: AtomicBool,
+    /// Set when the call gets to its source, for the quotas that counted it.
+    has_arrived: Option<Arc<AtomicBool>>,
 }
 
 impl Call {
+    pub(crate) fn new(
+        view: View,
+        request: ExecuteRequest,
+        description: Description,
+        purpose: Purpose,
+    ) -> Self {
+        Self { view, request, description, purpose, is_confirmed: false.into(), has_arrived: None }
+    }
+
     /// Who calls, with the host's [own values](Principal::extension).
     pub fn principal(&self) -> &Principal {
         self.view.principal()
@@ -108,6 +122,7 @@ impl Call {
         change(&mut self.request);
         self.request.name = name;
         self.request.describe = describe;
+        self.is_confirmed = false.into();
     }
 }
 
@@ -125,6 +140,9 @@ impl Next {
             let (interceptors, position) = (self.interceptors.clone(), self.position);
             self.position += 1;
             return interceptors[position].intercept(call, self).await;
+        }
+        if let Some(has_arrived) = &call.has_arrived {
+            has_arrived.store(true, Ordering::Relaxed);
         }
         if !call.request.describe {
             return self.source.execute(&call.view, &call.request).await;

@@ -2,6 +2,7 @@
 
 use std::fmt;
 use std::hash::{BuildHasher, RandomState};
+use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use async_trait::async_trait;
@@ -43,7 +44,7 @@ impl Period {
 type Filter = dyn Fn(&Call) -> bool + Send + Sync;
 
 /// Refuses executions past a limit with `quota_exceeded`. Listings spend none of it, and neither
-/// does a call that is refused for its arguments, for another quota or to be confirmed.
+/// does a call that a later interceptor refuses, or whose arguments do not fit the schema.
 #[must_use]
 pub struct Quota {
     limit: u64,
@@ -111,7 +112,7 @@ impl Quota {
 
 #[async_trait]
 impl Interceptor for Quota {
-    async fn intercept(&self, call: Call, next: Next) -> Result<Execution, Failure> {
+    async fn intercept(&self, mut call: Call, next: Next) -> Result<Execution, Failure> {
         if call.purpose() != Purpose::Execution || !(self.counts)(&call) {
             return next.run(call).await;
         }
@@ -129,13 +130,13 @@ impl Interceptor for Quota {
             );
             return Err(Failure::new(FailureCode::QuotaExceeded, message));
         }
+        let has_arrived = call.has_arrived.get_or_insert_default().clone();
         let outcome = next.run(call).await;
+        // A function's own refusal comes without a schema, and may follow work that it has done.
         let ran_nothing = |failure: &Failure| {
-            use FailureCode::{ConfirmationRequired, InvalidCapabilityArguments, QuotaExceeded};
-            matches!(
-                failure.code,
-                ConfirmationRequired | InvalidCapabilityArguments | QuotaExceeded
-            )
+            !has_arrived.load(Ordering::Relaxed)
+                || (failure.code == FailureCode::InvalidCapabilityArguments
+                    && failure.arguments_schema.is_some())
         };
         if outcome.as_ref().is_err_and(ran_nothing)
             && let Err(error) = self.count(&view, &key, end, |spent| spent.checked_sub(1)).await

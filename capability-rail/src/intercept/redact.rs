@@ -70,17 +70,32 @@ impl Redact {
             }
             Value::Array(items) => items.iter_mut().for_each(|item| self.json(item)),
             Value::Object(fields) => {
-                // An image or a sound in an MCP result.
-                let is_media = fields.contains_key("mimeType");
                 for (mut key, mut field) in std::mem::take(fields) {
-                    if !(is_media && matches!(&*key, "data" | "blob")) {
-                        self.json(&mut field);
-                    }
+                    self.json(&mut field);
                     self.text(&mut key);
                     fields.insert(key, field);
                 }
             }
             Value::Null | Value::Bool(_) => {}
+        }
+    }
+
+    /// An MCP result, but for the base64 of its images, sounds and binary resources.
+    fn upstream(&self, result: &mut Value) {
+        let blocks = result["content"].as_array().into_iter().flatten().enumerate();
+        let places = blocks.filter_map(|(index, block)| match block["type"].as_str()? {
+            "image" | "audio" => Some(format!("/content/{index}/data")),
+            "resource" => Some(format!("/content/{index}/resource/blob")),
+            _ => None,
+        });
+        let places: Vec<_> = places.collect();
+        let binary: Vec<_> =
+            places.iter().map(|place| result.pointer_mut(place).map(Value::take)).collect();
+        self.json(result);
+        for (place, data) in places.iter().zip(binary) {
+            if let Some((slot, data)) = result.pointer_mut(place).zip(data) {
+                *slot = data;
+            }
         }
     }
 
@@ -108,9 +123,8 @@ impl Redact {
             Execution::File(file) if file.encoding == Some("utf-8") => {
                 self.content(&mut file.content, &mut file.digest)
             }
-            Execution::Json(json) | Execution::JsonError(json) | Execution::Upstream(json) => {
-                self.json(json)
-            }
+            Execution::Json(json) | Execution::JsonError(json) => self.json(json),
+            Execution::Upstream(result) => self.upstream(result),
             _ => {}
         }
     }
@@ -122,7 +136,7 @@ impl Interceptor for Redact {
         let mut outcome = next.run(call).await;
         match &mut outcome {
             Ok(execution) => self.execution(execution),
-            Err(failure) => _ = self.text(&mut failure.message),
+            Err(failure) => _ = [&mut failure.message, &mut failure.hint].map(|it| self.text(it)),
         }
         outcome
     }

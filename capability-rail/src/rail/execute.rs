@@ -79,7 +79,7 @@ impl Rail {
             let (source, description) = self.resolve(view, &request.name).await?;
             check_effect(view, &request, &description, purpose)?;
             let next = Next { interceptors: self.0.interceptors.clone(), position: 0, source };
-            next.run(Call { view: view.clone(), request, description, purpose }).await
+            next.run(Call::new(view.clone(), request, description, purpose)).await
         };
         match AssertUnwindSafe(call).catch_unwind().await {
             // Whatever a source says of an unknown name, all get the same words.
@@ -123,7 +123,9 @@ fn check_effect(
         return Ok(());
     }
     // A listing reads texts, and must not run a function that has the same kind of name.
-    if purpose == Purpose::Listing && description.kind.parse::<Kind>().is_err() {
+    let is_text =
+        || description.effect == Effect::ReadOnly && description.kind.parse::<Kind>().is_ok();
+    if purpose == Purpose::Listing && !is_text() {
         return Err(Failure::unknown_capability());
     }
     if view.principal().read_only && description.effect != Effect::ReadOnly {

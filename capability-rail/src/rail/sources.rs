@@ -68,31 +68,17 @@ impl Added {
 /// One manifest for two, in which no capability is more open than it was.
 fn merged(first: HostManifest, second: HostManifest) -> HostManifest {
     let is_open = first.audience == Audience::Everyone && second.audience == Audience::Everyone;
-    let capabilities_of = |part: &HostManifest| {
-        let mut capabilities = part.capabilities.clone()?;
-        if !is_open && part.audience == Audience::Everyone {
-            let following = capabilities
-                .values_mut()
-                .filter(|audience| **audience == CapabilityAudience::SameAsPlugin);
-            following.for_each(|audience| *audience = CapabilityAudience::Everyone);
-        }
-        Some(capabilities)
-    };
-    let capabilities =
-        capabilities_of(&first).zip(capabilities_of(&second)).map(|(mut all, more)| {
-            for (title, audience) in more {
-                let kept = all.entry(title).or_insert(audience);
-                if *kept == CapabilityAudience::Everyone
-                    || audience == CapabilityAudience::OnlyAdmins
-                {
-                    *kept = audience;
-                }
+    let mut whole = HostManifest::new(&first.name, Audience::Everyone);
+    whole.description.clone_from(&first.description);
+    let mut parts = [first, second];
+    if !is_open {
+        whole.audience = Audience::Admins;
+        let open = parts.iter_mut().filter(|part| part.audience == Audience::Everyone);
+        for audience in open.flat_map(|part| part.capabilities.values_mut()) {
+            if *audience == CapabilityAudience::SameAsPlugin {
+                *audience = CapabilityAudience::Everyone;
             }
-            all
-        });
-    let mut whole = first;
-    whole.audience = if is_open { Audience::Everyone } else { Audience::Admins };
-    whole.capabilities = capabilities;
-    whole.calls_out &= second.calls_out;
-    whole
+        }
+    }
+    whole.made_of(&parts)
 }

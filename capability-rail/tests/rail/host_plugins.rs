@@ -236,3 +236,47 @@ async fn a_panic_fails_that_call_alone() {
     }
     rail.execute(&ada, refund_of(5)).await.unwrap();
 }
+
+/// Host skills under a manifest of the test's choice.
+struct Declared(HostSkills, Option<HostManifest>);
+
+#[async_trait]
+impl Source for Declared {
+    fn prefix(&self) -> Option<&str> {
+        self.0.prefix()
+    }
+
+    fn manifest(&self) -> Option<HostManifest> {
+        self.1.clone()
+    }
+
+    async fn offer(&self, view: &View, search_type: SearchType) -> Result<Offer, Failure> {
+        self.0.offer(view, search_type).await
+    }
+
+    async fn execute(&self, view: &View, request: &ExecuteRequest) -> Result<Execution, Failure> {
+        self.0.execute(view, request).await
+    }
+}
+
+#[tokio::test]
+async fn a_part_keeps_its_audience_and_obeys_the_kill_switch_beside_one_that_lists_nothing() {
+    let part = |title, manifest| Declared(HostSkills::new([skill(title, "Text.")]), manifest);
+    let mut manifest = HostManifest::new("remote", Audience::Admins)
+        .with_capabilities([("wipe".to_owned(), CapabilityAudience::OnlyAdmins)]);
+    manifest.calls_out = true;
+    let plugin = HostPlugin::new("desk", ()).source(part("wipe", Some(manifest)));
+    let rail = rail_with(plugin.source(part("greet", None)).audience(Audience::Everyone));
+    assert_eq!(names(&rail, &member("ada")).await, ["skill:greet"]);
+    assert_eq!(names(&rail, &admin()).await, ["skill:greet", "skill:wipe"]);
+
+    let off = admin::SetSetting::new("capabilities.mcpConnections", json!(false));
+    rail.library().admin(&admin()).set(&off).await.unwrap();
+    assert_eq!(names(&rail, &admin()).await, ["skill:greet"]);
+    assert_eq!(answer(&rail, &admin(), "skill:wipe").await["error"], "unknown_capability");
+    let view = rail.library().view(&admin()).await.unwrap();
+    for (title, allowed) in [("wipe", false), ("greet", true)] {
+        let target = Target::host_capability("desk", title);
+        assert_eq!(view.read().explain(&admin(), &target).unwrap().allowed, allowed);
+    }
+}

@@ -118,3 +118,83 @@ async fn a_confirmation_holds_once_for_its_person_and_arguments_on_any_replica()
     assert_eq!(answer(&first, &ada, refund_of(5)).await["error"], "policy_blocked");
     assert_eq!(state.refunded.load(SeqCst), 5);
 }
+
+#[derive(serde::Deserialize, schemars::JsonSchema)]
+struct Delete {
+    note: String,
+    tickets: Vec<Ticket>,
+}
+
+#[derive(serde::Deserialize, schemars::JsonSchema)]
+struct Ticket {
+    id: u32,
+}
+
+async fn delete(_: Context<()>, args: Delete) -> Result<serde_json::Value, Failure> {
+    match args.tickets.first() {
+        Some(ticket) => Ok(json!({"id": ticket.id, "mimeType": "text/csv", "data": args.note})),
+        None => Err(Error::invalid("tickets", "there are none").into()),
+    }
+}
+
+fn tickets() -> RailBuilder {
+    let plugin =
+        HostPlugin::new("tickets", ()).function(Function::new("delete", delete).destructive());
+    Rail::builder(Library::new(MemoryStore::new())).plugin(plugin)
+}
+
+fn deletion(body: serde_json::Value) -> ExecuteRequest {
+    ExecuteRequest::new("host:tickets:delete").body(body)
+}
+
+#[tokio::test]
+async fn a_function_gets_only_arguments_that_an_interceptor_finds_by_name() {
+    let rail = tickets().build();
+    for body in [
+        json!(["", [{"id": 1}]]),
+        json!({"note": "", "tickets": [[1]]}),
+        json!({"note": "", "tickets": [{"id": 1, "keep": true}]}),
+    ] {
+        let refusal = answer(&rail, &admin(), deletion(body)).await;
+        assert_eq!(refusal["error"], "invalid_capability_arguments");
+    }
+}
+
+#[tokio::test]
+async fn a_question_shows_every_argument_and_is_asked_once() {
+    let rail = tickets().interceptor(ConfirmDestructive).interceptor(ConfirmDestructive).build();
+    let padded = deletion(json!({"note": "é".repeat(100_000), "tickets": [{"id": 4711}]}));
+    let failure = rail.execute(&admin(), padded.clone()).await.unwrap_err();
+    let id = failure.action.unwrap().confirmation.unwrap();
+    let question = reply(&rail, &admin(), &id, true).await.unwrap().question();
+    assert!(question.contains("4711") && question.len() < 1000, "{question}");
+    assert_eq!(answer(&rail, &admin(), padded).await["id"], 4711);
+
+    let many = deletion(json!({"note": "", "tickets": vec![json!({"id": 1}); 5000]}));
+    assert!(rail.execute(&admin(), many).await.unwrap_err().message.contains("split the call"));
+}
+
+#[tokio::test]
+async fn a_call_that_ran_spends_quota_however_it_fails() {
+    let rail = tickets().interceptor(Quota::per_organization(1, Period::Day)).build();
+    for code in ["invalid_capability_arguments", "quota_exceeded"] {
+        let empty = deletion(json!({"note": "", "tickets": []}));
+        assert_eq!(answer(&rail, &admin(), empty).await["error"], code);
+    }
+}
+
+#[tokio::test]
+async fn redaction_spares_only_the_media_of_an_mcp_result() {
+    let redact = || Redact::new([r"\d{16}"]).unwrap();
+    let card = "4111111111111111";
+    let export = || deletion(json!({"note": card, "tickets": [{"id": 1}]}));
+    let rail = tickets().interceptor(redact()).build();
+    assert_eq!(answer(&rail, &admin(), export()).await["data"], "[redacted]");
+
+    let blocks =
+        move |text| json!([{"type": "image", "data": card}, {"type": "text", "text": text}]);
+    let upstream =
+        async move |_: Call, _: Next| Ok(Execution::Upstream(json!({"content": blocks(card)})));
+    let rail = tickets().interceptor(redact()).interceptor(upstream).build();
+    assert_eq!(answer(&rail, &admin(), export()).await["content"], blocks("[redacted]"));
+}

@@ -285,11 +285,14 @@ impl Source for RestCatalog {
     }
 }
 
+/// Whether a plugin that holds this remote operation is granted, and not just any open plugin.
 fn is_granted(view: &View, operation: &str) -> bool {
     let catalog = view.catalog();
-    catalog
-        .host_plugins()
-        .any(|plugin| catalog.shows_host_capability(view.principal(), &plugin.name, operation))
+    catalog.host_plugins().any(|plugin| {
+        plugin.capabilities.contains_key(operation)
+            && plugin.obeys_kill_switch(operation)
+            && catalog.shows_host_capability(view.principal(), &plugin.name, operation)
+    })
 }
 
 impl fmt::Debug for RestCatalog {

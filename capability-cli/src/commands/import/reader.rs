@@ -103,6 +103,7 @@ impl Reader {
 pub(super) fn tokens() -> GitTokens {
     let mut tokens = GitTokens::default();
     tokens.token = variable("CAPABILITY_GIT_TOKEN");
+    tokens.follows_source = true;
     tokens.github = variable("GITHUB_TOKEN");
     tokens
 }

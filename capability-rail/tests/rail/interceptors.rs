@@ -133,7 +133,7 @@ struct Ticket {
 async fn delete(_: Context<()>, args: Delete) -> Result<serde_json::Value, Failure> {
     match args.tickets.first() {
         Some(ticket) => Ok(json!({"id": ticket.id, "mimeType": "text/csv", "data": args.note})),
-        None => Err(Error::invalid("tickets", "there are none").into()),
+        None => Err(Failure::new(FailureCode::InvalidCapabilityArguments, "Name a ticket.")),
     }
 }
 

@@ -14,9 +14,12 @@ pub(crate) fn failure_from(error: Error) -> Failure {
 
 /// A failure as a JSON-RPC error, for the methods whose results cannot carry one.
 pub(crate) fn protocol_error(failure: Failure) -> ErrorData {
-    let code = match failure.code {
-        FailureCode::StoreUnavailable => ErrorCode::INTERNAL_ERROR,
-        _ => ErrorCode::INVALID_PARAMS,
-    };
+    let code =
+        if is_internal(&failure) { ErrorCode::INTERNAL_ERROR } else { ErrorCode::INVALID_PARAMS };
     ErrorData::new(code, failure.message.clone(), Some(failure.to_json()))
+}
+
+/// Whether the server is at fault, and not the request or its caller.
+pub(crate) fn is_internal(failure: &Failure) -> bool {
+    matches!(failure.code, FailureCode::StoreUnavailable | FailureCode::NewerFormat)
 }

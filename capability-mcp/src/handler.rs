@@ -1,19 +1,21 @@
 //! Routes MCP requests, and answers each from a single view of the catalog.
 
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, OnceLock};
 
-use capability_rail::{Caller, Error, Failure, FailureCode, Paging, View};
+use capability_rail::{Caller, Confirmations, Error, Failure, FailureCode, Paging, View};
 use rmcp::model::{
-    CallToolRequestParams, CallToolResponse, ErrorCode, GetPromptRequestParams, GetPromptResponse,
-    GetSkillRequestParams, GetSkillResult, ListPromptsResult, ListResourcesResult,
-    ListSkillsResult, ListToolsResult, PaginatedRequestParams, ReadResourceRequestParams,
-    ReadResourceResponse, ReadResourceResult, ServerConfig, Tool,
+    CallToolRequestParams, CallToolResponse, CallToolResult, ErrorCode, GetPromptRequestParams,
+    GetPromptResponse, GetSkillRequestParams, GetSkillResult, InitializeRequestParams,
+    InitializeResult, ListPromptsResult, ListResourcesResult, ListSkillsResult, ListToolsResult,
+    PaginatedRequestParams, ReadResourceRequestParams, ReadResourceResponse, ReadResourceResult,
+    ServerConfig, Tool,
 };
 use rmcp::service::RequestContext;
 use rmcp::{ErrorData, RoleServer, ServerHandler};
 use tracing::{Instrument, Span};
 
+use crate::confirm::{self, Answer};
 use crate::failure::{failure_from, protocol_error};
 use crate::prompts;
 use crate::server::McpServer;
@@ -24,21 +26,52 @@ type Context = RequestContext<RoleServer>;
 
 /// What a transport and the handler share about one request.
 pub(crate) struct RequestState {
-    caller: Caller,
+    pub(crate) caller: Caller,
     pub(crate) view: Result<View, Failure>,
-    /// rmcp runs the handler in a task of its own, outside the request's span.
+    /// rmcp may run the handler in a task of its own, outside the request's span.
     span: Span,
     lacked_scope: AtomicBool,
+    declared_elicitation: AtomicBool,
+    /// The confirmation that a call of MCP 2025-11-25 over HTTP failed for.
+    pub(crate) awaited: OnceLock<String>,
 }
 
 impl RequestState {
     pub(crate) fn new(caller: Caller, view: Result<View, Error>) -> Arc<Self> {
         let view = view.map_err(failure_from);
-        Arc::new(Self { caller, view, span: Span::current(), lacked_scope: AtomicBool::new(false) })
+        Arc::new(Self {
+            caller,
+            view,
+            span: Span::current(),
+            lacked_scope: AtomicBool::new(false),
+            declared_elicitation: AtomicBool::new(false),
+            awaited: OnceLock::new(),
+        })
+    }
+
+    /// Whether this was the `initialize` of a client that can be asked to confirm.
+    pub(crate) fn declared_elicitation(&self) -> bool {
+        self.declared_elicitation.load(Ordering::Acquire)
     }
 
     pub(crate) fn lacked_scope(&self) -> bool {
         self.lacked_scope.load(Ordering::Acquire)
+    }
+
+    fn respond(&self, outcome: Result<CallToolResult, Failure>) -> CallToolResponse {
+        let result = outcome.unwrap_or_else(|failure| {
+            let lacked_scope = failure.code == FailureCode::InsufficientMcpScope;
+            self.lacked_scope.store(lacked_scope, Ordering::Release);
+            failed(&failure)
+        });
+        result.into()
+    }
+
+    /// An answer that cannot be recorded confirms nothing, so the call that follows asks again.
+    async fn record(&self, answer: Answer) {
+        if let Ok(view) = &self.view {
+            _ = answer.record(view).await;
+        }
     }
 }
 
@@ -63,6 +96,53 @@ impl Handler {
         state.ok_or_else(|| ErrorData::internal_error("The request has no caller.", None))
     }
 
+    async fn run(&self, call: Call, state: &RequestState) -> Result<CallToolResult, Failure> {
+        let run = call.run(&self.server.rail, &state.caller, state.view.as_ref());
+        run.instrument(state.span.clone()).await
+    }
+
+    /// Runs a call, and has the client ask its user if the rail wants a confirmation.
+    async fn run_or_ask(
+        &self,
+        request: CallToolRequestParams,
+        context: &Context,
+    ) -> Result<CallToolResponse, ErrorData> {
+        let answer = Answer::in_retry(&request).filter(|_| self.can_ask(context));
+        let call = Call::read(request)?;
+        let state = self.state(context).await?;
+        if let Some(answer) = answer {
+            state.record(answer).await;
+        }
+        let is_stream = self.caller.is_some();
+        let again = (is_stream && is_legacy(context)).then(|| call.clone());
+        let outcome = self.run(call, &state).await;
+        let awaited = outcome.as_ref().err().and_then(confirm::awaited_by);
+        let (Some(id), Ok(view)) = (awaited, &state.view) else {
+            return Ok(state.respond(outcome));
+        };
+        if !is_stream && is_legacy(context) {
+            // Only the endpoint knows whether this client elicits, so the asking is left to it.
+            _ = state.awaited.set(id.to_owned());
+        } else if self.can_ask(context)
+            && let Ok(confirmation) = Confirmations::of(view).get(id).await
+        {
+            let Some(call) = again else {
+                return Ok(confirm::input_required(confirmation).into());
+            };
+            let answer = confirm::ask(&context.peer, confirmation).await;
+            // A grant may have been revoked while the user thought about it.
+            let state = self.state(context).await?;
+            state.record(answer).await;
+            return Ok(state.respond(self.run(call, &state).await));
+        }
+        Ok(state.respond(outcome))
+    }
+
+    fn can_ask(&self, context: &Context) -> bool {
+        self.server.elicitation
+            && context.client_capabilities().is_some_and(|client| confirm::elicits(&client))
+    }
+
     /// The caller's view, or "method not found" if the method's feature is off.
     async fn view_if(&self, is_on: bool, context: &Context) -> Result<View, ErrorData> {
         if !is_on {
@@ -84,10 +164,28 @@ impl Handler {
     }
 }
 
+/// Whether the request is of a revision before 2026-07-28.
+fn is_legacy(context: &Context) -> bool {
+    context.protocol_version().is_none_or(|version| version.has_initialize())
+}
+
 // rmcp marks every result private and stale at once, which is what immediate revocation needs.
 impl ServerHandler for Handler {
     fn get_info(&self) -> ServerConfig {
         self.server.config()
+    }
+
+    async fn initialize(
+        &self,
+        request: InitializeRequestParams,
+        context: Context,
+    ) -> Result<InitializeResult, ErrorData> {
+        if self.caller.is_some() {
+            context.peer.set_peer_info(request.clone());
+        } else if self.server.elicitation && confirm::elicits(&request.capabilities) {
+            self.state(&context).await?.declared_elicitation.store(true, Ordering::Release);
+        }
+        self.negotiate_initialize(&request)
     }
 
     fn get_tool(&self, name: &str) -> Option<Tool> {
@@ -107,18 +205,9 @@ impl ServerHandler for Handler {
         request: CallToolRequestParams,
         context: Context,
     ) -> Result<CallToolResponse, ErrorData> {
-        let call = Call::read(request)?;
-        let state = self.state(&context).await?;
-        let run = call.run(&self.server.rail, &state.caller, state.view.as_ref());
         // Dropping the call when the client gives up also cancels it upstream.
-        let outcome = context.ct.run_until_cancelled(run.instrument(state.span.clone())).await;
-        let outcome = outcome.ok_or_else(|| ErrorData::internal_error("Cancelled.", None))?;
-        let result = outcome.unwrap_or_else(|failure| {
-            let lacked_scope = failure.code == FailureCode::InsufficientMcpScope;
-            state.lacked_scope.store(lacked_scope, Ordering::Release);
-            failed(&failure)
-        });
-        Ok(result.into())
+        let response = context.ct.run_until_cancelled(self.run_or_ask(request, &context)).await;
+        response.ok_or_else(|| ErrorData::internal_error("Cancelled.", None))?
     }
 
     async fn list_skills(

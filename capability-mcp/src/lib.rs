@@ -5,22 +5,24 @@
 //!   who each request comes from.
 //! - [`McpServer`] chooses what is served beside the tools, and serves one caller on stdio.
 //! - [`Tools`] adds the two tools to an rmcp server that you already have.
+//! - [`TestClient`] calls your router in your tests.
 //!
 //! ```
-//! use capability_mcp::{McpService, bearer_token};
+//! use capability_mcp::{McpService, authenticator_fn, bearer_token};
 //! use capability_rail::{Caller, Library, Rail, store::MemoryStore};
 //!
 //! # #[tokio::main] async fn main() {
 //! let rail = Rail::new(Library::new(MemoryStore::new()));
-//! let authenticator = |request: &http::request::Parts| {
+//! let authenticator = authenticator_fn(|request| {
 //!     let user = user_of_session(bearer_token(request)?)?;
 //!     Some(Caller::asserted("acme", user, ["engineering".into()], false))
-//! };
+//! });
 //! let app: axum::Router = axum::Router::new().route_service("/mcp", McpService::new(rail, authenticator));
 //! # }
 //! # fn user_of_session(_: &str) -> Option<String> { None }
 //! ```
 
+mod confirm;
 mod failure;
 mod handler;
 mod http;
@@ -28,12 +30,17 @@ mod prompts;
 mod server;
 mod skills;
 mod stream;
+mod test_client;
 mod tools;
 
 #[doc(inline)]
-pub use capability_rail::auth::{Authenticator, Denial, bearer_token};
+pub use capability_rail::auth::{
+    Authentication, Authenticator, Denial, Parts, async_authenticator_fn, authenticator_fn,
+    bearer_token,
+};
 
 pub use self::http::{McpService, McpServiceBuilder};
 pub use self::server::McpServer;
 pub use self::stream::SessionError;
+pub use self::test_client::{TestClient, TestClientError};
 pub use self::tools::Tools;

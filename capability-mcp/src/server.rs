@@ -15,6 +15,7 @@ pub struct McpServer {
     pub(crate) rail: Rail,
     pub(crate) skills: bool,
     pub(crate) prompts: bool,
+    pub(crate) elicitation: bool,
     pub(crate) page_size: usize,
     instructions: Arc<str>,
 }
@@ -23,7 +24,14 @@ impl McpServer {
     /// Serves the two tools and nothing else.
     pub fn new(rail: Rail) -> Self {
         let instructions = Tools::INSTRUCTIONS.into();
-        Self { rail, skills: false, prompts: false, page_size: 100, instructions }
+        Self {
+            rail,
+            skills: false,
+            prompts: false,
+            elicitation: true,
+            page_size: 100,
+            instructions,
+        }
     }
 
     /// Also serves each caller's skills through the `io.modelcontextprotocol/skills` extension.
@@ -36,6 +44,14 @@ impl McpServer {
     #[must_use]
     pub fn prompts(self, prompts: bool) -> Self {
         Self { prompts, ..self }
+    }
+
+    /// Whether a client may confirm a call by elicitation, as it may by default. The server cannot
+    /// tell a client from other code that holds its token, so turn this off where agents can read
+    /// their tokens. Only the host's own page then confirms.
+    #[must_use]
+    pub fn elicitation(self, elicitation: bool) -> Self {
+        Self { elicitation, ..self }
     }
 
     /// Sets the most skills or prompts in one page of a list. The default is 100.

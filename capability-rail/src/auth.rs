@@ -3,10 +3,14 @@
 //! An [`Authenticator`] turns a request into a [`Caller`]. `capability-mcp` calls one and
 //! re-exports the trait, and `capability-auth` has ready-made ones.
 
+use std::borrow::Cow;
+
 use async_trait::async_trait;
 use capability_core::{Caller, OrgId};
 use http::header::AUTHORIZATION;
-use http::request::Parts;
+/// A request without its body: the method, URI, headers and extensions.
+#[doc(inline)]
+pub use http::request::Parts;
 use percent_encoding::percent_decode_str;
 
 /// The OAuth scope for searches, instructional payloads and read-only operations.
@@ -17,8 +21,9 @@ pub const WRITE_SCOPE: &str = "mcp:write";
 
 /// Says who an HTTP request comes from. It is called for every request.
 ///
-/// Any closure from `&Parts` to `Option<Caller>` implements it. To write one that awaits, implement
-/// this trait under `#[async_trait]`.
+/// A closure from `&Parts` to an [`Authentication`] is one. [`authenticator_fn`] saves its type
+/// annotation, and [`async_authenticator_fn`] takes one that awaits. For a type of your own,
+/// implement this trait under `#[async_trait]`.
 #[async_trait]
 pub trait Authenticator: Send + Sync + 'static {
     /// Returns the caller. If the caller then cannot be found in the directory, the request gets
@@ -33,16 +38,94 @@ pub trait Authenticator: Send + Sync + 'static {
     }
 }
 
+/// What an authenticator closure returns: `Option<Caller>`, or `Result<Caller, Denial>`.
+pub trait Authentication {
+    /// The caller, or the denial of a request that came with a bearer token or without one.
+    fn into_caller(self, had_token: bool) -> Result<Caller, Denial>;
+}
+
+impl Authentication for Option<Caller> {
+    fn into_caller(self, had_token: bool) -> Result<Caller, Denial> {
+        match self {
+            Some(caller) => Ok(caller),
+            None if had_token => Err(Denial::InvalidToken("The token was not accepted.")),
+            None => Err(Denial::NoCredentials),
+        }
+    }
+}
+
+impl Authentication for Result<Caller, Denial> {
+    fn into_caller(self, _: bool) -> Self {
+        self
+    }
+}
+
 #[async_trait]
-impl<F> Authenticator for F
+impl<F, A> Authenticator for F
 where
-    F: Fn(&Parts) -> Option<Caller> + Send + Sync + 'static,
+    F: Fn(&Parts) -> A + Send + Sync + 'static,
+    A: Authentication,
 {
     async fn authenticate(&self, request: &Parts) -> Result<Caller, Denial> {
-        self(request).ok_or_else(|| match bearer_token(request) {
-            Some(_) => Denial::InvalidToken("The token was not accepted."),
-            None => Denial::NoCredentials,
-        })
+        self(request).into_caller(bearer_token(request).is_some())
+    }
+}
+
+/// An [`Authenticator`] from a closure without type annotations, which Rust cannot infer where any
+/// authenticator is accepted.
+///
+/// ```
+/// use capability_rail::Caller;
+/// use capability_rail::auth::{authenticator_fn, bearer_token};
+///
+/// let authenticator = authenticator_fn(|request| {
+///     Some(Caller::member("acme", user_of_session(bearer_token(request)?)?))
+/// });
+/// # fn user_of_session(_: &str) -> Option<String> { None }
+/// ```
+pub fn authenticator_fn<F, A>(authenticate: F) -> F
+where
+    F: Fn(&Parts) -> A + Send + Sync + 'static,
+    A: Authentication,
+{
+    authenticate
+}
+
+/// An [`Authenticator`] from an async closure. The closure is cloned for each request, as an axum
+/// handler is, so keep what it holds in an `Arc` or a pool.
+///
+/// ```
+/// use capability_rail::Caller;
+/// use capability_rail::auth::{Denial, async_authenticator_fn, bearer_token};
+///
+/// let authenticator = async_authenticator_fn(async move |request| {
+///     let token = bearer_token(&request).ok_or(Denial::NoCredentials)?;
+///     let user = user_of_session(token).await.ok_or(Denial::InvalidToken("Sign in again."))?;
+///     Ok(Caller::member("acme", user))
+/// });
+/// # async fn user_of_session(_: &str) -> Option<String> { None }
+/// ```
+pub fn async_authenticator_fn<F, R, A>(authenticate: F) -> impl Authenticator + Clone
+where
+    F: FnOnce(Parts) -> R + Clone + Send + Sync + 'static,
+    R: Future<Output = A> + Send + 'static,
+    A: Authentication + 'static,
+{
+    AsyncClosure(authenticate)
+}
+
+#[derive(Clone)]
+struct AsyncClosure<F>(F);
+
+#[async_trait]
+impl<F, R> Authenticator for AsyncClosure<F>
+where
+    F: FnOnce(Parts) -> R + Clone + Send + Sync + 'static,
+    R: Future<Output: Authentication> + Send,
+{
+    async fn authenticate(&self, request: &Parts) -> Result<Caller, Denial> {
+        let authentication = self.0.clone()(request.clone()).await;
+        authentication.into_caller(bearer_token(request).is_some())
     }
 }
 
@@ -53,9 +136,9 @@ pub enum Denial {
     /// 401.
     #[error("Send a token in the header Authorization: Bearer <token>.")]
     NoCredentials,
-    /// 401, with a sentence for the client's user.
+    /// 401, with a sentence for the client's user. [`Denial::InvalidToken`] makes one.
     #[error("{0}")]
-    InvalidToken(&'static str),
+    Rejected(Cow<'static, str>),
     /// 403.
     #[error("The token lacks a scope that this needs. Sign in again and allow it.")]
     InsufficientScope,
@@ -65,11 +148,17 @@ pub enum Denial {
 }
 
 impl Denial {
+    /// 401, with a fixed or a formatted sentence for the client's user. Leave the token out of it.
+    #[expect(non_snake_case, reason = "it reads as a variant, which could not take both types")]
+    pub fn InvalidToken(sentence: impl Into<Cow<'static, str>>) -> Self {
+        Self::Rejected(sentence.into())
+    }
+
     /// A stable name for the reason, which is the `error` of the HTTP answer.
     pub fn code(&self) -> &'static str {
         match self {
             Self::NoCredentials => "unauthorized",
-            Self::InvalidToken(_) => "invalid_token",
+            Self::Rejected(_) => "invalid_token",
             Self::InsufficientScope => "insufficient_scope",
             Self::Unavailable => "temporarily_unavailable",
         }
@@ -78,7 +167,7 @@ impl Denial {
     /// The HTTP status to answer with.
     pub fn status(&self) -> u16 {
         match self {
-            Self::NoCredentials | Self::InvalidToken(_) => 401,
+            Self::NoCredentials | Self::Rejected(_) => 401,
             Self::InsufficientScope => 403,
             Self::Unavailable => 503,
         }

@@ -2,7 +2,7 @@
 
 import assert from "node:assert/strict";
 import type { TestContext } from "node:test";
-import { Client, StreamableHTTPClientTransport, type Transport } from "@modelcontextprotocol/client";
+import { Client, StreamableHTTPClientTransport, type ElicitResult, type Transport } from "@modelcontextprotocol/client";
 
 export const REVISIONS = ["2026-07-28", "2025-11-25"] as const;
 export type Revision = (typeof REVISIONS)[number];
@@ -17,9 +17,17 @@ export function withToken(url: URL, token: string): Transport {
   return new StreamableHTTPClientTransport(url, { requestInit: { headers: { Authorization: `Bearer ${token}` } } });
 }
 
-export async function connect(test: TestContext, revision: Revision, transport: Transport): Promise<Client> {
+/** With `answer`, the client declares elicitation. */
+export async function connect(
+  test: TestContext,
+  revision: Revision,
+  transport: Transport,
+  answer?: (question: string) => ElicitResult,
+): Promise<Client> {
   const mode = revision === "2026-07-28" ? "auto" : "legacy";
-  const client = new Client({ name: "interop", version: "1" }, { versionNegotiation: { mode } });
+  const capabilities = answer ? { elicitation: { form: {} } } : {};
+  const client = new Client({ name: "interop", version: "1" }, { capabilities, versionNegotiation: { mode } });
+  if (answer) client.setRequestHandler("elicitation/create", (request) => answer(request.params.message));
   test.after(() => client.close());
   await client.connect(transport);
   assert.equal(client.getNegotiatedProtocolVersion(), revision);

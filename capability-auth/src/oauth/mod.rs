@@ -4,6 +4,7 @@ mod claims;
 mod keys;
 mod urls;
 
+use std::borrow::Cow;
 use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
@@ -29,7 +30,8 @@ use crate::token::{PREFIX, is_org_name};
 
 /// How far the provider's clock may be off.
 const LEEWAY_SECONDS: u64 = 30;
-const MALFORMED: Denial = Denial::InvalidToken("The token is not a JWT signed with a public key.");
+const MALFORMED: Denial =
+    Denial::Rejected(Cow::Borrowed("The token is not a JWT signed with a public key."));
 
 /// Accepts the JWT access tokens of one identity provider, and [API tokens](ApiTokens) beside them.
 ///

@@ -8,6 +8,8 @@ use capability_rail::auth::Authenticator;
 use rmcp::transport::streamable_http_server::session::never::NeverSessionManager;
 use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
 
+use super::direct::Direct;
+use super::hosts::{Hosts, default_port};
 use super::rate::RateLimit;
 use super::{Endpoint, McpService};
 use crate::handler::Handler;
@@ -21,6 +23,7 @@ pub struct McpServiceBuilder {
     server: McpServer,
     authenticator: Box<dyn Authenticator>,
     config: StreamableHttpServerConfig,
+    hosts: Hosts,
     requests_per_minute: u32,
     timeout: Duration,
 }
@@ -30,35 +33,53 @@ impl McpServiceBuilder {
         let config = StreamableHttpServerConfig::default()
             .with_legacy_session_mode(false)
             .with_json_response(true)
+            .disable_allowed_hosts()
             .with_allowed_origins(LOOPBACK_ORIGINS)
             .with_max_request_body_bytes(McpService::MAX_BODY_BYTES);
         let requests_per_minute = McpService::REQUESTS_PER_MINUTE;
-        Self { server, authenticator, config, requests_per_minute, timeout: McpService::TIMEOUT }
+        Self {
+            server,
+            authenticator,
+            config,
+            hosts: Hosts::loopback(),
+            requests_per_minute,
+            timeout: McpService::TIMEOUT,
+        }
     }
 
-    /// Accepts this `Host` too: a name on any port, or `name:port`. Loopback names are always
-    /// accepted, and any other gets 403.
+    /// Accepts this `Host` too: a name on any port, or `name:port`. `*.example.com` stands for every
+    /// name below that one, and `*` for all. Loopback names are always accepted, and any other
+    /// gets 403.
     pub fn allow_host(mut self, host: impl Into<String>) -> Self {
-        self.config.allowed_hosts.push(host.into());
+        self.hosts.allow(&host.into());
         self
     }
 
-    /// Accepts this `Origin` too, such as `https://app.example.com`. Requests without one and
-    /// from loopback pages are always accepted, and any other gets 403.
+    /// Also accepts each `Host` that the predicate allows. It gets the name in lower case, without
+    /// the port, before the request is authenticated.
+    pub fn allow_host_if(mut self, allows: impl Fn(&str) -> bool + Send + Sync + 'static) -> Self {
+        self.hosts.allow_if(Box::new(allows));
+        self
+    }
+
+    /// Accepts this `Origin` too, such as `https://app.example.com` or `https://*.example.com`.
+    /// Requests without one and from loopback pages are always accepted, and any other gets 403.
     pub fn allow_origin(mut self, origin: impl Into<String>) -> Self {
         let mut origin = origin.into().trim_end_matches('/').to_owned();
-        // To rmcp, an origin without a port means every port.
+        // Without a port, an origin would mean every port.
         if let Ok(uri) = origin.parse::<http::Uri>()
             && uri.port().is_none()
             && !origin.ends_with(":*")
+            && let Some(port) = default_port(&uri)
         {
-            origin += match uri.scheme_str() {
-                Some("https") => ":443",
-                Some("http") => ":80",
-                _ => "",
-            };
+            origin = format!("{origin}:{port}");
         }
-        self.config.allowed_origins.push(origin);
+        match origin.split_once("://") {
+            Some((scheme, names)) if names.starts_with("*.") => {
+                self.hosts.allow_origins(scheme, names.trim_end_matches(":*"));
+            }
+            _ => self.config.allowed_origins.push(origin),
+        }
         self
     }
 
@@ -81,14 +102,19 @@ impl McpServiceBuilder {
 
     /// The service.
     pub fn build(self) -> McpService {
-        let Self { server, authenticator, config, requests_per_minute, timeout } = self;
-        let library = server.rail.library().clone();
+        let Self { server, authenticator, config, hosts, requests_per_minute, timeout } = self;
         let server = Arc::new(server);
-        let handler = move || Ok(Handler::new(server.clone(), None));
-        let mcp =
-            StreamableHttpService::new(handler, NeverSessionManager::default().into(), config);
-        let rate = RateLimit::new(requests_per_minute);
-        McpService(Arc::new(Endpoint { library, authenticator, mcp, rate, timeout }))
+        let served = server.clone();
+        let handler = move || Ok(Handler::new(served.clone(), None));
+        McpService(Arc::new(Endpoint {
+            direct: Direct::new(server.clone()),
+            mcp: StreamableHttpService::new(handler, NeverSessionManager::default().into(), config),
+            rate: RateLimit::new(requests_per_minute),
+            server,
+            authenticator,
+            hosts,
+            timeout,
+        }))
     }
 }
 

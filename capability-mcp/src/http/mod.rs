@@ -1,6 +1,9 @@
 //! The Streamable HTTP endpoint: admits a request, opens its view, and hands it to rmcp.
 
 mod builder;
+mod direct;
+mod elicitation;
+mod hosts;
 mod rate;
 mod refusal;
 
@@ -11,28 +14,31 @@ use std::sync::Arc;
 use std::task::{Context, Poll};
 use std::time::Duration;
 
-use bytes::Bytes;
+use bytes::{BufMut, Bytes, BytesMut};
 use capability_rail::auth::{Authenticator, Denial, org_in_request};
-use capability_rail::{Error, Library, View};
+use capability_rail::{Error, View};
+use http::header::{AUTHORIZATION, CONTENT_TYPE, ORIGIN};
 use http::request::Parts;
-use http::{Method, Request, StatusCode};
+use http::{HeaderValue, Method, Request, StatusCode};
 use http_body::Body;
-use http_body_util::Empty;
 use http_body_util::combinators::BoxBody;
+use http_body_util::{BodyExt, Full};
 use rmcp::transport::StreamableHttpService;
 use rmcp::transport::streamable_http_server::session::never::NeverSessionManager;
 use tokio::time::Instant;
 use tracing::{Instrument, Span, field};
 
 pub use self::builder::McpServiceBuilder;
+use self::direct::{Direct, Ordinary};
+use self::hosts::Hosts;
 use self::rate::RateLimit;
 use crate::handler::{Handler, RequestState};
 use crate::server::McpServer;
 
 type Response = http::Response<BoxBody<Bytes, Infallible>>;
 
-const NOT_A_MEMBER: Denial =
-    Denial::InvalidToken("The token belongs to no member of this organization. Ask an admin.");
+const NOT_A_MEMBER: &str = "The token belongs to no member of this organization. Ask an admin.";
+const MAX_REQUEST_ID_BYTES: usize = 128;
 
 /// One stateless Streamable HTTP endpoint for MCP 2026-07-28 and 2025-11-25, as a tower service.
 ///
@@ -43,8 +49,10 @@ const NOT_A_MEMBER: Denial =
 pub struct McpService(Arc<Endpoint>);
 
 struct Endpoint {
-    library: Library,
+    server: Arc<McpServer>,
+    hosts: Hosts,
     authenticator: Box<dyn Authenticator>,
+    direct: Direct,
     mcp: StreamableHttpService<Handler, NeverSessionManager>,
     rate: RateLimit,
     timeout: Duration,
@@ -93,26 +101,61 @@ impl McpService {
 }
 
 impl Endpoint {
-    async fn answer<B>(&self, request: Request<B>, now: Instant) -> Response
+    async fn answer<B>(self: &Arc<Self>, request: Request<B>, now: Instant) -> Response
     where
         B: Body<Error: fmt::Display> + Send + 'static,
     {
-        let (mut parts, body) = request.into_parts();
+        let (parts, body) = request.into_parts();
+        if let Some(forbidden) = self.refuse_foreign(&parts).await {
+            return forbidden;
+        }
         let state = match self.admit(&parts).await {
             Ok(state) => state,
-            Err(denial) => return self.deny(parts, denial).await,
+            Err(denial) => {
+                tracing::debug!(%denial, "denied");
+                let metadata_url = self.authenticator.resource_metadata_url(&parts);
+                return refusal::denied(denial, metadata_url.as_deref());
+            }
         };
-        let who = state.view.as_ref().ok().map(View::principal);
-        if let Some(Err(wait)) = who.map(|who| self.rate.admit(who, now)) {
-            return refusal::too_many(self.rate.per_minute, wait);
+        let body = read_body(body, self.mcp.config.max_request_body_bytes);
+        // Counted before the body is read, so that requests which stall count too.
+        if let Ok(view) = &state.view
+            && let Err(wait) = self.rate.admit(view.principal(), now)
+        {
+            let failure = self.rate.failure();
+            if let Some(operation) = rate::operation_of(&body.await.unwrap_or_default()) {
+                self.server.rail.record_refusal(&state.caller, Some(view), operation, &failure);
+            }
+            return refusal::too_many(&failure, wait);
         }
-        let read_only = who.is_some_and(|who| who.read_only);
+        let body = match body.await {
+            Ok(body) => body,
+            Err(cause) => return refusal::unreadable(&cause),
+        };
+        if self.server.elicitation && elicitation::is_in_session(&parts) {
+            return elicitation::serve(self, parts, body, &state).await;
+        }
+        self.serve(parts, body, &state).await
+    }
+
+    /// Answers a request that was admitted.
+    async fn serve(&self, mut parts: Parts, body: Bytes, state: &Arc<RequestState>) -> Response {
+        let read_only = state.view.as_ref().map(View::principal).is_ok_and(|who| who.read_only);
         let metadata_url =
             read_only.then(|| self.authenticator.resource_metadata_url(&parts)).flatten();
         parts.extensions.insert(state.clone());
         // rmcp's trace events print whole requests.
-        parts.headers.remove(http::header::AUTHORIZATION);
-        let response = self.mcp.handle(Request::from_parts(parts, body)).await;
+        parts.headers.remove(AUTHORIZATION);
+        // It has been checked, and rmcp knows no wildcards.
+        parts.headers.remove(ORIGIN);
+        let fits = body.len() <= self.mcp.config.max_request_body_bytes;
+        let mut response = match fits.then(|| Ordinary::read(&parts, &body)).flatten() {
+            Some(ordinary) => self.direct.serve(parts, ordinary).await,
+            None => self.mcp.handle(Request::from_parts(parts, Full::new(body))).await,
+        };
+        if state.declared_elicitation() {
+            elicitation::open_session(&mut response);
+        }
         match metadata_url.filter(|_| state.lacked_scope()) {
             Some(url) => refusal::challenge(response, Denial::InsufficientScope, Some(&url)),
             None => response,
@@ -122,34 +165,70 @@ impl Endpoint {
     /// A store failure is not reported as a denial, since a 401 would make clients discard good
     /// tokens.
     async fn admit(&self, request: &Parts) -> Result<Arc<RequestState>, Denial> {
-        let caller = self.authenticator.authenticate(request).await?;
-        if org_in_request(request).is_some_and(|org| org != *caller.org()) {
-            return Err(NOT_A_MEMBER);
+        let mut caller = self.authenticator.authenticate(request).await?;
+        if caller.request_id().is_none()
+            && let Some(id) = request_id(request)
+        {
+            caller = caller.with_request_id(id);
         }
-        let view = self.library.view(&caller).await;
+        if org_in_request(request).is_some_and(|org| org != *caller.org()) {
+            return Err(Denial::InvalidToken(NOT_A_MEMBER));
+        }
+        let view = self.server.rail.library().view(&caller).await;
         match &view {
             Ok(view) => {
                 let member = view.principal().member.as_ref().map(|id| id.as_str());
                 Span::current().record("org", caller.org().as_str()).record("member", member);
             }
-            Err(Error::Unauthenticated) => return Err(NOT_A_MEMBER),
+            Err(Error::Unauthenticated) => return Err(Denial::InvalidToken(NOT_A_MEMBER)),
             Err(_) => {}
         }
         Ok(RequestState::new(caller, view))
     }
 
-    /// A foreign `Host` or `Origin` gets 403 with or without a token. rmcp checks both before the
-    /// method, so it is asked with a method that it never serves.
-    async fn deny(&self, mut request: Parts, denial: Denial) -> Response {
-        tracing::debug!(%denial, "denied");
-        let metadata_url = self.authenticator.resource_metadata_url(&request);
-        request.method = Method::OPTIONS;
-        let checked = self.mcp.handle(Request::from_parts(request, Empty::<Bytes>::new())).await;
-        match checked.status() {
-            StatusCode::FORBIDDEN => checked,
-            _ => refusal::denied(denial, metadata_url.as_deref()),
+    /// A foreign `Host` or `Origin` gets 403 with or without a token.
+    async fn refuse_foreign(&self, request: &Parts) -> Option<Response> {
+        if !self.hosts.has_host_of(request) {
+            tracing::debug!(host = ?request.headers.get(http::header::HOST), "refused a foreign Host");
+            return Some(refusal::foreign_host());
+        }
+        if !request.headers.contains_key(ORIGIN) || self.hosts.has_origin_of(request) {
+            return None;
+        }
+        // rmcp checks the origin before the method, so it is asked with one that it never serves.
+        let mut check = Request::from_parts(request.clone(), Full::<Bytes>::default());
+        *check.method_mut() = Method::OPTIONS;
+        let checked = self.mcp.handle(check).await;
+        (checked.status() != StatusCode::METHOD_NOT_ALLOWED).then_some(checked)
+    }
+}
+
+/// The client's or the proxy's id for a request, if it is fit for a log.
+fn request_id(request: &Parts) -> Option<&str> {
+    let id = request.headers.get("x-request-id")?.to_str().ok()?;
+    let is_plain = |byte: u8| byte.is_ascii_alphanumeric() || b"-_.:/+=@".contains(&byte);
+    ((1..=MAX_REQUEST_ID_BYTES).contains(&id.len()) && id.bytes().all(is_plain)).then_some(id)
+}
+
+/// Stops with the first frame past the limit, and leaves the refusal to rmcp.
+async fn read_body(body: impl Body<Error: fmt::Display>, limit: usize) -> Result<Bytes, String> {
+    let mut body = std::pin::pin!(body);
+    let mut bytes = BytesMut::new();
+    while bytes.len() <= limit
+        && let Some(frame) = body.frame().await
+    {
+        if let Ok(data) = frame.map_err(|cause| cause.to_string())?.into_data() {
+            bytes.put(data);
         }
     }
+    Ok(bytes.freeze())
+}
+
+fn json_response(status: StatusCode, body: impl Into<Bytes>) -> Response {
+    let mut response = Response::new(Full::new(body.into()).boxed());
+    *response.status_mut() = status;
+    response.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
+    response
 }
 
 impl<B> tower::Service<Request<B>> for McpService

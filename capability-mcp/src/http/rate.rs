@@ -2,10 +2,13 @@
 
 use std::time::Duration;
 
-use capability_rail::{MemberId, OrgId, Principal};
+use capability_rail::{Failure, MemberId, Operation, OrgId, Principal};
 use parking_lot::Mutex;
 use quick_cache::unsync::Cache;
+use serde_json::Value;
 use tokio::time::Instant;
+
+use crate::tools::{EXECUTE, SEARCH};
 
 const WINDOW: Duration = Duration::from_secs(60);
 /// Past this many, the least active members' counts are forgotten.
@@ -43,6 +46,24 @@ impl RateLimit {
         window.requests += 1;
         windows.insert(member, window);
         Ok(())
+    }
+
+    pub(super) fn failure(&self) -> Failure {
+        let limit = self.per_minute;
+        let message = format!("Past the limit of {limit} requests a minute for one member.");
+        Failure::domain("rate_limited", message)
+    }
+}
+
+/// What observers would have heard of, had a request been let through.
+pub(super) fn operation_of(body: &[u8]) -> Option<Operation> {
+    let message: Value = serde_json::from_slice(body).ok()?;
+    match (message["method"].as_str()?, message["params"]["name"].as_str()) {
+        ("tools/call", Some(SEARCH)) => Some(Operation::Search),
+        ("tools/call", Some(EXECUTE)) | ("prompts/get" | "resources/read", _) => {
+            Some(Operation::Execute)
+        }
+        _ => None,
     }
 }
 

@@ -2,13 +2,13 @@
 
 use std::time::Duration;
 
+use capability_rail::Failure;
 use capability_rail::auth::{Denial, READ_SCOPE, WRITE_SCOPE};
-use http::header::{CONTENT_TYPE, RETRY_AFTER, WWW_AUTHENTICATE};
-use http::{HeaderValue, StatusCode};
-use http_body_util::{BodyExt, Full};
+use http::StatusCode;
+use http::header::{RETRY_AFTER, WWW_AUTHENTICATE};
 use serde_json::json;
 
-use super::Response;
+use super::{Response, json_response};
 
 pub(super) fn denied(denial: Denial, metadata_url: Option<&str>) -> Response {
     let response = refusal(status_of(&denial), denial.code(), &denial.to_string());
@@ -49,10 +49,30 @@ pub(super) fn challenge(
     response
 }
 
-pub(super) fn too_many(per_minute: u32, wait: Duration) -> Response {
-    let message = format!("Past the limit of {per_minute} requests a minute for one member.");
-    let response = refusal(StatusCode::TOO_MANY_REQUESTS, "rate_limited", &message);
+pub(super) fn foreign_host() -> Response {
+    let message = "The Host header is not allowed. The server's operator can add its name.";
+    refusal(StatusCode::FORBIDDEN, "host_not_allowed", message)
+}
+
+pub(super) fn unreadable(cause: &str) -> Response {
+    let message = format!("The request's body could not be read: {cause}.");
+    refusal(StatusCode::BAD_REQUEST, "invalid_request", &message)
+}
+
+pub(super) fn too_many(failure: &Failure, wait: Duration) -> Response {
+    let response = refusal(StatusCode::TOO_MANY_REQUESTS, failure.code.as_str(), &failure.message);
     retry_after(wait.as_secs() + 1, response)
+}
+
+/// Not 404, which would tell the client that its session has ended.
+pub(super) fn no_question() -> Response {
+    let message = "No question to this user has that id. It may have lapsed.";
+    refusal(StatusCode::BAD_REQUEST, "unknown_confirmation", message)
+}
+
+pub(super) fn unavailable(failure: &Failure) -> Response {
+    let status = StatusCode::SERVICE_UNAVAILABLE;
+    retry_after(5, refusal(status, failure.code.as_str(), &failure.message))
 }
 
 pub(super) fn timed_out(limit: Duration) -> Response {
@@ -66,9 +86,5 @@ fn retry_after(seconds: u64, mut response: Response) -> Response {
 }
 
 fn refusal(status: StatusCode, code: &str, message: &str) -> Response {
-    let body = json!({"error": code, "error_description": message}).to_string();
-    let mut response = Response::new(Full::from(body).boxed());
-    *response.status_mut() = status;
-    response.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
-    response
+    json_response(status, json!({"error": code, "error_description": message}).to_string())
 }

@@ -10,7 +10,7 @@ use rmcp::ErrorData;
 use rmcp::model::{Resource, ResourceContents, SKILL_MD, Skill, SkillResource, SkillResources};
 
 use self::uri::SkillUri;
-use crate::failure::protocol_error;
+use crate::failure::{is_internal, protocol_error};
 
 const DESCRIPTION_CHARS: usize = 1024;
 const MARKDOWN: &str = "text/markdown";
@@ -23,7 +23,8 @@ pub(crate) struct Skills<'a> {
 
 impl Skills<'_> {
     /// A page of entries and the cursor of the next. A skill that breaks the Agent Skills format
-    /// is left out, as the extension requires. The two tools still serve it.
+    /// is left out, as the extension requires. The two tools still serve it. A skill that an
+    /// interceptor refuses is left out too.
     pub(crate) async fn list(
         &self,
         paging: &Paging,
@@ -32,7 +33,11 @@ impl Skills<'_> {
             self.rail.list(self.view, SearchType::Skills, paging).await.map_err(protocol_error)?;
         let mut skills = Vec::new();
         for name in items.iter().filter_map(|found| found.name.parse().ok()) {
-            skills.extend(self.entry(&name).await?);
+            match self.entry(&name).await {
+                Ok(entry) => skills.extend(entry),
+                Err(failure) if is_internal(&failure) => return Err(protocol_error(failure)),
+                Err(_) => {}
+            }
         }
         Ok((skills, next))
     }
@@ -83,15 +88,16 @@ impl Skills<'_> {
             }
             _ => false,
         };
-        let skill = self.entry(&wanted.capability).await?.filter(lists_file);
+        let skill =
+            self.entry(&wanted.capability).await.map_err(protocol_error)?.filter(lists_file);
         Ok((wanted, skill.ok_or_else(|| unknown(uri))?))
     }
 
-    async fn entry(&self, name: &Name) -> Result<Option<Skill>, ErrorData> {
+    async fn entry(&self, name: &Name) -> Result<Option<Skill>, Failure> {
         match self.rail.inspect(self.view, name).await {
             Ok(payload) => Ok(entry_of(name, &payload)),
             Err(Failure { code: FailureCode::UnknownCapability, .. }) => Ok(None),
-            Err(failure) => Err(protocol_error(failure)),
+            Err(failure) => Err(failure),
         }
     }
 }

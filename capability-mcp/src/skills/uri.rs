@@ -6,7 +6,10 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_perc
 const ESCAPED: &AsciiSet =
     &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~').remove(b'/');
 
-/// `skill://<pluginId>/<objectId>/<skill>/<file>`, or `skill://<skill>/<file>` for a host skill.
+const HOST_PLUGIN: &str = "host_";
+
+/// `skill://<pluginId>/<objectId>/<skill>/<file>`. A host plugin's skill is
+/// `skill://host_<plugin>/<skill>/<file>`, and a host skill `skill://<skill>/<file>`.
 #[derive(Debug, PartialEq, Eq)]
 pub(super) struct SkillUri {
     pub(super) capability: Name,
@@ -24,6 +27,11 @@ impl SkillUri {
             let capability = Name::HostSkill(first.to_owned());
             return Some(Self { capability, skill: first.to_owned(), file: rest.to_owned() });
         }
+        if let Some(plugin) = first.strip_prefix(HOST_PLUGIN) {
+            let (skill, file) = rest.split_once('/')?;
+            let capability = Name::Hosted(plugin.to_owned(), skill.to_owned());
+            return Some(Self { capability, skill: skill.to_owned(), file: file.to_owned() });
+        }
         let (object, rest) = rest.split_once('/')?;
         let (skill, file) = rest.split_once('/')?;
         let capability = Name::Object(first.parse().ok()?, object.parse().ok()?);
@@ -35,6 +43,7 @@ pub(super) fn format(capability: &Name, skill: &str, file: &str) -> Option<Strin
     let path = match capability {
         Name::Object(plugin, object) => format!("{plugin}/{object}/{skill}/{file}"),
         Name::HostSkill(name) => format!("{name}/{file}"),
+        Name::Hosted(plugin, title) => format!("{HOST_PLUGIN}{plugin}/{title}/{file}"),
         _ => return None,
     };
     Some(format!("skill://{}", utf8_percent_encode(&path, ESCAPED)))

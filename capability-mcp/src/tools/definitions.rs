@@ -6,8 +6,8 @@ use capability_rail::SearchRequest;
 use rmcp::model::{JsonObject, Tool, ToolAnnotations};
 use serde_json::{Value, json};
 
-pub(super) const SEARCH: &str = "search_capabilities";
-pub(super) const EXECUTE: &str = "execute_capability";
+pub(crate) const SEARCH: &str = "search_capabilities";
+pub(crate) const EXECUTE: &str = "execute_capability";
 
 pub(super) const INSTRUCTIONS: &str = "\
 This server holds your organization's skills, commands, connected tools and APIs behind two tools. \
@@ -88,6 +88,7 @@ fn execute() -> Tool {
             "path": object("The values of the match's `pathParams`, by name."),
             "query": object("The values of the match's `queryParams`, by name."),
             "schemaDigest": {"type": "string", "description": "The match's `schemaDigest`, if it has one."},
+            "describe": {"type": "boolean", "description": "If true, returns the capability's whole schema and runs nothing."},
         },
         "required": ["name"],
     });

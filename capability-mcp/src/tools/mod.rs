@@ -8,7 +8,8 @@ use capability_rail::{
 use rmcp::ErrorData;
 use rmcp::model::{CallToolRequestParams, CallToolResult, JsonObject, Tool};
 
-use self::definitions::{EXECUTE, INSTRUCTIONS, SEARCH, TOOLS};
+pub(crate) use self::definitions::{EXECUTE, SEARCH};
+use self::definitions::{INSTRUCTIONS, TOOLS};
 use crate::failure::failure_from;
 
 /// The two tools, for a host that has its own rmcp server.
@@ -34,6 +35,7 @@ impl Tools {
     }
 
     /// Answers a call. A failure that the agent can act on comes back as a result with `isError`.
+    /// That includes `confirmation_required`: nobody is asked by elicitation here.
     ///
     /// # Errors
     ///
@@ -51,6 +53,7 @@ impl Tools {
 }
 
 /// A call of one of the two tools.
+#[derive(Clone)]
 pub(crate) enum Call {
     Search(JsonObject),
     Execute(JsonObject),

@@ -1,7 +1,8 @@
+use std::sync::mpsc;
 use std::time::Duration;
 
-use capability_mcp::{Authenticator, Denial, McpService};
-use capability_rail::{Caller, Rail, async_trait};
+use capability_mcp::{Authenticator, Denial, McpService, TestClient};
+use capability_rail::{Caller, Operation, Rail, async_trait};
 use http::request::{Builder, Parts};
 use serde_json::json;
 
@@ -34,7 +35,11 @@ async fn an_organizations_endpoint_serves_no_other() {
 async fn host_and_origin_are_checked_with_or_without_a_token() {
     let service = builder(Rail::new(library().await))
         .allow_host("mcp.example")
+        .allow_host("*.Desk.test")
+        .allow_host("*.port.test:8443")
+        .allow_host_if(|name| name == "tenant.example")
         .allow_origin("https://app.example/")
+        .allow_origin("https://*.desk.test")
         .build();
     for (header, value, allowed) in [
         ("host", "mcp.example:8443", true),
@@ -43,6 +48,21 @@ async fn host_and_origin_are_checked_with_or_without_a_token() {
         ("origin", "http://localhost:6274", true),
         ("origin", "https://app.example:444", false),
         ("origin", "null", false),
+        ("host", "[::1]:8787", true),
+        ("host", "ACME.desk.test:8443", true),
+        ("host", "eu.acme.desk.test", true),
+        ("host", "desk.test", false),
+        ("host", ".desk.test", false),
+        ("host", "helpdesk.test", false),
+        ("host", "acme.desk.test.example", false),
+        ("host", "acme.port.test:8443", true),
+        ("host", "acme.port.test", false),
+        ("host", "Tenant.example:8443", true),
+        ("host", "", false),
+        ("origin", "https://acme.desk.test", true),
+        ("origin", "http://acme.desk.test", false),
+        ("origin", "https://acme.desk.test:444", false),
+        ("origin", "https://helpdesk.test", false),
     ] {
         let member = status(&service, post_as("ada").header(header, value)).await;
         let stranger = status(&service, post_as("stranger").header(header, value)).await;
@@ -82,4 +102,23 @@ async fn a_request_that_never_ends_times_out() {
     let service = McpService::builder(Rail::new(library().await), Stuck);
     let service = service.timeout(Duration::from_millis(1)).build();
     assert_eq!(status(&service, post_as("ada")).await, 504);
+}
+
+#[tokio::test]
+async fn observers_get_the_requests_id_and_hear_of_the_rate_limit() {
+    let (sender, log) = mpsc::channel();
+    let rail = Rail::builder(library().await)
+        .on_activity(move |activity| sender.send(activity).unwrap())
+        .build();
+    let ada = TestClient::new(builder(rail).requests_per_minute(3).build()).bearer("ada");
+    let with_id = |id: &str| ada.clone().header("x-request-id", id);
+
+    for (id, is_kept) in [("r-1", true), ("two words", false), (&"x".repeat(129), false)] {
+        with_id(id).search("anything").await.unwrap();
+        assert_eq!(log.try_recv().unwrap().request_id == id, is_kept, "{id}");
+    }
+    with_id("r-2").execute("skill:a", json!({})).await.unwrap_err();
+    let refused = log.try_recv().unwrap();
+    assert_eq!((refused.operation, refused.caller), (Operation::Execute, Some("ada".into())));
+    assert_eq!([refused.outcome.as_str(), &refused.request_id], ["rate_limited", "r-2"]);
 }

@@ -1,7 +1,10 @@
 //! The adapter, driven as a client would, without a socket.
 #![allow(clippy::unwrap_used, reason = "tests")]
 
+mod confirm;
+mod first_attempts;
 mod http;
+mod ordinary;
 mod prompts;
 mod skills;
 mod support;

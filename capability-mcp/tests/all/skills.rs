@@ -1,4 +1,4 @@
-use capability_rail::{Digest, Draft, HostSkills, Rail};
+use capability_rail::{Audience, Call, Digest, Draft, Failure, HostPlugin, HostSkills, Next, Rail};
 use serde_json::json;
 
 use crate::support::{ask, each, library, publish, skill, switch_off, with_everything};
@@ -76,4 +76,25 @@ async fn a_hidden_or_switched_off_skill_is_one_that_never_was() {
         }
         switch_off(&library).await;
     }
+}
+
+#[tokio::test]
+async fn a_host_plugins_skills_are_listed_unless_an_interceptor_refuses() {
+    let skills = [skill("a").with_file("skills/a/steps.md", "Steps"), skill("paid")];
+    let plugin = HostPlugin::new("Help desk", ()).skills(skills).audience(Audience::Everyone);
+    let paywall = async |call: Call, next: Next| match call.name() {
+        "host:Help desk:paid" => Err(Failure::domain("unpaid", "This needs a subscription.")),
+        _ => next.run(call).await,
+    };
+    let rail = Rail::builder(library().await).plugin(plugin).interceptor(paywall);
+    let service = with_everything(rail.build());
+    let read = async |file: &str| {
+        let uri = format!("skill://host_Help%20desk/{file}");
+        ask(&service, "ada", "resources/read", json!({"uri": uri})).await
+    };
+
+    let listed = ask(&service, "ada", "skills/list", json!({})).await;
+    assert_eq!(each(&listed["skills"], "/uri"), ["skill://host_Help%20desk/a/SKILL.md"]);
+    assert_eq!(read("a/steps.md").await["contents"][0]["text"], "Steps");
+    assert_eq!(read("paid/SKILL.md").await["data"]["error"], "unpaid");
 }

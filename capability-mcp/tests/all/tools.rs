@@ -1,8 +1,8 @@
 use std::sync::mpsc;
 
 use capability_rail::{
-    Activity, ExecuteRequest, Execution, Failure, Offer, Rail, SearchType, Source, View,
-    async_trait,
+    Activity, Description, Effect, ExecuteRequest, Execution, Failure, Offer, Rail, SearchType,
+    Source, View, async_trait,
 };
 use serde_json::{Value, json};
 
@@ -64,6 +64,9 @@ async fn an_external_result_passes_through() {
         }
         async fn offer(&self, _: &View, _: SearchType) -> Result<Offer, Failure> {
             Ok(Offer::default())
+        }
+        async fn resolve(&self, _: &View, _: &str) -> Result<Description, Failure> {
+            Ok(Description::new("MCP", Effect::Writing))
         }
         async fn execute(&self, _: &View, request: &ExecuteRequest) -> Result<Execution, Failure> {
             Ok(Execution::Upstream(request.body.clone().unwrap()))

@@ -30,7 +30,7 @@ pub(super) struct Endpoint {
     /// Trust this claim, when it is true, to make an admin
     #[arg(long, value_name = "CLAIM", requires = "org_claim")]
     admin_claim: Option<String>,
-    /// Accept this Host header too; may be repeated
+    /// Accept this Host header too, or all below a name (*.example.com); may be repeated
     #[arg(long, value_name = "HOST")]
     allow_host: Vec<String>,
     /// Accept this Origin header too; may be repeated

@@ -22,7 +22,7 @@ use crate::marketplace::Marketplace;
 use crate::semantic::Semantic;
 use crate::{HostPlugin, Interceptor, Library, Observer, Operation, View};
 
-/// Searches and executes the capabilities of a [`Library`] and of any other [`Source`]. Cloning is
+/// Searches and executes the capabilities of a [`Library`] and of any other [`Source`](crate::Source). Cloning is
 /// cheap.
 #[derive(Clone)]
 pub struct Rail(Arc<RailInner>);

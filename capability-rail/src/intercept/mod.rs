@@ -64,8 +64,12 @@ pub enum Purpose {
 }
 
 /// One call on its way to a source.
+// Boxed, since each interceptor's future holds it several times over.
 #[derive(Debug)]
-pub struct Call {
+pub struct Call(Box<CallParts>);
+
+#[derive(Debug)]
+struct CallParts {
     view: View,
     request: ExecuteRequest,
     description: Description,
@@ -83,46 +87,47 @@ impl Call {
         description: Description,
         purpose: Purpose,
     ) -> Self {
-        Self { view, request, description, purpose, is_confirmed: false.into(), has_arrived: None }
+        let (is_confirmed, has_arrived) = (false.into(), None);
+        Self(Box::new(CallParts { view, request, description, purpose, is_confirmed, has_arrived }))
     }
 
     /// Who calls, with the host's [own values](Principal::extension).
     pub fn principal(&self) -> &Principal {
-        self.view.principal()
+        self.0.view.principal()
     }
 
     /// The caller's organization, and the library.
     pub fn view(&self) -> &View {
-        &self.view
+        &self.0.view
     }
 
     /// The capability's name.
     pub fn name(&self) -> &str {
-        &self.request.name
+        &self.0.request.name
     }
 
     /// What kind of capability it is, and what it does.
     pub fn description(&self) -> &Description {
-        &self.description
+        &self.0.description
     }
 
     /// Whether it is executed or only listed.
     pub fn purpose(&self) -> Purpose {
-        self.purpose
+        self.0.purpose
     }
 
     /// The name and the arguments.
     pub fn request(&self) -> &ExecuteRequest {
-        &self.request
+        &self.0.request
     }
 
     /// Changes the arguments. The name stays, since the checks were made for it.
     pub fn change_arguments(&mut self, change: impl FnOnce(&mut ExecuteRequest)) {
-        let (name, describe) = (self.request.name.clone(), self.request.describe);
-        change(&mut self.request);
-        self.request.name = name;
-        self.request.describe = describe;
-        self.is_confirmed = false.into();
+        let (name, describe) = (self.0.request.name.clone(), self.0.request.describe);
+        change(&mut self.0.request);
+        self.0.request.name = name;
+        self.0.request.describe = describe;
+        self.0.is_confirmed = false.into();
     }
 }
 
@@ -141,13 +146,13 @@ impl Next {
             self.position += 1;
             return interceptors[position].intercept(call, self).await;
         }
-        if let Some(has_arrived) = &call.has_arrived {
+        if let Some(has_arrived) = &call.0.has_arrived {
             has_arrived.store(true, Ordering::Relaxed);
         }
-        if !call.request.describe {
-            return self.source.execute(&call.view, &call.request).await;
+        if !call.0.request.describe {
+            return self.source.execute(&call.0.view, &call.0.request).await;
         }
-        let found = self.source.describe(&call.view, call.name()).await?;
+        let found = self.source.describe(&call.0.view, call.name()).await?;
         let mut json = serde_json::to_value(found).unwrap_or_default();
         if let Some(fields) = json.as_object_mut() {
             fields.remove("score");

@@ -130,7 +130,7 @@ impl Interceptor for Quota {
             );
             return Err(Failure::new(FailureCode::QuotaExceeded, message));
         }
-        let has_arrived = call.has_arrived.get_or_insert_default().clone();
+        let has_arrived = call.0.has_arrived.get_or_insert_default().clone();
         let outcome = next.run(call).await;
         // A function's own refusal comes without a schema, and may follow work that it has done.
         let ran_nothing = |failure: &Failure| {

@@ -18,8 +18,8 @@
 //! tx.grant(Subject::team("docs"), &plugin, Role::Viewer)?;
 //! catalog = tx.catalog().clone();
 //!
-//! let ada = Caller::asserted("acme", "ada", ["docs".into()], false).resolve(&catalog)?;
-//! let access = catalog.access(&ada, &Target::from(&skill.id));
+//! let ada = Caller::asserted("acme", "ada", ["docs"], false).resolve(&catalog)?;
+//! let access = catalog.access(&ada, &Target::from(skill.id()));
 //! assert_eq!(access.and_then(|it| it.grant).map(|it| it.subject), Some(Subject::team("docs")));
 //! # Ok::<(), Error>(())
 //! ```

@@ -20,4 +20,4 @@ mod texts;
 pub use catalog::{ORG, Row, admin, publish};
 pub use measure::{Samples, memory_of, timed};
 pub use model::open_model;
-pub use texts::{Length, Texts};
+pub use texts::{Length, Texts, with_typo};

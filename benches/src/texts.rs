@@ -47,17 +47,25 @@ impl Texts {
 
     /// The same rows for the same seed.
     pub fn rows(&self, count: usize, seed: u64) -> Vec<Row> {
-        let mut dice = Rng::with_seed(seed);
-        let row = |number| match self {
+        (0..count).map(|number| self.row(number, seed)).collect()
+    }
+
+    /// One of those rows. A million of them do not fit in memory.
+    pub fn row(&self, number: usize, seed: u64) -> Row {
+        let mut dice = Rng::with_seed(seed << 32 | number as u64).fork();
+        match self {
             Self::Seeded => seeded(&mut dice),
             Self::Real(skills) => mixed(skills, number, &mut dice),
-        };
-        (0..count).map(row).collect()
+        }
     }
 
     /// A query that one of the rows answers.
     pub fn query(rows: &[Row], length: Length, dice: &mut Rng) -> String {
-        let row = &rows[dice.usize(..rows.len())];
+        Self::query_for(&rows[dice.usize(..rows.len())], length, dice)
+    }
+
+    /// A query that this row answers.
+    pub fn query_for(row: &Row, length: Length, dice: &mut Rng) -> String {
         let count = dice.usize(1..=3);
         let mut stretch = |text: &str, count: usize| {
             let words = text.split(|it: char| !it.is_alphanumeric());
@@ -72,6 +80,22 @@ impl Texts {
         };
         Some(parts.join(" ")).filter(|it| it.len() > 1).unwrap_or_else(|| row.title.clone())
     }
+}
+
+/// A query whose longest word has a letter dropped, doubled, changed or swapped with the next.
+pub fn with_typo(query: &str, dice: &mut Rng) -> String {
+    let longest = query.split(' ').max_by_key(|word| word.len()).unwrap_or(query);
+    let mut letters: Vec<char> = longest.chars().collect();
+    if letters.len() > 1 {
+        let at = dice.usize(..letters.len() - 1);
+        match dice.u8(..4) {
+            0 => _ = letters.remove(at),
+            1 => letters.insert(at, letters[at]),
+            2 => letters[at] = dice.lowercase(),
+            _ => letters.swap(at, at + 1),
+        }
+    }
+    query.replacen(longest, &String::from_iter(letters), 1)
 }
 
 /// Every `SKILL.md` under a folder with its path there, in the order of the paths.

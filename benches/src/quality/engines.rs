@@ -12,7 +12,7 @@ use capability_rail::{Error, Library, Rail, SearchRequest};
 use super::{DEPTH, KeptVectors, LabelledSet, Measures, Query};
 use crate::peers::bm25f::Bm25f;
 use crate::peers::openwork;
-use crate::peers::tantivy::{Strategy, Tantivy};
+use crate::peers::tantivy::{Fields, Method, Strategy, Tantivy};
 use crate::{Row, admin, publish};
 
 /// The best of a grid of twenty, on the four public sets.
@@ -94,9 +94,10 @@ pub fn of_tantivy(set: &LabelledSet) -> Result<Vec<Measures>> {
         Row::new(&in_words(&row.title), &in_words(&row.description), &in_words(&row.body))
     };
     let rows: Vec<Row> = set.rows.iter().map(split).collect();
-    let mut index = Tantivy::build(&rows, |_| true)?.weighted(TANTIVY_WEIGHTS);
+    let mut index = Tantivy::build(&rows)?.weighted(TANTIVY_WEIGHTS);
+    let method = Method { fields: Fields::Separate, strategy: Strategy::Exhaustive };
     let all = set.queries.iter().map(|query| {
-        let ranked = index.search(&in_words(&query.text), false, Strategy::Exhaustive, DEPTH)?;
+        let ranked = index.search(&in_words(&query.text), None, method, DEPTH)?;
         Ok(Measures::of(&ranked, &query.gains))
     });
     all.collect()

@@ -3,7 +3,7 @@
 use capability_benches::peers::bm25f::Bm25f;
 use capability_benches::peers::fts5::Fts5;
 use capability_benches::peers::openwork;
-use capability_benches::peers::tantivy::{Strategy, Tantivy};
+use capability_benches::peers::tantivy::{Fields, Method, TantivyWriter};
 use capability_benches::quality::LabelledSet;
 
 #[test]
@@ -11,18 +11,27 @@ fn every_peer_finds_the_obvious_and_obeys_the_filter() {
     let rows = LabelledSet::read_all(&LabelledSet::own_folder()).unwrap().remove(0).rows;
     let wanted = rows.iter().position(|row| row.title == "book_room").unwrap();
     let granted = |row| row != wanted;
-    let (mut tantivy, fts5) =
-        (Tantivy::build(&rows, granted).unwrap(), Fts5::build(&rows, granted).unwrap());
+    let mut writer = TantivyWriter::new().unwrap();
+    for (number, row) in rows.iter().enumerate() {
+        writer.add(row, if granted(number) { 0b10 << (number % 2) } else { 1 }).unwrap();
+    }
+    let mut tantivy = writer.finish().unwrap();
+    let fts5 = Fts5::build(&rows, granted).unwrap();
     let query = "reserve the \"meeting\" room";
     assert_eq!(Bm25f::build(&rows).search(query, 2)[0], wanted);
     for filtered in [false, true] {
-        let [pruned, exhaustive, intersected] =
-            Strategy::ALL.map(|strategy| tantivy.search(query, filtered, strategy, 2).unwrap());
-        assert!(pruned == exhaustive && pruned == intersected);
+        let filter = filtered.then_some(0b110);
         let scanned = openwork::search(&rows, |row| !filtered || granted(row), query, 2);
-        for found in [pruned, fts5.search(query, filtered, 2).unwrap(), scanned] {
-            assert_eq!(found[0] == wanted, !filtered);
+        let mut results = vec![scanned, fts5.search(query, filtered, 2).unwrap()];
+        for method in Method::all() {
+            results.push(tantivy.search(query, filter, method, 2).unwrap());
+            results.push(tantivy.search_with_typos("resevr rooom", filter, method, 2).unwrap());
+        }
+        for found in results {
+            assert_eq!(found.first() == Some(&wanted), !filtered);
             assert_eq!(found.contains(&wanted), !filtered);
         }
     }
+    let [separate, fused] = [Fields::Separate, Fields::Fused].map(|it| tantivy.bytes(it).unwrap());
+    assert!(0 < fused && fused < separate, "{fused} against {separate}");
 }

@@ -6,8 +6,11 @@ use imbl::ordmap::DiffItem;
 use super::{changed_keys, set};
 use crate::{ConnectionId, Grant, Role, Subject, Target};
 
+/// The grants of one subject.
+pub(crate) type HeldGrants = OrdMap<Target, Role>;
+
 #[derive(Debug, Clone, Default)]
-pub(crate) struct Grants(OrdMap<Subject, OrdMap<Target, Role>>);
+pub(crate) struct Grants(OrdMap<Subject, HeldGrants>);
 
 impl Grants {
     /// The role that this very subject was granted on this very target.
@@ -39,6 +42,11 @@ impl Grants {
 
     pub(crate) fn has_subject(&self, subject: &Subject) -> bool {
         self.0.contains_key(subject)
+    }
+
+    /// `None` if the subject holds no grant.
+    pub(crate) fn held_by(&self, subject: &Subject) -> Option<&HeldGrants> {
+        self.0.get(subject)
     }
 
     /// Every grant, by subject and then by target.

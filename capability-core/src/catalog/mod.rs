@@ -17,6 +17,7 @@ use serde_json::{Map, Value};
 use self::contents::Contents;
 use self::directory::Directory;
 use self::grants::Grants;
+pub(crate) use self::grants::HeldGrants;
 use self::proposals::Review;
 pub(crate) use self::row::{Purged, Row, grant_key, source_key};
 use crate::{Cleanup, HostManifest};

@@ -3,9 +3,11 @@
 use std::fmt;
 use std::sync::Arc;
 
+use smallvec::SmallVec;
+
 use super::builder::SegmentBuilder;
 use super::doc_set::DocSet;
-use super::document::Document;
+use super::document::{Document, Origin};
 use super::segment::Segment;
 use super::tuning::TextTuning;
 
@@ -39,7 +41,7 @@ impl Part {
 }
 
 /// The parts that have a visible document, each with the index of its selection.
-pub(super) fn visible_parts(selections: &[Selection]) -> Vec<(usize, &Part)> {
+pub(super) fn visible_parts(selections: &[Selection]) -> SmallVec<[(usize, &Part); 8]> {
     let numbered = selections.iter().enumerate();
     let parts = numbered
         .flat_map(|(index, selection)| selection.parts.iter().map(move |part| (index, part)));
@@ -64,7 +66,7 @@ pub fn tuned_collection(
         while let Some(document) = documents.next_if(|_| !builder.is_full()) {
             document.analyze(tuning, |entry| builder.push(entry));
         }
-        parts.push(Part::whole(builder.finish().0));
+        parts.push(Part::whole(builder.finish()));
     }
     Collection(Selection { parts: parts.into() })
 }
@@ -78,10 +80,7 @@ impl Collection {
     /// The documents for whose name `shows` returns `true`.
     pub fn select(&self, mut shows: impl FnMut(&str) -> bool) -> Selection {
         let narrow = |part: &Part| {
-            let mut visible = DocSet::none(part.segment.len());
-            for doc in part.visible.iter() {
-                visible.set(doc, shows(part.segment.name(doc)));
-            }
+            let visible = part.visible.filter(|doc| shows(part.segment.name(doc)));
             Part { segment: part.segment.clone(), visible: Arc::new(visible) }
         };
         Selection { parts: self.0.parts.iter().map(narrow).collect() }
@@ -89,10 +88,11 @@ impl Collection {
 
     /// Roughly how much memory it holds, in bytes.
     pub fn bytes(&self) -> usize {
-        let descriptions = |part: &Part| {
-            part.visible.iter().map(|doc| part.segment.description(doc).len()).sum::<usize>()
+        let text = |origin: &Origin| origin.title().len() + origin.description().len();
+        let bytes = |part: &Part| {
+            part.segment.bytes() + part.segment.origins.iter().map(text).sum::<usize>()
         };
-        self.0.parts.iter().map(|part| part.segment.bytes() + descriptions(part)).sum()
+        self.0.parts.iter().map(bytes).sum()
     }
 }
 

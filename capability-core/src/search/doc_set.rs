@@ -1,35 +1,34 @@
 //! A set of one segment's documents.
 
+use std::ops::Range;
+
+/// The documents of a block share one word of a bitmap, and are scored together.
+pub(super) const BLOCK: usize = 64;
+/// Each span costs two searches in every list that is read, so there are at most this many.
+const MAX_SPANS: usize = 12;
+
 /// One bit for each document of a segment.
 #[derive(Debug, Clone, Default)]
 pub(super) struct DocSet {
     words: Vec<u64>,
+    /// Ranges of blocks, in order, outside which it has no document.
+    spans: Vec<Range<usize>>,
     count: usize,
     documents: usize,
 }
 
+/// Collects the documents of a [`DocSet`].
+#[derive(Debug, Clone)]
+pub(super) struct DocSetBuilder {
+    words: Vec<u64>,
+    documents: usize,
+}
+
 impl DocSet {
-    pub(super) fn none(documents: usize) -> Self {
-        Self { words: vec![0; documents.div_ceil(64)], count: 0, documents }
-    }
-
     pub(super) fn all(documents: usize) -> Self {
-        let mut words = vec![u64::MAX; documents / 64];
-        if !documents.is_multiple_of(64) {
-            words.push((1 << (documents % 64)) - 1);
-        }
-        Self { words, count: documents, documents }
-    }
-
-    pub(super) fn of_nonzero(weights: &[u8]) -> Self {
-        let push_bit = |word: u64, weight: &u8| word << 1 | u64::from(*weight > 0);
-        let word = |chunk: &[u8]| chunk.iter().rev().fold(0, push_bit);
-        Self::of_words(weights.chunks(64).map(word).collect(), weights.len())
-    }
-
-    fn of_words(words: Vec<u64>, documents: usize) -> Self {
-        let count = words.iter().map(|word| word.count_ones() as usize).sum();
-        Self { words, count, documents }
+        let mut all = DocSetBuilder::new(documents);
+        all.add_range(0..documents);
+        all.finish()
     }
 
     pub(super) fn count(&self) -> usize {
@@ -40,48 +39,113 @@ impl DocSet {
         self.count == self.documents
     }
 
-    /// How many of the segment's documents it lacks.
-    pub(super) fn absent_count(&self) -> usize {
-        self.documents - self.count
-    }
-
-    pub(super) fn absent(&self) -> impl Iterator<Item = u16> {
-        let unset = self.words.iter().enumerate().flat_map(|(at, word)| set_bits(!*word, at));
-        unset.take(self.absent_count())
-    }
-
     pub(super) fn words(&self) -> &[u64] {
         &self.words
     }
 
+    pub(super) fn spans(&self) -> &[Range<usize>] {
+        &self.spans
+    }
+
+    /// How many blocks its spans cover.
+    pub(super) fn block_count(&self) -> usize {
+        self.spans.iter().map(Range::len).sum()
+    }
+
     #[inline]
     pub(super) fn contains(&self, doc: u16) -> bool {
-        self.words[usize::from(doc / 64)] >> (doc % 64) & 1 == 1
+        self.words[usize::from(doc) / BLOCK] >> (usize::from(doc) % BLOCK) & 1 == 1
     }
 
-    pub(super) fn set(&mut self, doc: u16, present: bool) {
-        if self.contains(doc) != present {
-            self.words[usize::from(doc / 64)] ^= 1 << (doc % 64);
-            self.count = if present { self.count + 1 } else { self.count - 1 };
-        }
+    pub(super) fn remove(&mut self, doc: u16) {
+        self.count -= usize::from(self.contains(doc));
+        self.words[usize::from(doc) / BLOCK] &= !(1 << (usize::from(doc) % BLOCK));
     }
 
-    pub(super) fn intersection(&self, other: &Self) -> Self {
-        let words = self.words.iter().zip(&other.words).map(|(ours, theirs)| ours & theirs);
-        Self::of_words(words.collect(), self.documents)
+    /// Those of its documents that pass a test.
+    pub(super) fn filter(&self, mut passes: impl FnMut(u16) -> bool) -> Self {
+        let mut kept = DocSetBuilder::new(self.documents);
+        self.iter().filter(|doc| passes(*doc)).for_each(|doc| kept.add(doc));
+        kept.finish()
     }
 
     pub(super) fn iter(&self) -> impl Iterator<Item = u16> {
-        self.words.iter().enumerate().flat_map(|(at, word)| set_bits(*word, at))
+        self.words.iter().enumerate().flat_map(|(block, word)| set_bits(*word, block))
     }
 }
 
-/// The documents whose bits are set in `word`, which is at `index` in a bitmap.
-#[inline]
-pub(super) fn set_bits(mut word: u64, index: usize) -> impl Iterator<Item = u16> {
+impl DocSetBuilder {
+    /// Starts with none of a segment's documents.
+    pub(super) fn new(documents: usize) -> Self {
+        Self { words: vec![0; documents.div_ceil(BLOCK)], documents }
+    }
+
+    pub(super) fn add(&mut self, doc: u16) {
+        self.words[usize::from(doc) / BLOCK] |= 1 << (usize::from(doc) % BLOCK);
+    }
+
+    pub(super) fn add_range(&mut self, docs: Range<usize>) {
+        let mut next = docs.start;
+        while next < docs.end {
+            let in_block = (BLOCK - next % BLOCK).min(docs.end - next);
+            self.words[next / BLOCK] |= u64::MAX >> (BLOCK - in_block) << (next % BLOCK);
+            next += in_block;
+        }
+    }
+
+    pub(super) fn add_all(&mut self, other: &DocSet) {
+        self.words.iter_mut().zip(&other.words).for_each(|(ours, theirs)| *ours |= theirs);
+    }
+
+    pub(super) fn keep_only(&mut self, other: &DocSet) {
+        self.words.iter_mut().zip(&other.words).for_each(|(ours, theirs)| *ours &= theirs);
+    }
+
+    pub(super) fn finish(self) -> DocSet {
+        let Self { words, documents } = self;
+        let max_gap = (words.len() / MAX_SPANS).max(MAX_SPANS);
+        let mut spans: Vec<Range<usize>> = Vec::new();
+        let mut rest = 0;
+        // Leaps to the last used block within reach, so that a dense set costs few steps.
+        while let Some(first) = words[rest..].iter().position(|word| *word != 0) {
+            let mut span = rest + first..rest + first + 1;
+            while let Some(last) = words[span.end..words.len().min(span.end + max_gap)]
+                .iter()
+                .rposition(|word| *word != 0)
+            {
+                span.end += last + 1;
+            }
+            rest = span.end;
+            spans.push(span);
+        }
+        let count = words.iter().map(|word| word.count_ones() as usize).sum();
+        DocSet { words, spans, count, documents }
+    }
+}
+
+/// The documents whose bits are set in the word of a block.
+#[inline(always)]
+pub(super) fn set_bits(mut word: u64, block: usize) -> impl Iterator<Item = u16> {
     std::iter::from_fn(move || {
         let bit = (word != 0).then(|| word.trailing_zeros())?;
         word &= word - 1;
-        Some((index * 64) as u16 + bit as u16)
+        Some((block * BLOCK) as u16 + bit as u16)
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn spans_cover_the_documents_and_leave_out_long_gaps() {
+        let ranges = [3..70, 128..192, 5000..5001, 9990..10_000];
+        let mut docs = DocSetBuilder::new(10_000);
+        ranges.iter().for_each(|range| docs.add_range(range.clone()));
+        let docs = docs.finish();
+
+        assert!(docs.iter().map(usize::from).eq(ranges.into_iter().flatten()));
+        assert_eq!(docs.count(), 67 + 64 + 1 + 10);
+        assert_eq!(docs.spans(), [0..3, 78..79, 156..157]);
+    }
 }

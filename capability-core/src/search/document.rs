@@ -60,17 +60,14 @@ impl Document {
         take: impl FnOnce(AnalyzedDocument<'_>) -> T,
     ) -> T {
         let context = Context::new(self.context.iter().map(String::as_str));
+        let text = [self.title.as_str().into(), self.description.as_str().into()];
         take(AnalyzedDocument {
             name: &self.name,
-            title: &self.title,
             vector: &TermVector::tuned(&self.title, &self.description, &self.body, tuning),
             context: &context,
-            attributes: Attributes {
-                demoted: self.demoted,
-                fingerprint: 0,
-                context: context.terms.clone(),
-                origin: Origin::Document(self.description.as_str().into()),
-            },
+            origin: Origin::Document(Arc::new(text)),
+            fingerprint: 0,
+            demoted: self.demoted,
         })
     }
 }
@@ -78,29 +75,42 @@ impl Document {
 /// A document after analysis.
 pub(super) struct AnalyzedDocument<'a> {
     pub(super) name: &'a str,
-    pub(super) title: &'a str,
     pub(super) vector: &'a TermVector,
     pub(super) context: &'a Context,
-    pub(super) attributes: Attributes,
-}
-
-/// What ranking needs of a document besides its terms.
-#[derive(Debug, Clone)]
-pub(super) struct Attributes {
-    pub(super) demoted: bool,
-    /// The start of the content's digest. It rules out most duplicates without reading the object.
-    pub(super) fingerprint: u32,
-    /// The terms of its [`Context`], for explanations.
-    pub(super) context: Arc<[Term]>,
     pub(super) origin: Origin,
+    pub(super) fingerprint: u32,
+    pub(super) demoted: bool,
 }
 
-/// Where a document's description is kept.
+/// Where a document's title and description are kept.
 #[derive(Debug, Clone)]
 pub(super) enum Origin {
-    Document(Arc<str>),
+    Document(Arc<[Box<str>; 2]>),
     /// Shared with the catalog.
     Object(Arc<Object>),
+}
+
+impl Origin {
+    pub(super) fn object(&self) -> Option<&Arc<Object>> {
+        match self {
+            Self::Document(_) => None,
+            Self::Object(object) => Some(object),
+        }
+    }
+
+    pub(super) fn title(&self) -> &str {
+        match self {
+            Self::Document(text) => &text[0],
+            Self::Object(object) => &object.title,
+        }
+    }
+
+    pub(super) fn description(&self) -> &str {
+        match self {
+            Self::Document(text) => &text[1],
+            Self::Object(object) => &object.description,
+        }
+    }
 }
 
 /// The name and words of the plugin or connection that some documents belong to.
@@ -137,11 +147,12 @@ impl Context {
 impl AnalyzedDocument<'_> {
     /// The terms of the queries for which this document is an exact match.
     pub(super) fn exact_terms(&self) -> impl Iterator<Item = Term> {
-        let qualified = |context| Term::title(&format!("{context}/{}", self.title));
+        let title = self.origin.title();
+        let qualified = |context| Term::title(&format!("{context}/{title}"));
         let exact_terms = [
             Some(Term::name(self.name)),
-            Some(Term::title(self.title)),
-            Term::title_words(self.title),
+            Some(Term::title(title)),
+            Term::title_words(title),
             self.context.name.as_ref().map(qualified),
         ];
         exact_terms.into_iter().flatten()

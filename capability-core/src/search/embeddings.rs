@@ -166,7 +166,7 @@ impl Table {
         for doc in self.lacking.clone().iter() {
             if let Some(location) = from.locations.get(&self.digests[usize::from(doc)]) {
                 self.locations[usize::from(doc)] = Some(*location);
-                self.lacking.set(doc, false);
+                self.lacking.remove(doc);
             }
         }
     }

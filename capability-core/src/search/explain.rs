@@ -96,7 +96,7 @@ pub(super) fn explain(
         exact: Some(scored.exact_match).filter(|exact| *exact != ExactMatch::None),
         words: parts.into_iter().map(word_score).collect(),
         similarity: (by_model > 0).then(|| fraction(by_model)),
-        demoted: scored.segment.attributes[usize::from(scored.doc)].demoted,
+        demoted: scored.keys.demoted,
     }
 }
 
@@ -146,8 +146,8 @@ fn fields_of(
 ) -> impl Iterator<Item = MatchedField> + use<> {
     let is_in = |terms: &[Term]| terms.binary_search(&term).is_ok();
     let is_main = list.place == Place::TitleOrDescription;
-    let in_context = is_in(&scored.segment.attributes[usize::from(scored.doc)].context);
-    let exceeds_context = !in_context || list.postings().weight(scored.doc) > CONTEXT_WEIGHT;
+    let in_context = is_in(scored.segment.context(scored.doc));
+    let exceeds_context = !in_context || list.postings.weight(scored.doc) > CONTEXT_WEIGHT;
     let fields = [
         (MatchedField::Title, is_main && is_in(title)),
         // A skill's `when_to_use` is indexed with its description, and is not kept.

@@ -7,7 +7,8 @@ use super::fit::{MIN_HYBRID_FIT, MIN_WORD_FIT, hybrid_fit, word_fit};
 use super::plan::Plan;
 use super::query::{ExactMatch, Query};
 use super::rank::{RankOptions, Ranking};
-use super::scorer::{Scorer, score_of};
+use super::scorer::{Scorer, score_of, scorers};
+use super::sweep::sweep;
 use super::top_k::{Scored, TopK};
 
 /// Similarity adds a bonus worth at most this many rare matching words. So words decide the order
@@ -45,12 +46,14 @@ pub fn rank_hybrid(
     let query = Query::parse(query);
     let query_vector = QueryVector::new(vector);
     let plan = Plan::new(&query, &parts, &overlays, &options.tuning);
-    let scorer = |(index, &(selection, part))| Scorer::new(&plan, index, selection, part);
-    let scorers: Vec<_> = parts.iter().enumerate().map(scorer).collect();
+    let scorers = scorers(&plan);
     let gather = |scorer: &Scorer| -> Vec<Candidate> {
         let part = scorer.part;
         let mut word_score = vec![0; part.segment.len()];
-        scorer.lists.iter().for_each(|lists| scorer.add(lists, &mut word_score));
+        sweep(scorer.lists, &part.visible, 1, &mut |doc, score| {
+            word_score[usize::from(doc)] = score;
+            1
+        });
         let vector_of = embeddings.of(part);
         let cosine = |doc| query_vector.cosine(vector_of(doc)?);
         let of = |doc: u16| Candidate {

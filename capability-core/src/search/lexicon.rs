@@ -1,8 +1,7 @@
 //! The words of titles and descriptions as they are spelled, for prefixes and typos.
 
-use std::ops::Range;
-
 use foldhash::HashMap;
+use smol_str::SmolStr;
 
 use super::strings::Strings;
 
@@ -15,122 +14,170 @@ const MIN_TYPO_LETTERS: usize = 4;
 /// lead to a stem that visible ones share.
 #[derive(Debug, Default)]
 pub(super) struct Lexicon {
-    /// Sorted.
     words: Strings,
-    /// The [`letters_of`] each word.
-    letters: Vec<u32>,
-    /// The words' numbers with their letters, ordered by their bytes read backwards.
-    backwards: Vec<(u32, u32)>,
+    /// Sorted by their first bytes.
+    by_start: Vec<Entry>,
+    /// Sorted by their last bytes, read backwards.
+    by_end: Vec<Entry>,
     /// Where each word's documents start in `docs`.
     starts: Vec<u32>,
     docs: Vec<u16>,
 }
 
+/// Enough of a word to rule it out, nearly always, without reading it.
+#[derive(Debug, Clone, Copy)]
+struct Entry {
+    /// The [`key_of`] its first or last bytes.
+    key: u32,
+    outline: Outline,
+    number: u32,
+}
+
+/// A bit for each letter of a word, which some letters share, and its length in the low bits.
+#[derive(Debug, Clone, Copy)]
+struct Outline(u32);
+
 #[derive(Default)]
 pub(super) struct LexiconBuilder {
-    numbers: HashMap<Box<str>, u32>,
+    numbers: HashMap<SmolStr, u32>,
     words: Strings,
-    occurrences: Vec<(u32, u16)>,
+    /// The number of each word of one document after another.
+    occurrences: Vec<u32>,
+    /// Where each document's occurrences end.
+    ends: Vec<usize>,
 }
 
 impl LexiconBuilder {
-    pub(super) fn add(&mut self, word: &str, doc: u16) {
+    /// Adds the words of the next document.
+    pub(super) fn push<'a>(&mut self, words: impl Iterator<Item = &'a str>) {
+        words.for_each(|word| self.add(word));
+        self.ends.push(self.occurrences.len());
+    }
+
+    fn add(&mut self, word: &str) {
         let number = self.numbers.get(word).copied().unwrap_or_else(|| {
             let number = self.numbers.len() as u32;
             self.numbers.insert(word.into(), number);
             self.words.push(word);
             number
         });
-        self.occurrences.push((number, doc));
+        self.occurrences.push(number);
     }
 
-    /// `doc_numbers` maps the documents' numbers so far to their final ones.
-    pub(super) fn finish(self, doc_numbers: &[u16]) -> Lexicon {
-        let Self { numbers, words, occurrences } = self;
-        let mut order: Vec<usize> = (0..numbers.len()).collect();
-        order.sort_unstable_by_key(|number| words.get(*number));
-        let mut ranks = vec![0; order.len()];
-        for (rank, number) in order.iter().enumerate() {
-            ranks[*number] = rank;
-        }
-        let words: Strings = order.iter().map(|number| words.get(*number)).collect();
-
-        let mut starts = vec![0_u32; order.len() + 1];
-        for (word, _) in &occurrences {
-            starts[ranks[*word as usize]] += 1;
-        }
-        for rank in 1..starts.len() {
-            starts[rank] += starts[rank - 1];
+    pub(super) fn finish(self) -> Lexicon {
+        let Self { mut words, occurrences, ends, .. } = self;
+        words.shrink_to_fit();
+        let mut starts = vec![0_u32; words.len() + 1];
+        occurrences.iter().for_each(|number| starts[*number as usize] += 1);
+        for number in 1..starts.len() {
+            starts[number] += starts[number - 1];
         }
         let mut docs = vec![0; occurrences.len()];
-        for (word, doc) in occurrences {
-            let start = &mut starts[ranks[word as usize]];
-            *start -= 1;
-            docs[*start as usize] = doc_numbers[usize::from(doc)];
+        let mut first = 0;
+        for (doc, end) in (0..).zip(ends) {
+            for number in &occurrences[first..end] {
+                starts[*number as usize] -= 1;
+                docs[starts[*number as usize] as usize] = doc;
+            }
+            first = end;
         }
-        let letters: Vec<_> = (0..order.len()).map(|at| letters_of(words.get(at))).collect();
-        let mut backwards: Vec<_> = (0..).zip(letters.iter().copied()).collect();
-        let reversed = |(number, _): &(u32, u32)| words.get(*number as usize).bytes().rev();
-        backwards.sort_unstable_by(|a, b| reversed(a).cmp(reversed(b)));
-        Lexicon { words, letters, backwards, starts, docs }
+        let sorted = |key: fn(&str) -> u32| {
+            let entry = |number: usize| {
+                let word = words.get(number);
+                Entry { key: key(word), outline: Outline::of(word), number: number as u32 }
+            };
+            let mut entries: Vec<_> = (0..words.len()).map(entry).collect();
+            entries.sort_unstable_by_key(|entry| entry.key);
+            entries
+        };
+        let by_start = sorted(|word| key_of(word.bytes(), 0));
+        let by_end = sorted(|word| key_of(word.bytes().rev(), 0));
+        Lexicon { words, by_start, by_end, starts, docs }
     }
 }
 
 impl Lexicon {
-    /// The words that start with `typed` or are one letter away from it, with their documents.
-    pub(super) fn near<'a>(&'a self, typed: &str) -> impl Iterator<Item = (&'a str, &'a [u16])> {
+    /// Visits the words that start with `typed` or are one letter away from it, with their
+    /// documents. A word may come twice.
+    pub(super) fn near<'a>(&'a self, typed: &str, mut visit: impl FnMut(&'a str, &'a [u16])) {
         let letters = typed.chars().count();
         let offset = |letter| typed.char_indices().nth(letter).map_or(typed.len(), |(at, _)| at);
         // One edit, even a swap, leaves the text before the middle letter or the text after it
         // intact.
-        let (prefix, suffix) = match letters {
-            MIN_TYPO_LETTERS.. => {
-                (Some(&typed[..offset(letters / 2)]), Some(&typed[offset(letters / 2 + 1)..]))
+        let ranges = match letters {
+            MIN_TYPO_LETTERS.. => [
+                starting_with(&self.by_start, typed[..offset(letters / 2)].bytes()),
+                starting_with(&self.by_end, typed[offset(letters / 2 + 1)..].bytes().rev()),
+            ],
+            MIN_PREFIX_LETTERS.. => [starting_with(&self.by_start, typed.bytes()), &[]],
+            _ => return,
+        };
+        let outline = Outline::of(typed);
+        let completions = key_of(typed.bytes(), 0)..=key_of(typed.bytes(), u8::MAX);
+        for (entries, may_complete) in ranges.into_iter().zip([true, false]) {
+            for entry in entries {
+                let completes = may_complete
+                    & completions.contains(&entry.key)
+                    & outline.may_start(entry.outline);
+                let number = entry.number as usize;
+                if (completes | outline.may_be_typo_of(entry.outline))
+                    && is_near(typed, self.words.get(number))
+                {
+                    let docs = self.starts[number] as usize..self.starts[number + 1] as usize;
+                    visit(self.words.get(number), &self.docs[docs]);
+                }
             }
-            MIN_PREFIX_LETTERS.. => (Some(typed), None),
-            _ => (None, None),
-        };
-        // A near word lacks at most one of the typed letters. That rules out most without reading
-        // them.
-        let wanted = letters_of(typed);
-        let could_be = move |letters: u32| {
-            let missing = wanted & !letters;
-            missing & missing.wrapping_sub(1) == 0
-        };
-        let starting = prefix.into_iter().flat_map(|prefix| self.starting_with(prefix));
-        let ending = suffix.into_iter().flat_map(|suffix| self.ending_with(suffix));
-        let ending = ending
-            .filter(move |(_, letters)| could_be(*letters))
-            .map(|(number, _)| *number as usize);
-        let numbers = starting.filter(move |number| could_be(self.letters[*number])).chain(ending);
-        numbers.filter(move |number| is_near(typed, self.words.get(*number))).map(|number| {
-            let docs = self.starts[number] as usize..self.starts[number + 1] as usize;
-            (self.words.get(number), &self.docs[docs])
-        })
+        }
     }
 
     pub(super) fn bytes(&self) -> usize {
-        self.words.bytes() + self.words.len() * 16 + self.docs.len() * 2
-    }
-
-    fn starting_with(&self, prefix: &str) -> Range<usize> {
-        let first = self.words.partition_point(|word| word < prefix);
-        first..self.words.partition_point(|word| word < prefix || word.starts_with(prefix))
-    }
-
-    fn ending_with(&self, suffix: &str) -> &[(u32, u32)] {
-        let word = |(number, _): &(u32, u32)| self.words.get(*number as usize);
-        let first = self
-            .backwards
-            .partition_point(|entry| word(entry).bytes().rev().lt(suffix.bytes().rev()));
-        let rest = &self.backwards[first..];
-        &rest[..rest.partition_point(|entry| word(entry).ends_with(suffix))]
+        let each_word = 2 * size_of::<Entry>() + size_of::<u32>();
+        self.words.bytes() + self.words.len() * each_word + size_of_val(&self.docs[..])
     }
 }
 
-/// A bit mask of a word's letters. Some letters share a bit.
-fn letters_of(word: &str) -> u32 {
-    word.chars().fold(0, |bits, letter| bits | 1 << (u32::from(letter) % 32))
+impl Outline {
+    const LENGTH_BITS: u32 = 6;
+    const MAX_LENGTH: u32 = (1 << Self::LENGTH_BITS) - 1;
+
+    fn of(word: &str) -> Self {
+        let bit = |letter: char| 1 << (u32::from(letter) % (32 - Self::LENGTH_BITS));
+        let letters: u32 = word.chars().fold(0, |bits, letter| bits | bit(letter));
+        Self(letters << Self::LENGTH_BITS | (word.chars().count() as u32).min(Self::MAX_LENGTH))
+    }
+
+    fn length(self) -> u32 {
+        self.0 & Self::MAX_LENGTH
+    }
+
+    fn letters_not_in(self, other: Self) -> u32 {
+        (self.0 & !other.0) >> Self::LENGTH_BITS
+    }
+
+    fn may_start(self, word: Self) -> bool {
+        (self.letters_not_in(word) == 0) & (self.length() <= word.length())
+    }
+
+    fn may_be_typo_of(self, word: Self) -> bool {
+        let is_one_at_most = |bits: u32| bits & bits.wrapping_sub(1) == 0;
+        is_one_at_most(self.letters_not_in(word))
+            & is_one_at_most(word.letters_not_in(self))
+            & (self.length().abs_diff(word.length()) <= 1)
+    }
+}
+
+/// The first four bytes as a number that sorts as they do.
+fn key_of(bytes: impl Iterator<Item = u8>, padding: u8) -> u32 {
+    let padded = bytes.chain(std::iter::repeat(padding)).take(4);
+    padded.fold(0, |key, byte| key << 8 | u32::from(byte))
+}
+
+/// The entries whose key starts with these bytes, or with the first four of them.
+fn starting_with(entries: &[Entry], bytes: impl Iterator<Item = u8> + Clone) -> &[Entry] {
+    let lowest = key_of(bytes.clone(), 0);
+    let highest = key_of(bytes, u8::MAX);
+    let first = entries.partition_point(|entry| entry.key < lowest);
+    &entries[first..entries.partition_point(|entry| entry.key <= highest)]
 }
 
 /// Whether `typed` is the start of `word`, or `word` with one letter added, dropped, changed or

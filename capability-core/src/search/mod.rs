@@ -19,9 +19,11 @@
 //! assert_eq!(hits[0].name, "bookRoom");
 //! ```
 
+mod bitmap;
 mod builder;
 mod catalog;
 mod collection;
+mod dictionary;
 mod doc_set;
 mod document;
 mod embedding;
@@ -32,6 +34,7 @@ mod hybrid;
 mod idf;
 mod learning;
 mod lexicon;
+mod max_score;
 mod plan;
 mod postings;
 mod query;
@@ -39,6 +42,7 @@ mod rank;
 mod scorer;
 mod segment;
 mod strings;
+mod sweep;
 mod term;
 #[cfg(test)]
 mod tests;

@@ -1,11 +1,13 @@
 //! A query's terms, looked up and weighted by statistics of the visible documents alone.
 
-use std::cmp::Reverse;
 use std::sync::Arc;
 
+use smallvec::SmallVec;
+
 use super::collection::Part;
+use super::doc_set::DocSet;
 use super::idf::Idf;
-use super::postings::{Posting, Postings};
+use super::postings::Postings;
 use super::query::Query;
 use super::term::{Term, Word};
 use super::top_k::Scored;
@@ -17,8 +19,8 @@ use super::word_index::Overlay;
 pub(super) const CORRECTION_BOOST: f64 = 0.5;
 /// With more terms, each at the highest IDF and weight, a score could overflow.
 const MAX_TERMS: usize = 16_000;
-/// A body-only list may be skipped when more than one document in this many is on it.
-const SKIPPABLE_SHARE: usize = 16;
+/// Looking a document up in a list costs about as much as sweeping this many blocks for one term.
+const LOOKUP_COST: usize = 4;
 /// Typos are corrected in queries of up to this many words, and in any query that matches nothing.
 pub(super) const MAX_TERMS_TO_CORRECT: usize = 4;
 /// Bounds the work for a long query of unknown words.
@@ -30,6 +32,8 @@ const MAX_CORRECTIONS: usize = 16;
 pub(super) struct PlanTerm<'a> {
     pub(super) term: Term,
     pub(super) source: TermSource<'a>,
+    /// How many visible documents have it anywhere but in the body.
+    frequency: usize,
 }
 
 /// How a term came from the query. The numbers are places in the query's `spellings`.
@@ -49,30 +53,23 @@ pub(super) enum Place {
 }
 
 /// One query term's postings in one part.
+#[derive(Clone, Copy)]
 pub(super) struct TermPostings<'a> {
-    part: usize,
     /// Its place in the plan's `terms`.
     pub(super) term: usize,
     pub(super) place: Place,
-    /// The list is long and its weights are low, so looking up the few best documents in it may be
-    /// cheaper than reading all of it.
-    is_skippable: bool,
     pub(super) idf: u16,
-    all: Postings<'a>,
-    /// The visible postings, if counting them has set them apart.
-    visible: Option<Box<[Posting]>>,
+    pub(super) postings: Postings<'a>,
 }
 
 pub(super) struct Plan<'a> {
-    parts: &'a [(usize, &'a Part)],
+    pub(super) parts: &'a [(usize, &'a Part)],
     /// One for each part, or none at all.
     overlays: &'a [Arc<Overlay>],
     idf: Idf,
     pub(super) terms: Vec<PlanTerm<'a>>,
-    /// Ordered by part. Within a part, the skippable ones come last, and a higher IDF comes first.
-    lists: Vec<TermPostings<'a>>,
-    scratch: Vec<Posting>,
-    pub(super) max_body_only_weight: u8,
+    /// For each part, in the order of terms and then of places.
+    lists: SmallVec<[Vec<TermPostings<'a>>; 4]>,
     /// No score reaches this.
     pub(super) score_bound: u64,
 }
@@ -88,14 +85,9 @@ impl TermSource<'_> {
 }
 
 impl TermPostings<'_> {
-    #[inline]
-    pub(super) fn postings(&self) -> Postings<'_> {
-        self.visible.as_deref().map_or(self.all, Postings::List)
-    }
-
     /// What it adds to a visible document's score.
     pub(super) fn score_of(&self, doc: u16) -> u32 {
-        u32::from(self.idf) * u32::from(self.postings().weight(doc))
+        u32::from(self.idf) * u32::from(self.postings.weight(doc))
     }
 }
 
@@ -107,15 +99,16 @@ impl<'a> Plan<'a> {
         tuning: &Tuning,
     ) -> Self {
         let documents = parts.iter().map(|(_, part)| part.visible.count()).sum();
+        for (_, part) in parts {
+            query.terms().for_each(|term| part.segment.dictionary.prefetch(term));
+        }
         let expected_terms = query.words.len() + 1;
         let mut plan = Self {
             parts,
             overlays,
             idf: Idf::new(documents, query.words.len(), tuning),
             terms: Vec::with_capacity(expected_terms),
-            lists: Vec::with_capacity(expected_terms * parts.len() * 2),
-            scratch: Vec::new(),
-            max_body_only_weight: tuning.text.max_body_only_weight,
+            lists: parts.iter().map(|_| Vec::with_capacity(expected_terms * 2)).collect(),
             score_bound: 1,
         };
         let mut unknown: Vec<usize> = Vec::new();
@@ -134,7 +127,6 @@ impl<'a> Plan<'a> {
                 plan.add(*term, TermSource::Compound(*words), tuning.compound_boost);
             }
         }
-        plan.lists.sort_unstable_by_key(|list| (list.part, list.is_skippable, Reverse(list.idf)));
         plan
     }
 
@@ -143,20 +135,27 @@ impl<'a> Plan<'a> {
         f64::from(self.idf.factors(1, 0, 1.0).main) * FULL_WEIGHT
     }
 
-    /// One part's postings: those that must be read, and the skippable ones.
-    pub(super) fn lists(&self, part: usize) -> [&[TermPostings<'a>]; 2] {
-        let own = self.lists_of_part(part);
-        own.split_at(own.partition_point(|list| !list.is_skippable)).into()
+    /// Whether looking up the documents of the rarer terms is cheaper than scoring every block.
+    pub(super) fn is_selective(&self, limit: usize) -> bool {
+        let blocks: usize = self.parts.iter().map(|(_, part)| part.visible.block_count()).sum();
+        let mut frequencies: SmallVec<[usize; 8]> =
+            self.terms.iter().map(|term| term.frequency + self.parts.len()).collect();
+        frequencies.sort_unstable();
+        // Each term's documents are looked up in the lists of the more frequent ones.
+        let lookups = frequencies.iter().rev().enumerate().map(|(later, count)| later * count);
+        let completions = limit.min(blocks).saturating_mul(self.terms.len());
+        lookups.fold(completions, usize::saturating_add).saturating_mul(LOOKUP_COST)
+            < blocks * (self.terms.len() + 2)
     }
 
-    /// All the postings of the part that holds a document.
+    /// The postings of the part at `index`.
+    pub(super) fn lists(&self, index: usize) -> &[TermPostings<'a>] {
+        &self.lists[index]
+    }
+
+    /// The postings of the part that holds a document.
     pub(super) fn lists_around(&self, scored: &Scored<'_>) -> &[TermPostings<'a>] {
-        self.lists_of_part(scored.part)
-    }
-
-    fn lists_of_part(&self, part: usize) -> &[TermPostings<'a>] {
-        let rest = &self.lists[self.lists.partition_point(|list| list.part < part)..];
-        &rest[..rest.partition_point(|list| list.part == part)]
+        self.lists(scored.part)
     }
 
     fn add_corrections(&mut self, query: &Query, mut unknown: Vec<usize>) {
@@ -182,64 +181,65 @@ impl<'a> Plan<'a> {
         if self.terms.len() == MAX_TERMS {
             return false;
         }
-        let first = self.lists.len();
-        self.look_up(term);
-        let counts_bodies = self.idf.counts_bodies();
+        let number = self.terms.len();
+        if !self.look_up(term) {
+            return false;
+        }
         let mut main = 0;
         let mut body_only = 0;
-        for list in &mut self.lists[first..] {
-            let visible = &*self.parts[list.part].1.visible;
+        for (list, visible) in self.last_lists() {
             if list.place != Place::BodyOnly {
-                main += list.all.count(visible);
-            } else if counts_bodies {
-                // Counting reads the whole list, so scoring is spared the hidden part of it.
-                list.visible = list.all.visible_part(visible, &mut self.scratch);
-                body_only += list
-                    .visible
-                    .as_ref()
-                    .map_or_else(|| list.all.count(visible), |kept| kept.len());
+                main += list.postings.count(visible);
+            } else if self.idf.counts_bodies() {
+                body_only += list.postings.count(visible);
             }
         }
-        let has_visible =
-            |list: &TermPostings| list.postings().any(&self.parts[list.part].1.visible);
-        if main + body_only == 0 && !self.lists[first..].iter().any(has_visible) {
-            self.lists.truncate(first);
+        let is_seen = main + body_only > 0
+            || self.last_lists().any(|(list, visible)| list.postings.any(visible));
+        if !is_seen {
+            for lists in &mut self.lists {
+                lists.truncate(lists.partition_point(|list| list.term < number));
+            }
             return false;
         }
         let factors = self.idf.factors(main, body_only, boost);
-        for list in &mut self.lists[first..] {
-            list.idf = if list.place == Place::BodyOnly { factors.body_only } else { factors.main };
+        for lists in &mut self.lists {
+            for list in lists.iter_mut().rev().take_while(|list| list.term == number) {
+                let is_body = list.place == Place::BodyOnly;
+                list.idf = if is_body { factors.body_only } else { factors.main };
+            }
         }
-        self.terms.push(PlanTerm { term, source });
+        self.terms.push(PlanTerm { term, source, frequency: main });
         self.score_bound += u64::from(factors.main) * 255;
         true
     }
 
-    fn look_up(&mut self, term: Term) {
-        let parts = self.parts;
-        let overlays = self.overlays;
-        for (part, (_, Part { segment, .. })) in parts.iter().enumerate() {
-            let [main, body_only] = segment.postings(term);
-            let learned = overlays.get(part).and_then(|overlay| overlay.postings(term));
+    /// Appends the next term's postings to each part's. Returns whether any part has some.
+    fn look_up(&mut self, term: Term) -> bool {
+        let mut is_found = false;
+        for (index, (_, part)) in self.parts.iter().enumerate() {
+            let [main, body_only] = part.segment.dictionary.postings(term);
+            let learned = self.overlays.get(index).and_then(|overlay| overlay.postings(term));
             let found = [
                 (main, Place::TitleOrDescription),
                 (body_only, Place::BodyOnly),
                 (learned, Place::Learned),
             ];
             for (postings, place) in found {
-                let Some(all) = postings else { continue };
-                let is_long = all.len() * SKIPPABLE_SHARE > segment.len();
-                self.lists.push(TermPostings {
-                    part,
-                    term: self.terms.len(),
-                    place,
-                    is_skippable: is_long && place == Place::BodyOnly,
-                    idf: 0,
-                    all,
-                    visible: None,
-                });
+                let Some(postings) = postings else { continue };
+                self.lists[index].push(TermPostings { term: self.terms.len(), place, idf: 0, postings });
+                is_found = true;
             }
         }
+        is_found
+    }
+
+    /// The postings that were just looked up, each with the visible documents of its part.
+    fn last_lists(&self) -> impl Iterator<Item = (&TermPostings<'a>, &DocSet)> {
+        self.lists.iter().zip(self.parts).flat_map(|(lists, (_, part))| {
+            let last = lists.iter().rev().take_while(|list| list.term == self.terms.len());
+            last.map(|list| (list, &*part.visible))
+        })
     }
 }
 
@@ -247,9 +247,11 @@ impl<'a> Plan<'a> {
 fn corrections<'a>(typed: &str, parts: &[(usize, &'a Part)]) -> Vec<&'a str> {
     let mut words = Vec::new();
     for &(_, part) in parts {
-        let near = part.segment.lexicon.near(typed);
-        let seen = near.filter(|(_, docs)| docs.iter().any(|doc| part.visible.contains(*doc)));
-        words.extend(seen.map(|(word, _)| word));
+        part.segment.lexicon.near(typed, |word, docs| {
+            if docs.iter().any(|doc| part.visible.contains(*doc)) {
+                words.push(word);
+            }
+        });
     }
     words.sort_unstable_by_key(|word| (word.len(), *word));
     words.dedup();

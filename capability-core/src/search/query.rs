@@ -104,6 +104,13 @@ impl Query {
         Self { words, compounds, spellings, exact_terms }
     }
 
+    /// Every term that is looked up for it, corrections aside.
+    pub(super) fn terms(&self) -> impl Iterator<Item = Term> {
+        let words = self.words.iter().map(|word| word.term);
+        let compounds = self.compounds.iter().map(|(term, _)| *term);
+        words.chain(compounds).chain(self.exact_terms.iter().map(|(term, _)| *term))
+    }
+
     pub(super) fn has(&self, term: Term) -> bool {
         self.words.binary_search_by_key(&term, |word| word.term).is_ok()
     }

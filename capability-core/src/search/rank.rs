@@ -3,9 +3,10 @@
 use super::collection::{Selection, visible_parts};
 use super::explain::{MatchExplanation, explain, unmatched_words};
 use super::fit::{MIN_WORD_FIT, word_fit};
+use super::max_score;
 use super::plan::Plan;
 use super::query::Query;
-use super::scorer::Scorer;
+use super::scorer::scorers;
 use super::top_k::{Scored, TopK};
 use super::tuning::Tuning;
 use super::word_index::WordIndex;
@@ -68,9 +69,12 @@ pub fn rank_with(
     let query = Query::parse(query);
     let plan = Plan::new(&query, &parts, &overlays, &options.tuning);
     let mut best = TopK::new(limit);
-    let mut scores = Vec::new();
-    for (index, &(selection, part)) in parts.iter().enumerate() {
-        Scorer::new(&plan, index, selection, part).offer_best(&query, &mut scores, &mut best);
+    let scorers = scorers(&plan);
+    scorers.iter().for_each(|scorer| scorer.offer_exact_matches(&query, &mut best));
+    if plan.is_selective(limit) {
+        max_score::offer_best(&scorers, &mut best);
+    } else {
+        scorers.iter().for_each(|scorer| scorer.sweep(&mut best));
     }
     let best = best.finish();
     let fit = best.first().map_or(0.0, |first| word_fit(&query, &plan, first, first.full_score));

@@ -25,31 +25,12 @@ impl Strings {
         &self.text[start..self.ends[index]]
     }
 
-    /// Binary search, as [`slice::partition_point`].
-    pub(super) fn partition_point(&self, passes: impl Fn(&str) -> bool) -> usize {
-        let (mut low, mut high) = (0, self.len());
-        while low < high {
-            let middle = low.midpoint(high);
-            if passes(self.get(middle)) {
-                low = middle + 1;
-            } else {
-                high = middle;
-            }
-        }
-        low
+    pub(super) fn shrink_to_fit(&mut self) {
+        self.text.shrink_to_fit();
+        self.ends.shrink_to_fit();
     }
 
     pub(super) fn bytes(&self) -> usize {
         self.text.len() + size_of_val(&self.ends[..])
-    }
-}
-
-impl<'a> FromIterator<&'a str> for Strings {
-    fn from_iter<I: IntoIterator<Item = &'a str>>(all: I) -> Self {
-        let mut strings = Self::default();
-        all.into_iter().for_each(|string| strings.push(string));
-        strings.text.shrink_to_fit();
-        strings.ends.shrink_to_fit();
-        strings
     }
 }

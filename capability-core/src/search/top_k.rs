@@ -3,7 +3,7 @@
 use std::cmp::Ordering;
 
 use super::query::ExactMatch;
-use super::segment::Segment;
+use super::segment::{Segment, SortKeys};
 use crate::Object;
 
 #[derive(Clone, Copy)]
@@ -17,6 +17,7 @@ pub(super) struct Scored<'a> {
     pub(super) part: usize,
     pub(super) segment: &'a Segment,
     pub(super) doc: u16,
+    pub(super) keys: SortKeys,
 }
 
 impl Scored<'_> {
@@ -26,10 +27,10 @@ impl Scored<'_> {
         by_score.then_with(|| self.order_by_text(other)).then(self.selection.cmp(&other.selection))
     }
 
-    /// By title, then name. A segment numbers its documents in that order.
+    /// By title, then name.
     fn order_by_text(&self, other: &Self) -> Ordering {
         if std::ptr::eq(self.segment, other.segment) {
-            return self.doc.cmp(&other.doc);
+            return self.keys.text_order.cmp(&other.keys.text_order);
         }
         let by_title = self.segment.title(self.doc).cmp(other.segment.title(other.doc));
         by_title.then_with(|| self.segment.name(self.doc).cmp(other.segment.name(other.doc)))
@@ -53,15 +54,11 @@ impl Scored<'_> {
         if is_same_document {
             return true;
         }
-        if self.fingerprint() != other.fingerprint() {
+        if self.keys.fingerprint != other.keys.fingerprint {
             return false;
         }
         let objects = self.segment.object(self.doc).zip(other.segment.object(other.doc));
         objects.is_some_and(|(ours, theirs)| fields(ours) == fields(theirs))
-    }
-
-    fn fingerprint(&self) -> u32 {
-        self.segment.attributes[usize::from(self.doc)].fingerprint
     }
 }
 
@@ -75,6 +72,10 @@ pub(super) struct TopK<'a> {
 impl<'a> TopK<'a> {
     pub(super) fn new(limit: usize) -> Self {
         Self { limit, kept: Vec::with_capacity(limit.min(64) + 1), min_score: 1 }
+    }
+
+    pub(super) fn limit(&self) -> usize {
+        self.limit
     }
 
     /// The lowest score with which a document that is no exact match can still be kept.

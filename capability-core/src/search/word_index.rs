@@ -79,7 +79,7 @@ impl WordIndex {
             for (term, weight) in weighted_terms(words) {
                 // Counting a word of the description twice would favour what is popular over its
                 // siblings.
-                let [main, _] = segment.postings(term);
+                let [main, _] = segment.dictionary.postings(term);
                 if main.is_none_or(|postings| postings.weight(doc) == 0) {
                     lists.entry(term).or_default().push(Posting::new(doc, weight));
                 }

@@ -61,7 +61,8 @@ impl View {
     }
 
     /// The objects that the caller sees, or the skills among them, ready to rank.
-    pub(crate) async fn select_objects(&self, skills_only: bool) -> Result<Selection, StoreError> {
+    #[doc(hidden)]
+    pub async fn select_objects(&self, skills_only: bool) -> Result<Selection, StoreError> {
         let index = match self.snapshot.index.of(self.catalog()) {
             Some(index) => index,
             None => {

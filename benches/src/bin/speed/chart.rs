@@ -1,6 +1,9 @@
-//! The largest catalog's median times, as an SVG on a logarithmic scale.
+//! One catalog's median times, as an SVG on a logarithmic scale.
 
-use crate::ranking::Case;
+use crate::LARGE;
+use crate::fixture::Words;
+use crate::people::Who;
+use crate::ranking::{Case, Scenario};
 
 const LEFT: f64 = 210.0;
 const DECADE: f64 = 75.0;
@@ -8,11 +11,16 @@ const ROW: usize = 18;
 const TICKS: [&str; 8] = ["1 µs", "10 µs", "100 µs", "1 ms", "10 ms", "100 ms", "1 s", "10 s"];
 
 pub(crate) fn draw(cases: &[Case]) -> String {
-    let size = cases.last().map_or(0, |it| it.size);
+    // The largest that every peer ran.
+    let size = cases.iter().map(|case| case.size).filter(|size| *size <= LARGE).max().unwrap_or(0);
+    let is_drawn = |case: &&Case| {
+        let Scenario { words, who, is_changed } = case.scenario;
+        case.size == size && words != Words::Typo && who != Who::Scattered && !is_changed
+    };
     let (mut bars, mut y) = (String::new(), 40);
-    for case in cases.iter().filter(|it| it.size == size) {
+    for case in cases.iter().filter(is_drawn) {
         y += ROW + 6;
-        bars += &format!("<text x=\"12\" y=\"{y}\" font-weight=\"bold\">{}</text>\n", case.label);
+        bars += &format!("<text x=\"12\" y=\"{y}\" font-weight=\"bold\">{}</text>\n", case.scenario);
         for (engine, colour, seconds) in [
             ("capability, ranking", "#0b62a4", case.ranking.quantile(0.5)),
             ("capability, whole search", "#5aa0d8", case.whole_search.quantile(0.5)),

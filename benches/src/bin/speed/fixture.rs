@@ -1,79 +1,144 @@
-//! A catalog in SQLite, of which one member sees a tenth.
+//! An organization in SQLite, and the same text in the peers.
 
 use std::path::PathBuf;
 
 use anyhow::Result;
-use capability_benches::{Length, ORG, Row, Texts, admin, publish};
-use capability_rail::{Caller, Library, Member, Object, Rail, Role, Subject};
+use capability_benches::peers::fts5::Fts5;
+use capability_benches::peers::tantivy::{Tantivy, TantivyWriter};
+use capability_benches::{Length, Row, Texts, admin, publish, with_typo};
+use capability_rail::{
+    Error, Library, MarketplaceId, Member, PluginId, Rail, Role, Subject, Transaction,
+};
 use capability_store_sqlite::SqliteStore;
+use fastrand::Rng;
 use tempfile::TempDir;
 
-const PLUGIN_SIZE: usize = 10;
-const ROWS_PER_COMMIT: usize = 5000;
-pub(crate) const MEMBER: &str = "ada";
-pub(crate) const LIMIT: usize = 5;
+use crate::people::{GROUPS, MARKETPLACES, PLUGIN_SIZE, Who, group_bits, groups_of, team_of};
 
-pub(crate) struct Fixture {
-    pub(crate) rows: Vec<Row>,
-    /// In the order of the rows.
-    pub(crate) objects: Vec<Object>,
+const ROWS_PER_COMMIT: usize = 5000;
+/// Beyond this size, FTS5 and OpenWork's scorer take too long.
+const MAX_FOR_SLOW_PEERS: usize = 100_000;
+const SEED: u64 = 1;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Words {
+    Short,
+    Long,
+    /// Short, with a typo.
+    Typo,
+}
+
+pub(crate) struct Fixture<'a> {
+    pub(crate) size: usize,
+    texts: &'a Texts,
+    plugins: Vec<PluginId>,
     pub(crate) rail: Rail,
     pub(crate) database: PathBuf,
     _folder: TempDir,
 }
 
-pub(crate) fn member() -> Caller {
-    Caller::member(ORG, MEMBER)
+pub(crate) struct Peers {
+    pub(crate) tantivy: Tantivy,
+    /// With the rows, which are all that OpenWork's scorer has.
+    pub(crate) fts5: Option<(Fts5, Vec<Row>)>,
 }
 
-pub(crate) fn is_granted(row: usize) -> bool {
-    (row / PLUGIN_SIZE).is_multiple_of(10)
-}
-
-impl Fixture {
-    pub(crate) async fn new(rows: Vec<Row>) -> Result<Self> {
+impl<'a> Fixture<'a> {
+    pub(crate) async fn new(texts: &'a Texts, size: usize) -> Result<(Self, Peers)> {
         let folder = tempfile::tempdir()?;
-        let (database, admin) = (folder.path().join("speed.db"), admin());
+        let database = folder.path().join("speed.db");
         let library = Library::new(SqliteStore::open(&database).await?);
-        let marketplace = library.write(&admin, |tx| {
-            tx.put_member(Member::new(MEMBER))?;
-            tx.add_team("team")?;
-            tx.join_team("team", MEMBER)?;
-            let marketplace = tx.add_marketplace("granted")?;
-            tx.grant(Subject::team("team"), &marketplace, Role::Viewer).map(|()| marketplace)
-        });
-        let (marketplace, mut objects) = (marketplace.await?, Vec::new());
-        for batch in rows.chunks(ROWS_PER_COMMIT) {
-            let published = library.write(&admin, |tx| {
-                let mut published = Vec::new();
-                for rows in batch.chunks(PLUGIN_SIZE) {
-                    let first = objects.len() + published.len();
-                    let plugin = tx.add_plugin(&format!("p{first}"), "")?;
-                    if is_granted(first) {
-                        tx.put_in_marketplace(&marketplace, &plugin)?;
-                    }
-                    for (number, row) in (first..).zip(rows) {
-                        published.push(publish(tx, &plugin, number, row)?);
-                    }
-                }
-                Ok(published)
-            });
-            let published = published.await?;
-            objects.extend(published);
+        let marketplaces = library.write(&admin(), add_people).await?;
+        let mut tantivy = TantivyWriter::new()?;
+        let mut plugins = Vec::new();
+        let mut kept_rows = Vec::new();
+        for first in (0..size).step_by(ROWS_PER_COMMIT) {
+            let numbers = first..size.min(first + ROWS_PER_COMMIT);
+            let rows: Vec<_> = numbers.clone().map(|number| texts.row(number, SEED)).collect();
+            for (number, row) in numbers.clone().zip(&rows) {
+                tantivy.add(row, group_bits(number, size))?;
+            }
+            let add_plugins = |tx: &mut Transaction| {
+                let by_plugin = numbers.clone().step_by(PLUGIN_SIZE).zip(rows.chunks(PLUGIN_SIZE));
+                let added = by_plugin.map(|(first, rows)| {
+                    add_plugin(tx, first, rows, groups_of(first, size), &marketplaces)
+                });
+                added.collect::<Result<Vec<_>, _>>()
+            };
+            plugins.extend(library.write(&admin(), add_plugins).await?);
+            if size <= MAX_FOR_SLOW_PEERS {
+                kept_rows.extend(rows);
+            }
         }
+        let tantivy = tantivy.finish()?;
+        let fts5 = match kept_rows.is_empty() {
+            true => None,
+            false => Some((Fts5::build(&kept_rows, |row| row < size / 10)?, kept_rows)),
+        };
         let rail = Rail::new(library);
-        rail.search(&admin, "warm").await?;
-        Ok(Self { rows, objects, rail, database, _folder: folder })
+        rail.search(&admin(), "warm").await?;
+        let fixture = Self { size, texts, plugins, rail, database, _folder: folder };
+        Ok((fixture, Peers { tantivy, fts5 }))
     }
 
-    pub(crate) fn queries(&self, length: Length, count: usize, seed: u64) -> Vec<String> {
-        let mut dice = fastrand::Rng::with_seed(seed);
-        (0..count).map(|_| Texts::query(&self.rows, length, &mut dice)).collect()
+    pub(crate) fn row(&self, number: usize) -> Row {
+        self.texts.row(number, SEED)
     }
 
-    /// Short and long in turn.
-    pub(crate) fn mixed_queries(&self, count: usize) -> Vec<String> {
-        let [short, long] = [Length::Short, Length::Long].map(|it| self.queries(it, count / 2, 99));
-        short.into_iter().zip(long).flat_map(<[_; 2]>::from).collect()
+    pub(crate) fn queries(&self, words: Words, count: usize, seed: u64) -> Vec<String> {
+        let mut dice = Rng::with_seed(seed);
+        let length = if words == Words::Long { Length::Long } else { Length::Short };
+        let query = |_| {
+            let query = Texts::query_for(&self.row(dice.usize(..self.size)), length, &mut dice);
+            if words == Words::Typo { with_typo(&query, &mut dice) } else { query }
+        };
+        (0..count).map(query).collect()
     }
+
+    /// Publishes new versions of random skills, one in each commit, and searches after each so that
+    /// the index follows every step.
+    pub(crate) async fn change(&self, changes: usize) -> Result<()> {
+        let mut dice = Rng::with_seed(SEED);
+        for change in 0..changes {
+            let number = dice.usize(..self.size);
+            let mut row = self.row(number);
+            row.body += &format!("\nRevision {change}.");
+            let plugin = &self.plugins[number / PLUGIN_SIZE];
+            self.rail.library().write(&admin(), |tx| publish(tx, plugin, number, &row)).await?;
+            self.rail.search(&admin(), row.title).await?;
+        }
+        Ok(())
+    }
+}
+
+fn add_people(tx: &mut Transaction) -> Result<Vec<MarketplaceId>, Error> {
+    for group in 0..GROUPS {
+        tx.add_team(team_of(group))?;
+    }
+    for person in [Who::Members, Who::Scattered].into_iter().flat_map(Who::people) {
+        tx.put_member(Member::new(&person.name))?;
+        person.teams().try_for_each(|team| tx.join_team(team, &person.name))?;
+    }
+    let add_marketplace = |group| {
+        let marketplace = tx.add_marketplace(&format!("marketplace {group}"))?;
+        tx.grant(Subject::team(team_of(group)), &marketplace, Role::Viewer)?;
+        Ok(marketplace)
+    };
+    (0..MARKETPLACES).map(add_marketplace).collect()
+}
+
+fn add_plugin(
+    tx: &mut Transaction,
+    first: usize,
+    rows: &[Row],
+    [marketplace, scattered]: [usize; 2],
+    marketplaces: &[MarketplaceId],
+) -> Result<PluginId, Error> {
+    let plugin = tx.add_plugin(&format!("p{first}"), "")?;
+    tx.put_in_marketplace(&marketplaces[marketplace], &plugin)?;
+    tx.grant(Subject::team(team_of(scattered)), &plugin, Role::Viewer)?;
+    for (number, row) in (first..).zip(rows) {
+        publish(tx, &plugin, number, row)?;
+    }
+    Ok(plugin)
 }

@@ -19,7 +19,8 @@ use serde::Serialize;
 use serde_json::json;
 use tokio::sync::oneshot;
 
-use crate::fixture::{Fixture, MEMBER, member};
+use crate::fixture::{Fixture, Words};
+use crate::people::Who;
 
 const ROUNDS: usize = 5;
 const TURN: Duration = Duration::from_secs(2);
@@ -47,11 +48,14 @@ impl ServerHandler for Canned {
     }
 }
 
-pub(crate) async fn measure(fixture: &Fixture) -> Result<Http> {
-    let (queries, mut results) = (fixture.mixed_queries(2000), Vec::new());
+pub(crate) async fn measure(fixture: &Fixture<'_>) -> Result<Http> {
+    let member = Who::Members.people().swap_remove(0);
+    let [short, long] = [Words::Short, Words::Long].map(|words| fixture.queries(words, 1000, 99));
+    let queries: Vec<_> = short.into_iter().zip(long).flat_map(<[_; 2]>::from).collect();
+    let mut results = Vec::new();
     for query in &queries {
         results.push(CallToolResult::structured(json!(
-            fixture.rail.search(&member(), query.as_str()).await?
+            fixture.rail.search(&member.caller(), query.as_str()).await?
         )));
     }
     let canned = Canned(Arc::new((results, AtomicUsize::new(0))));
@@ -68,7 +72,7 @@ pub(crate) async fn measure(fixture: &Fixture) -> Result<Http> {
         Router::new().route_service("/search", ours.build()).route_service("/canned", canned),
     )?;
 
-    let token = ApiToken::create(fixture.rail.library(), &admin(), MEMBER).await?;
+    let token = ApiToken::create(fixture.rail.library(), &admin(), &member.name).await?;
     let mut rates = [(); 2].map(|()| Samples::default());
     for _ in 0..ROUNDS {
         for (path, rates) in ["search", "canned"].into_iter().zip(&mut rates) {

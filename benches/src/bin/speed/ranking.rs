@@ -1,46 +1,84 @@
 //! Ranking alone and whole searches, beside the peers.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
+use std::fmt;
 
-use anyhow::Result;
-use capability_benches::peers::fts5::Fts5;
+use anyhow::{Context, Result};
 use capability_benches::peers::openwork;
-use capability_benches::peers::tantivy::{Strategy, Tantivy};
-use capability_benches::{Length, Samples, admin, timed};
-use capability_rail::Caller;
-use capability_rail::internal::{CatalogIndex, TermVector};
+use capability_benches::peers::tantivy::Method;
+use capability_benches::{Samples, timed};
 use capability_rail::search::rank;
+use capability_rail::{Caller, View};
 
-use crate::fixture::{Fixture, LIMIT, is_granted, member};
+use crate::fixture::{Fixture, Peers, Words};
+use crate::people::Who;
 
+const LIMIT: usize = 5;
 /// Engines take turns, and each round has queries that none has seen.
-const ROUNDS: u64 = 5;
+const ROUNDS: usize = 5;
 const QUERIES: usize = 200;
-/// An engine's turn ends after this many seconds, so the slow ones run the first few queries only.
-const TURN: f64 = 1.5;
+/// An engine's turn ends after this many seconds, so a slow one runs the first few queries only.
+const TURN: f64 = 1.0;
+const SHORT_TURN: f64 = 0.2;
+/// A method of tantivy's is dropped if a trial finds it this many times slower than another, both in
+/// the median and in the mean.
+const HOPELESS: f64 = 1.5;
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 enum Engine {
     Ranking,
     WholeSearch,
-    Tantivy(Strategy),
+    Tantivy(Method),
     Fts5,
     OpenWork,
 }
 
-/// Seconds by round and query.
+/// What is searched for, by whom, and in which state of the index.
+#[derive(Clone, Copy)]
+pub(crate) struct Scenario {
+    pub(crate) words: Words,
+    pub(crate) who: Who,
+    pub(crate) is_changed: bool,
+}
+
+/// Seconds by the number of the query.
 #[derive(Default)]
-pub(crate) struct Times(BTreeMap<(u64, usize), f64>);
+pub(crate) struct Times(BTreeMap<usize, f64>);
 
 pub(crate) struct Case {
     pub(crate) size: usize,
-    pub(crate) label: String,
+    pub(crate) scenario: Scenario,
     pub(crate) ranking: Times,
     pub(crate) whole_search: Times,
-    /// One for each strategy.
-    tantivy: Vec<Times>,
+    tantivy: Vec<(Method, Times)>,
     pub(crate) fts5: Times,
     pub(crate) openwork: Times,
+}
+
+struct Searcher {
+    caller: Caller,
+    view: View,
+    groups: Option<u128>,
+}
+
+struct Engines<'a> {
+    fixture: &'a Fixture<'a>,
+    peers: &'a mut Peers,
+    words: Words,
+    /// They take turns, so that each query is another's.
+    searchers: Vec<Searcher>,
+}
+
+impl fmt::Display for Scenario {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let words = match self.words {
+            Words::Short => "short",
+            Words::Long => "long",
+            Words::Typo => "typo",
+        };
+        let state = if self.is_changed { ", changed" } else { "" };
+        f.pad(&format!("{words}, {}{state}", self.who))
+    }
 }
 
 impl Times {
@@ -48,120 +86,134 @@ impl Times {
         Samples(self.0.values().copied().collect()).quantile(share)
     }
 
-    /// How many times slower a peer is, on the queries that it ran.
-    fn lead_over(&self, peer: &Self, share: f64) -> f64 {
-        let same = peer.0.keys().filter_map(|key| self.0.get(key).copied());
-        peer.quantile(share) / Samples(same.collect()).quantile(share)
+    /// How many times slower a peer is, on the queries that both ran.
+    pub(crate) fn lead_over(&self, peer: &Self, share: f64) -> f64 {
+        let both = peer.0.iter().filter_map(|(query, theirs)| Some((*self.0.get(query)?, *theirs)));
+        let (ours, theirs) = both.unzip();
+        Samples(theirs).quantile(share) / Samples(ours).quantile(share)
     }
 }
 
 impl Case {
-    /// That of whichever strategy is fastest here.
+    /// That of whichever method is fastest here.
     pub(crate) fn tantivy(&self, share: f64) -> f64 {
-        self.tantivy.iter().map(|it| it.quantile(share)).fold(f64::NAN, f64::min)
+        self.tantivy.iter().map(|(_, times)| times.quantile(share)).fold(f64::NAN, f64::min)
+    }
+
+    pub(crate) fn fastest_method(&self) -> Option<Method> {
+        let fastest = self.tantivy.iter().find(|(_, times)| times.quantile(0.5) == self.tantivy(0.5));
+        fastest.map(|(method, _)| *method)
     }
 
     pub(crate) fn lead_over_tantivy(&self, ours: &Times, share: f64) -> f64 {
-        self.tantivy.iter().map(|it| ours.lead_over(it, share)).fold(f64::NAN, f64::min)
-    }
-
-    pub(crate) fn lead_over(&self, peer: &Times) -> f64 {
-        self.ranking.lead_over(peer, 0.5)
+        self.tantivy.iter().map(|(_, times)| ours.lead_over(times, share)).fold(f64::NAN, f64::min)
     }
 }
 
-struct Engines<'a> {
-    fixture: &'a Fixture,
-    index: CatalogIndex,
-    tantivy: Tantivy,
-    fts5: Fts5,
-}
+pub(crate) async fn measure(
+    fixture: &Fixture<'_>,
+    peers: &mut Peers,
+    scenario: Scenario,
+) -> Result<Case> {
+    let Scenario { words, who, .. } = scenario;
+    let mut searchers = Vec::new();
+    for person in who.people() {
+        let caller = person.caller();
+        // Each has searched before. What the first search costs is measured on its own.
+        fixture.rail.search(&caller, "warm").await?;
+        let view = fixture.rail.library().view(&caller).await?;
+        searchers.push(Searcher { caller, view, groups: person.groups });
+    }
+    // Neither of these corrects typos.
+    let has_slow_peers = peers.fts5.is_some() && words != Words::Typo;
+    let mut engines = Engines { fixture, peers, words, searchers };
+    let methods = engines.promising_methods().await?;
+    let mut all = vec![Engine::Ranking, Engine::WholeSearch];
+    all.extend(methods.iter().copied().map(Engine::Tantivy));
+    all.extend([Engine::Fts5, Engine::OpenWork].into_iter().filter(|_| has_slow_peers));
 
-/// Also returns the seconds that tantivy took to build its index.
-pub(crate) async fn measure(fixture: &Fixture) -> Result<(Vec<Case>, f64)> {
-    let (tantivy, build) = timed(async { Tantivy::build(&fixture.rows, is_granted) }).await;
-    let (index, fts5) = (index_of(fixture).await?, Fts5::build(&fixture.rows, is_granted)?);
-    let (mut engines, mut cases) =
-        (Engines { fixture, index, tantivy: tantivy?, fts5 }, Vec::new());
-    for (length, words) in [(Length::Short, "short"), (Length::Long, "long")] {
-        for (caller, who) in [(admin(), "admin"), (member(), "member")] {
-            let all = [Engine::Ranking, Engine::WholeSearch, Engine::Fts5, Engine::OpenWork];
-            let all = all.into_iter().chain(Strategy::ALL.map(Engine::Tantivy));
-            let mut times: Vec<_> = all.clone().map(|_| Times::default()).collect();
-            for round in 0..ROUNDS {
-                for (engine, times) in all.clone().zip(&mut times) {
-                    // Other queries bring the engine back into the processor's caches.
-                    if !matches!(engine, Engine::Fts5 | Engine::OpenWork) {
-                        engines
-                            .run(engine, &caller, &fixture.queries(length, 20, 1000 + round))
-                            .await?;
-                    }
-                    let seed = round + ROUNDS * cases.len() as u64;
-                    let seconds = engines
-                        .run(engine, &caller, &fixture.queries(length, QUERIES, seed))
-                        .await?;
-                    times.0.extend((0..).map(|query| (round, query)).zip(seconds));
-                }
+    let mut times: Vec<_> = all.iter().map(|_| Times::default()).collect();
+    for round in 0..ROUNDS {
+        let seed = (round + ROUNDS * who as usize) as u64;
+        let queries = fixture.queries(words, QUERIES, seed);
+        let others = fixture.queries(words, QUERIES, !seed);
+        for (engine, times) in all.iter().zip(&mut times) {
+            let is_slow = matches!(engine, Engine::Fts5 | Engine::OpenWork);
+            if !is_slow {
+                // Other queries, of other members, bring the engine back into the processor's caches.
+                engines.run(*engine, (round + 1) * QUERIES, &others, SHORT_TURN).await?;
             }
-            let tantivy = times.split_off(4);
-            let [ranking, whole_search, fts5, openwork] =
-                [0, 1, 2, 3].map(|at| std::mem::take(&mut times[at]));
-            let (size, label) = (fixture.rows.len(), format!("{words}, {who}"));
-            cases.push(Case { size, label, ranking, whole_search, tantivy, fts5, openwork });
+            let first = round * QUERIES;
+            let turn = if is_slow { SHORT_TURN } else { TURN };
+            times.0.extend((first..).zip(engines.run(*engine, first, &queries, turn).await?));
         }
     }
-    Ok((cases, build))
+    let mut times = times.into_iter();
+    let mut next = || times.next().unwrap_or_default();
+    let ranking = next();
+    let whole_search = next();
+    let tantivy = methods.into_iter().map(|method| (method, next())).collect();
+    let fts5 = next();
+    let openwork = next();
+    Ok(Case { size: fixture.size, scenario, ranking, whole_search, tantivy, fts5, openwork })
 }
 
 impl Engines<'_> {
+    async fn promising_methods(&mut self) -> Result<Vec<Method>> {
+        let queries = self.fixture.queries(self.words, 25, u64::MAX / 2);
+        let mut trials = Vec::new();
+        for method in Method::all() {
+            // The first run warms the caches.
+            self.run(Engine::Tantivy(method), 0, &queries, SHORT_TURN).await?;
+            let seconds = Samples(self.run(Engine::Tantivy(method), 0, &queries, TURN).await?);
+            let mean = seconds.0.iter().sum::<f64>() / seconds.0.len() as f64;
+            trials.push((method, seconds.median(), mean));
+        }
+        let is_hopeless = |median: f64, mean: f64| {
+            trials.iter().any(|other| other.1 * HOPELESS < median && other.2 * HOPELESS < mean)
+        };
+        let promising = trials.iter().filter(|(_, median, mean)| !is_hopeless(*median, *mean));
+        Ok(promising.map(|(method, ..)| *method).collect())
+    }
+
+    /// The seconds of each query, until the turn is over. The searcher numbered `first` begins.
     async fn run(
         &mut self,
         engine: Engine,
-        caller: &Caller,
+        first: usize,
         queries: &[String],
+        turn: f64,
     ) -> Result<Vec<f64>> {
-        let Self { fixture, index, tantivy, fts5 } = self;
-        let view = fixture.rail.library().view(caller).await?;
-        let (filtered, mut seconds) = (!view.principal().admin, Vec::new());
-        let sees = |row| !filtered || is_granted(row);
-        for query in queries {
-            let (found, took) = timed(async {
-                anyhow::Ok(match engine {
-                    Engine::Ranking => {
-                        rank(query, &[index.select(view.principal(), false)], LIMIT).len()
-                    }
-                    Engine::WholeSearch => {
-                        fixture.rail.search(caller, query.as_str()).await?.matches.len()
-                    }
-                    Engine::Tantivy(strategy) => {
-                        tantivy.search(query, filtered, strategy, LIMIT)?.len()
-                    }
-                    Engine::Fts5 => fts5.search(query, filtered, LIMIT)?.len(),
-                    Engine::OpenWork => openwork::search(&fixture.rows, sees, query, LIMIT).len(),
-                })
-            })
-            .await;
+        let mut seconds = Vec::new();
+        for (number, query) in (first..).zip(queries) {
+            let (found, took) = timed(self.search(engine, number, query)).await;
             seconds.push(found.map(|_| took)?);
-            if seconds.iter().sum::<f64>() > TURN {
+            if seconds.iter().sum::<f64>() > turn {
                 break;
             }
         }
         Ok(seconds)
     }
-}
 
-/// The index that the rail keeps, built here so that ranking can be timed without the rest.
-async fn index_of(fixture: &Fixture) -> Result<CatalogIndex> {
-    let view = fixture.rail.library().view(&admin()).await?;
-    let rows: HashMap<_, _> = fixture.objects.iter().map(|it| it.id()).zip(&fixture.rows).collect();
-    let (index, batches) = CatalogIndex::default().follow(view.catalog());
-    Ok(index.with(batches.into_iter().flat_map(|mut batch| {
-        let objects = batch.objects().to_vec();
-        batch.fill(
-            objects
-                .iter()
-                .map(|it| TermVector::new(it.title(), it.description(), &rows[it.id()].body)),
-        );
-        batch.finish()
-    })))
+    /// How many matches it found.
+    async fn search(&mut self, engine: Engine, number: usize, query: &str) -> Result<usize> {
+        let Searcher { caller, view, groups } = &self.searchers[number % self.searchers.len()];
+        let Peers { tantivy, fts5 } = self.peers;
+        let slow_peers = || fts5.as_ref().context("the catalog is too large for this peer");
+        Ok(match engine {
+            Engine::Ranking => rank(query, &[view.select_objects(false).await?], LIMIT).len(),
+            Engine::WholeSearch => self.fixture.rail.search(caller, query).await?.matches.len(),
+            Engine::Tantivy(method) if self.words == Words::Typo => {
+                tantivy.search_with_typos(query, *groups, method, LIMIT)?.len()
+            }
+            Engine::Tantivy(method) => tantivy.search(query, *groups, method, LIMIT)?.len(),
+            // These two get the cheapest filter that there is: the first tenth of the rows.
+            Engine::Fts5 => slow_peers()?.0.search(query, groups.is_some(), LIMIT)?.len(),
+            Engine::OpenWork => {
+                let rows = &slow_peers()?.1;
+                let seen = if groups.is_some() { &rows[..rows.len() / 10] } else { rows };
+                openwork::search(seen, |_| true, query, LIMIT).len()
+            }
+        })
+    }
 }

@@ -1,117 +1,71 @@
-//! The measurements, and how they stand against the targets.
+//! The measurements, as text and as JSON.
 
 use std::fmt;
 
-use serde::Serialize;
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
-use crate::MIDDLE;
+use crate::changes::Changes;
 use crate::hybrid::Hybrid;
 use crate::over_http::Http;
 use crate::ranking::Case;
 use crate::start::Start;
+use crate::targets::{self, Target};
 
 #[derive(Default)]
 pub(crate) struct Report {
     pub(crate) cases: Vec<Case>,
     pub(crate) starts: Vec<Start>,
+    pub(crate) changes: Vec<Changes>,
     pub(crate) http: Option<Http>,
     pub(crate) hybrid: Option<Hybrid>,
 }
 
-/// What was not measured is not a number, and is not met.
-#[derive(Serialize)]
-struct Ratio {
-    name: String,
-    measured: f64,
-    target: f64,
-    met: bool,
-}
-
-fn at_least(name: &str, target: f64, all: impl IntoIterator<Item = f64>) -> Ratio {
-    let measured = all.into_iter().fold(f64::NAN, f64::min);
-    Ratio { name: name.into(), measured, target, met: measured >= target }
-}
-
-fn at_most(name: &str, target: f64, all: impl IntoIterator<Item = f64>) -> Ratio {
-    let measured = all.into_iter().fold(f64::NAN, f64::max);
-    Ratio { name: name.into(), measured, target, met: measured <= target }
-}
-
 impl Report {
-    /// Each is the worst of the cases that it covers.
-    fn ratios(&self) -> Vec<Ratio> {
-        let (cases, start) = (|| self.cases.iter(), self.starts.last());
-        let size = start.map_or(0, |it| it.size);
-        let whole = cases()
-            .filter(|it| it.size == size)
-            .map(|it| it.lead_over_tantivy(&it.whole_search, 0.5));
-        let memory = self
-            .starts
-            .iter()
-            .filter(|it| it.size >= MIDDLE)
-            .map(|it| it.bytes_per_capability / 1000.0);
-        let seeing = start.map(|it| it.first_search / it.seeing_a_publish.max(it.seeing_a_revoke));
-        vec![
-            at_least(
-                "ranking p50, times faster than tantivy",
-                3.0,
-                cases().map(|it| it.lead_over_tantivy(&it.ranking, 0.5)),
-            ),
-            at_least(
-                "ranking p99, times faster than tantivy",
-                2.0,
-                cases().map(|it| it.lead_over_tantivy(&it.ranking, 0.99)),
-            ),
-            at_least(
-                "ranking p50, times faster than SQLite FTS5",
-                25.0,
-                cases().map(|it| it.lead_over(&it.fts5)),
-            ),
-            at_least(
-                "ranking p50, times faster than OpenWork's scorer",
-                200.0,
-                cases().map(|it| it.lead_over(&it.openwork)),
-            ),
-            at_least(
-                &format!("whole search at {size}, times faster than tantivy's ranking"),
-                1.0,
-                whole,
-            ),
-            at_least(
-                "HTTP at 10000, share of a canned tool's requests a second",
-                0.6,
-                self.http.iter().map(|it| it.search / it.canned),
-            ),
-            at_most("resident KB a capability, from 10000 up", 2.5, memory),
-            at_least(
-                &format!("first search at {size}, times sooner than tantivy's build"),
-                10.0,
-                start.map(|it| it.tantivy_build / it.first_search),
-            ),
-            at_least(
-                &format!("seeing one change at {size}, times sooner than a cold start"),
-                200.0,
-                seeing,
-            ),
-            at_most(
-                "hybrid search at 10000, times the embedding of its query",
-                1.3,
-                self.hybrid.iter().map(|it| it.search / it.embedding),
-            ),
-        ]
+    pub(crate) fn to_json(&self) -> Value {
+        let case = |case: &Case| {
+            let seconds = columns(case).map(|(name, value)| (name.into(), value.into()));
+            json!({
+                "size": case.size,
+                "case": case.scenario.to_string(),
+                "seconds": Map::from_iter(seconds),
+                "leadOverTantivy": case.lead_over_tantivy(&case.ranking, 0.5),
+                "leadOverTantivyP99": case.lead_over_tantivy(&case.ranking, 0.99),
+                "tantivyMethod": method_of(case),
+            })
+        };
+        json!({
+            "ratios": targets::of(self),
+            "cases": self.cases.iter().map(case).collect::<Vec<_>>(),
+            "starts": self.starts,
+            "changes": self.changes,
+            "http": self.http,
+            "hybrid": self.hybrid,
+        })
     }
 
-    pub(crate) fn to_json(&self) -> Value {
-        let case = |it: &Case| {
-            let seconds = serde_json::Map::from_iter(
-                columns(it).map(|(name, value)| (name.into(), value.into())),
-            );
-            json!({"size": it.size, "case": it.label, "seconds": seconds})
-        };
-        let cases: Vec<_> = self.cases.iter().map(case).collect();
-        json!({"ratios": self.ratios(), "cases": cases, "starts": self.starts, "http": self.http, "hybrid": self.hybrid})
+    fn write_cases(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{:<34}", "p50, in µs")?;
+        for (name, _) in self.cases.iter().take(1).flat_map(columns) {
+            write!(f, "{name:>13}")?;
+        }
+        writeln!(f, "{:>7}  tantivy's fastest", "lead")?;
+        for case in &self.cases {
+            write!(f, "{:>7} {:<26}", case.size, case.scenario)?;
+            for (_, seconds) in columns(case) {
+                match seconds.is_nan() {
+                    true => write!(f, "{:>13}", "")?,
+                    false => write!(f, "{:>13.1}", seconds * 1e6)?,
+                }
+            }
+            writeln!(f, "{:>7.1}  {}", case.lead_over_tantivy(&case.ranking, 0.5), method_of(case))?;
+        }
+        writeln!(f)
     }
+}
+
+fn method_of(case: &Case) -> String {
+    let method = case.fastest_method();
+    method.map(|it| format!("{:?}, {:?}", it.fields, it.strategy).to_lowercase()).unwrap_or_default()
 }
 
 fn columns(case: &Case) -> [(&'static str, f64); 7] {
@@ -128,55 +82,38 @@ fn columns(case: &Case) -> [(&'static str, f64); 7] {
 
 impl fmt::Display for Report {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{:<21}", "p50, in µs")?;
-        self.cases
-            .iter()
-            .take(1)
-            .flat_map(columns)
-            .try_for_each(|(name, _)| write!(f, "{name:>13}"))?;
-        for case in &self.cases {
-            write!(f, "\n{:>6} {:<14}", case.size, case.label)?;
-            columns(case)
-                .iter()
-                .try_for_each(|(_, seconds)| write!(f, "{:>13.1}", seconds * 1e6))?;
-        }
-        writeln!(f, "\n")?;
-        for it in &self.starts {
-            let [first, build, publish, revoke] =
-                [it.first_search, it.tantivy_build, it.seeing_a_publish, it.seeing_a_revoke]
-                    .map(|seconds| seconds * 1e3);
-            write!(
-                f,
-                "{:>6}: first search {first:.0} ms (tantivy builds in {build:.0}); ",
-                it.size
-            )?;
+        self.write_cases(f)?;
+        for Start { size, first_search, resident, peak, tantivy_separate, tantivy_fused } in &self.starts {
             writeln!(
                 f,
-                "publish {publish:.2} ms; revoke {revoke:.2} ms; {:.0} bytes each",
-                it.bytes_per_capability
+                "{size:>7}: first search {first_search:.2} s; {resident:.0} bytes each, {peak:.0} at the peak; \
+                 tantivy's index {tantivy_separate:.0}, or {tantivy_fused:.0} fused"
+            )?;
+        }
+        for Changes { size, seeing_a_publish, seeing_a_revoke, next_search } in &self.changes {
+            let [publish, revoke, next] =
+                [seeing_a_publish, seeing_a_revoke, next_search].map(|seconds| seconds * 1e3);
+            writeln!(
+                f,
+                "{size:>7}: seeing a publish {publish:.2} ms, a revoke {revoke:.2}; \
+                 the others' next search {next:.3}"
             )?;
         }
         if let Some(Http { search, canned }) = self.http {
             writeln!(f, "HTTP: {search:.0} searches a second, and {canned:.0} canned results")?;
         }
         if let Some(Hybrid { search, embedding }) = self.hybrid {
-            writeln!(
-                f,
-                "Hybrid: {:.2} ms, of which embedding {:.2}",
-                search * 1e3,
-                embedding * 1e3
-            )?;
+            writeln!(f, "Hybrid: {:.2} ms, of which embedding {:.2}", search * 1e3, embedding * 1e3)?;
         }
         writeln!(f)?;
-        self.ratios().iter().try_for_each(|Ratio { name, measured, target, met }| {
-            let verdict = if *met {
-                "met"
-            } else if measured.is_nan() {
-                "not measured"
-            } else {
-                "MISSED"
+        for Target { name, measured, target, met, cases, cases_met } in targets::of(self) {
+            let verdict = match met {
+                true => "met".to_owned(),
+                false if cases == 0 => "not measured".to_owned(),
+                false => format!("MISSED in {} of {cases}", cases - cases_met),
             };
-            writeln!(f, "{name:<62} {measured:>8.2}  target {target:<5} {verdict}")
-        })
+            writeln!(f, "{name:<74} {measured:>8.2}  target {target:<5} {verdict}")?;
+        }
+        Ok(())
     }
 }

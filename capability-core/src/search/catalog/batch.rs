@@ -3,10 +3,10 @@
 use std::fmt;
 use std::sync::Arc;
 
-use super::{IndexShard, sort_key};
+use super::IndexShard;
 use crate::search::TermVector;
 use crate::search::builder::SegmentBuilder;
-use crate::search::document::{AnalyzedDocument, Attributes, Context, Origin};
+use crate::search::document::{AnalyzedDocument, Context, Origin};
 use crate::search::segment::MAX_DOCUMENTS;
 use crate::{Catalog, Object, Status};
 
@@ -22,7 +22,7 @@ pub struct IndexBatch {
 
 impl IndexBatch {
     /// Drops the objects that are out of service, and spreads the rest evenly over as few batches
-    /// as possible.
+    /// as possible. They go by marketplace and plugin, so that what a grant reaches lies together.
     pub(super) fn plan(catalog: &Catalog, mut objects: Vec<&Arc<Object>>) -> Vec<Self> {
         // An id's first 16 bytes as a number, which settles most comparisons without reading the
         // id.
@@ -30,14 +30,18 @@ impl IndexBatch {
             let bytes = id.bytes().chain(std::iter::repeat(0)).take(16);
             bytes.fold(0_u128, |number, byte| number << 8 | u128::from(byte))
         };
-        objects.sort_by_cached_key(|object| (prefix(object.plugin.as_str()), sort_key(object)));
+        objects.sort_by_cached_key(|object| (prefix(object.plugin.as_str()), &object.plugin, &object.id));
         objects.dedup_by_key(|object| Arc::as_ptr(object));
-        let by_plugin = objects.chunk_by(|a, b| a.plugin == b.plugin);
-        let active = |siblings: &&[&Arc<Object>]| {
-            catalog.plugin(&siblings[0].plugin).is_some_and(|plugin| catalog.is_in_service(plugin))
+        let in_service = |siblings| {
+            let siblings: &[&Arc<Object>] = siblings;
+            let plugin = catalog.plugin(&siblings[0].plugin)?;
+            catalog.is_in_service(plugin).then_some((&plugin.marketplaces, siblings))
         };
-        let objects: Vec<_> =
-            by_plugin.filter(active).flatten().filter(|object| !object.archived).collect();
+        let mut plugins: Vec<_> =
+            objects.chunk_by(|a, b| a.plugin == b.plugin).filter_map(in_service).collect();
+        plugins.sort_by_key(|(marketplaces, _)| *marketplaces);
+        let objects = plugins.into_iter().flat_map(|(_, siblings)| siblings);
+        let objects: Vec<_> = objects.filter(|object| !object.archived).collect();
 
         let batches = objects.len().div_ceil(MAX_DOCUMENTS).max(1);
         let size = objects.len().div_ceil(batches);
@@ -69,7 +73,8 @@ impl IndexBatch {
                 (&plugin.id, Context::new(texts.map(String::as_str)))
             });
             if self.builder.is_full() {
-                self.shards.push(IndexShard::new(std::mem::take(&mut self.builder)));
+                let segment = std::mem::take(&mut self.builder).finish();
+                self.shards.push(IndexShard::new(segment, &self.catalog));
             }
             // Whether a member has signed in to a bound server is not known here.
             let usable = object.status() == Status::Ready || object.binding.is_some();
@@ -78,22 +83,18 @@ impl IndexBatch {
             let fingerprint = digest.copied().map_or(0, u32::from_le_bytes);
             self.builder.push(AnalyzedDocument {
                 name: &object.name().to_string(),
-                title: &object.title,
                 vector: &vector,
                 context,
-                attributes: Attributes {
-                    demoted: !usable,
-                    fingerprint,
-                    context: context.terms.clone(),
-                    origin: Origin::Object(object.clone()),
-                },
+                origin: Origin::Object(object.clone()),
+                fingerprint,
+                demoted: !usable,
             });
         }
     }
 
     /// Builds the shards of the objects that were filled.
     pub fn finish(mut self) -> Vec<IndexShard> {
-        self.shards.push(IndexShard::new(self.builder));
+        self.shards.push(IndexShard::new(self.builder.finish(), &self.catalog));
         self.shards
     }
 }

@@ -13,7 +13,7 @@ use imbl::ordmap::DiffItem;
 pub use self::batch::IndexBatch;
 use self::select::SelectionCache;
 pub use self::shard::IndexShard;
-use crate::{Catalog, Object, PluginId};
+use crate::{Catalog, PluginId, Target};
 
 /// The searchable objects of one [`Catalog`]. `capability-rail` keeps one for each organization.
 ///
@@ -98,14 +98,12 @@ fn old_and_new<'a, 'b, K, V>(change: DiffItem<'a, 'b, K, V>) -> (Option<&'a V>, 
     }
 }
 
-/// The name and keywords that a plugin adds to its objects' documents; `None` if it is out of
-/// service.
-fn indexed_fields<'a>(catalog: &'a Catalog, id: &PluginId) -> Option<(&'a str, &'a [String])> {
+/// What the index holds of a plugin: the name and keywords that it adds to its objects' documents,
+/// and the targets whose grants reach them. `None` if it is out of service.
+fn indexed_fields<'a>(
+    catalog: &'a Catalog,
+    id: &PluginId,
+) -> Option<(&'a str, &'a [String], Vec<Target>)> {
     let plugin = catalog.plugin(id).filter(|plugin| catalog.is_in_service(plugin))?;
-    Some((&plugin.name, &plugin.keywords))
-}
-
-/// The order of objects in a shard, which keeps a plugin's together.
-fn sort_key(object: &Object) -> (&str, &str) {
-    (object.plugin.as_str(), object.id.as_str())
+    Some((&plugin.name, &plugin.keywords, catalog.cascade(&id.into())))
 }

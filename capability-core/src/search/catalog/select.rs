@@ -4,25 +4,29 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 use quick_cache::unsync::Cache;
+use smallvec::SmallVec;
 
 use super::{CatalogIndex, IndexShard};
+use crate::catalog::HeldGrants;
 use crate::search::Selection;
 use crate::search::collection::Part;
-use crate::search::doc_set::DocSet;
-use crate::{Granted, Principal, Subject};
+use crate::search::doc_set::DocSetBuilder;
+use crate::{Principal, Subject};
 
-/// A selection takes one bit for each object.
-const MAX_CACHED: usize = 256;
+/// A selection takes at most one bit for each object.
+const MAX_CACHED: usize = 2048;
 
-/// All that a selection depends on. Members of the same teams have the same audience.
+/// All that a selection depends on. Members of the same teams have the same audience, unless they
+/// hold grants of their own.
 #[derive(Debug, PartialEq, Eq, Hash)]
 struct Audience {
-    /// The caller's subjects that hold any grant. `None` for an admin, who sees everything.
-    subjects: Option<Vec<Subject>>,
+    /// `None` for an admin, who sees everything.
+    subjects: Option<SmallVec<[Subject; 8]>>,
     skills_only: bool,
 }
 
 /// Entries never go stale, because a change to the catalog makes a new index with an empty cache.
+/// Filling it again is cheap, since each shard keeps what a subject's grants reach.
 #[derive(Debug)]
 pub(super) struct SelectionCache(Mutex<Cache<Audience, Selection>>);
 
@@ -36,32 +40,52 @@ impl CatalogIndex {
     /// The objects for which [`Catalog::shows`](crate::Catalog::shows) holds, or the skills among
     /// them.
     pub fn select(&self, who: &Principal, skills_only: bool) -> Selection {
-        let has_grants = |subject: &Subject| self.catalog.grants.has_subject(subject);
-        let subjects = (!who.admin).then(|| who.subjects().filter(has_grants).collect());
+        let grants = &self.catalog.grants;
+        let is_shared_or_has_grants = |subject: &Subject| {
+            !matches!(subject, Subject::Member(_)) || grants.has_subject(subject)
+        };
+        let subjects =
+            (!who.admin).then(|| who.subjects().filter(is_shared_or_has_grants).collect());
         let audience = Audience { subjects, skills_only };
         if let Some(selection) = self.selections.0.lock().get(&audience) {
             return selection.clone();
         }
-        let granted = (!who.admin).then(|| self.catalog.granted(who));
+        let held: Option<Vec<_>> = audience.subjects.as_ref().map(|subjects| {
+            subjects.iter().filter_map(|subject| Some((subject, grants.held_by(subject)?))).collect()
+        });
         let shards = self.shards.iter().filter(|_| self.catalog.is_switched_on());
-        let parts = shards.map(|shard| narrow(shard, granted.as_ref(), skills_only));
+        let parts = shards.filter_map(|shard| self.narrow(shard, held.as_deref(), skills_only));
         let selection = Selection { parts: parts.collect() };
         self.selections.0.lock().insert(audience, selection.clone());
         selection
     }
-}
 
-fn narrow(shard: &IndexShard, granted: Option<&Granted<'_>>, skills_only: bool) -> Part {
-    let mut visible = shard.part.visible.clone();
-    if let Some(granted) = granted {
-        let mut held = DocSet::none(shard.part.segment.len());
-        let by_plugin = granted.plugins.iter().flat_map(|id| shard.docs_of(id)).copied();
-        let single = granted.objects.iter().filter_map(|object| shard.find(object));
-        by_plugin.chain(single).for_each(|doc| held.set(doc, true));
-        visible = Arc::new(held.intersection(&visible));
+    /// The part of a shard that some subjects' grants reach, if any. `None` stands for an admin's.
+    fn narrow(
+        &self,
+        shard: &IndexShard,
+        held: Option<&[(&Subject, &HeldGrants)]>,
+        skills_only: bool,
+    ) -> Option<Part> {
+        let live = &shard.part.visible;
+        let mut docs = DocSetBuilder::new(shard.part.segment.len());
+        match held {
+            Some(held) => {
+                for (subject, grants) in held {
+                    shard.add_granted(&self.catalog, subject, grants, &mut docs);
+                }
+                docs.keep_only(live);
+            }
+            None => docs.add_all(live),
+        }
+        if skills_only {
+            docs.keep_only(&shard.layout.skills);
+        }
+        let visible = docs.finish();
+        match visible.count() {
+            0 => None,
+            count if count == live.count() => Some(shard.part.clone()),
+            _ => Some(Part { segment: shard.part.segment.clone(), visible: Arc::new(visible) }),
+        }
     }
-    if skills_only {
-        visible = Arc::new(visible.intersection(&shard.layout.skills));
-    }
-    Part { segment: shard.part.segment.clone(), visible }
 }

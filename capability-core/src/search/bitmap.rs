@@ -1,0 +1,124 @@
+//! The postings of a frequent term: a bit for each document, and a weight for each bit that is set.
+
+use fearless_simd::prelude::*;
+use fearless_simd::{Level, dispatch, mask8x64, u8x64};
+
+use super::doc_set::{BLOCK, DocSet, set_bits};
+use super::postings::Candidate;
+
+/// Smaller than a list, and read a block at a time in vector instructions.
+#[derive(Debug)]
+pub(super) struct Bitmap {
+    words: Box<[u64]>,
+    /// Where each block's weights start.
+    starts: Box<[u16]>,
+    /// In the order of documents, and padded so that a whole block can be read from any start.
+    weights: Box<[u8]>,
+    max_weight: u8,
+}
+
+impl Bitmap {
+    /// Room for `postings` among `documents`, to be [set](Self::set) and then
+    /// [finished](Self::finish).
+    pub(super) fn with_room(postings: usize, documents: usize) -> Self {
+        let blocks = documents.div_ceil(BLOCK);
+        Self {
+            words: vec![0; blocks].into(),
+            starts: vec![0; blocks].into(),
+            weights: vec![0; postings + BLOCK].into(),
+            max_weight: 0,
+        }
+    }
+
+    /// Stores the posting that has `earlier` documents before it.
+    #[inline]
+    pub(super) fn set(&mut self, earlier: usize, doc: u16, weight: u8) {
+        self.words[usize::from(doc) / BLOCK] |= 1 << (usize::from(doc) % BLOCK);
+        self.weights[earlier] = weight;
+    }
+
+    pub(super) fn finish(&mut self) {
+        let mut earlier = 0;
+        for (start, word) in self.starts.iter_mut().zip(&self.words) {
+            *start = earlier;
+            earlier += word.count_ones() as u16;
+        }
+        self.max_weight = self.weights.iter().fold(0, |max, weight| max.max(*weight));
+    }
+
+    pub(super) fn len(&self) -> usize {
+        self.weights.len() - BLOCK
+    }
+
+    pub(super) fn max_weight(&self) -> u8 {
+        self.max_weight
+    }
+
+    pub(super) fn bytes(&self) -> usize {
+        size_of::<Self>() + self.words.len() * 10 + self.weights.len()
+    }
+
+    pub(super) fn count(&self, visible: &DocSet) -> usize {
+        dispatch!(Level::new(), _ => {
+            let mut count = 0;
+            for span in visible.spans() {
+                let both = self.words[span.clone()].iter().zip(&visible.words()[span.clone()]);
+                for (ours, theirs) in both {
+                    count += (ours & theirs).count_ones() as usize;
+                }
+            }
+            count
+        })
+    }
+
+    pub(super) fn any(&self, visible: &DocSet) -> bool {
+        self.words.iter().zip(visible.words()).any(|(ours, theirs)| ours & theirs != 0)
+    }
+
+    /// 0 for a document that does not have the term.
+    #[inline(always)]
+    pub(super) fn weight(&self, doc: u16) -> u8 {
+        let block = usize::from(doc) / BLOCK;
+        let bit = usize::from(doc) % BLOCK;
+        let word = self.words[block];
+        let earlier = usize::from(self.starts[block]) + (word & !(u64::MAX << bit)).count_ones() as usize;
+        self.weights[earlier] * (word >> bit & 1) as u8
+    }
+
+    /// The weight of each document of a block.
+    #[inline(always)]
+    pub(super) fn block<S: Simd>(&self, simd: S, block: usize) -> u8x64<S> {
+        let start = usize::from(self.starts[block]);
+        let weights = u8x64::from_slice(simd, &self.weights[start..start + BLOCK]);
+        weights.expand(mask8x64::from_bitmask(simd, self.words[block]))
+    }
+
+    /// Adds each candidate's weight, times a factor, to its score.
+    pub(super) fn add_to(&self, candidates: &mut [Candidate], factor: u32) {
+        dispatch!(Level::new(), _ => {
+            for candidate in candidates {
+                candidate.score += factor * u32::from(self.weight(candidate.doc));
+            }
+        });
+    }
+
+    /// Appends the visible documents whose weight is at least `min_weight`, which is not 0.
+    pub(super) fn gather(
+        &self,
+        visible: &DocSet,
+        min_weight: u8,
+        factor: u32,
+        found: &mut Vec<Candidate>,
+    ) {
+        dispatch!(Level::new(), simd => {
+            for span in visible.spans() {
+                for block in span.clone() {
+                    let high = self.block(simd, block).simd_ge(min_weight).to_bitmask();
+                    for doc in set_bits(high & visible.words()[block], block) {
+                        found.push(Candidate { doc, score: factor * u32::from(self.weight(doc)) });
+                    }
+                }
+            }
+        });
+    }
+}

@@ -5,6 +5,7 @@ use fearless_simd::{Level, dispatch, mask8x64, u8x64};
 
 use super::doc_set::{BLOCK, DocSet, set_bits};
 use super::postings::Candidate;
+use super::prefetch::prefetch;
 
 /// Smaller than a list, and read a block at a time in vector instructions.
 #[derive(Debug)]
@@ -93,13 +94,20 @@ impl Bitmap {
         weights.expand(mask8x64::from_bitmask(simd, self.words[block]))
     }
 
-    /// Adds each candidate's weight, times a factor, to its score.
-    pub(super) fn add_to(&self, candidates: &mut [Candidate], factor: u32) {
-        dispatch!(Level::new(), _ => {
-            for candidate in candidates {
-                candidate.score += factor * u32::from(self.weight(candidate.doc));
-            }
-        });
+    pub(super) fn prefetch_bits(&self, visible: &DocSet) {
+        visible.spans().iter().for_each(|span| prefetch(&self.words[span.clone()]));
+    }
+
+    /// Reads ahead the blocks in the spans of a set.
+    pub(super) fn prefetch_blocks(&self, visible: &DocSet) {
+        self.prefetch_bits(visible);
+        for span in visible.spans() {
+            let starts = &self.starts[span.clone()];
+            prefetch(starts);
+            let end = if span.end == self.starts.len() { self.len() } else { self.starts[span.end].into() };
+            let start = if span.start == 0 { 0 } else { starts[0].into() };
+            prefetch(&self.weights[start..end]);
+        }
     }
 
     /// Appends the visible documents whose weight is at least `min_weight`, which is not 0.
@@ -108,14 +116,16 @@ impl Bitmap {
         visible: &DocSet,
         min_weight: u8,
         factor: u32,
+        part: u16,
         found: &mut Vec<Candidate>,
     ) {
+        self.prefetch_blocks(visible);
         dispatch!(Level::new(), simd => {
             for span in visible.spans() {
                 for block in span.clone() {
                     let high = self.block(simd, block).simd_ge(min_weight).to_bitmask();
                     for doc in set_bits(high & visible.words()[block], block) {
-                        found.push(Candidate { doc, score: factor * u32::from(self.weight(doc)) });
+                        found.push(Candidate { part, doc, score: factor * u32::from(self.weight(doc)) });
                     }
                 }
             }

@@ -8,6 +8,8 @@ use super::term::Term;
 
 /// The bits that a `u64` has left beside a term. They hold the offset of the term's postings.
 pub(super) const OFFSET_BITS: u32 = 64 - Term::BITS;
+/// The offsets from here on stand for bitmaps.
+pub(super) const FIRST_BITMAP: usize = (1 << OFFSET_BITS) - (1 << 16);
 const TERMS_PER_BUCKET: usize = 4;
 /// A body-only term is a bitmap when more than one document in this many has it. That is about
 /// where a bitmap gets smaller than a list.
@@ -20,15 +22,13 @@ const MIN_BITMAP_POSTINGS: usize = 32;
 
 #[derive(Debug, Default)]
 pub(super) struct Dictionary {
-    /// Sorted: a term in the high bits, and where its list starts in the low ones. The next entry
-    /// says where it ends, and a term with an empty list has a bitmap.
+    /// Sorted: a term in the high bits, and where its list starts in the low ones. The next list
+    /// starts where it ends.
     terms: Vec<u64>,
     /// Where each [bucket](Self::bucket_of) starts in `terms`. Terms are hashes, so buckets fill
     /// evenly.
     directory: Vec<u32>,
     lists: Vec<Posting>,
-    /// Sorted, and in the order of `bitmaps`.
-    bitmap_terms: Vec<Term>,
     bitmaps: Vec<Bitmap>,
 }
 
@@ -57,11 +57,7 @@ impl Dictionary {
         for at in self.directory[bucket] as usize..self.directory[bucket + 1] as usize {
             let term = Term(self.terms[at] >> OFFSET_BITS);
             if term.word() == word {
-                let offset = |at: usize| self.terms[at] as usize % (1 << OFFSET_BITS);
-                found[usize::from(term != word)] = match &self.lists[offset(at)..offset(at + 1)] {
-                    [] => self.bitmap(term),
-                    list => Some(Postings::List(list)),
-                };
+                found[usize::from(term != word)] = Some(self.postings_at(at));
             }
         }
         found
@@ -80,14 +76,24 @@ impl Dictionary {
         entries + size_of_val(&self.lists[..]) + bitmaps
     }
 
-    fn bitmap(&self, term: Term) -> Option<Postings<'_>> {
-        let at = self.bitmap_terms.binary_search(&term).ok()?;
-        Some(Postings::Bitmap(&self.bitmaps[at]))
+    #[inline]
+    fn postings_at(&self, entry: usize) -> Postings<'_> {
+        let start = offset_of(self.terms[entry]);
+        if let Some(bitmap) = start.checked_sub(FIRST_BITMAP) {
+            return Postings::Bitmap(&self.bitmaps[bitmap]);
+        }
+        let mut later = self.terms[entry + 1..].iter().copied().map(offset_of);
+        let end = later.find(|offset| *offset < FIRST_BITMAP).unwrap_or(self.lists.len());
+        Postings::List(&self.lists[start..end])
     }
 
     fn bucket_of(&self, term: Term) -> usize {
         ((term.word().0 * (self.directory.len() as u64 - 1)) >> Term::BITS) as usize
     }
+}
+
+fn offset_of(entry: u64) -> usize {
+    entry as usize % (1 << OFFSET_BITS)
 }
 
 impl DictionaryWriter {
@@ -106,17 +112,18 @@ impl DictionaryWriter {
         let mut listed = 0;
         for entry in &mut terms {
             let term = Term(*entry >> OFFSET_BITS);
-            let number = *entry as usize % (1 << OFFSET_BITS);
+            let number = offset_of(*entry);
             let bucket = dictionary.bucket_of(term);
             dictionary.directory[bucket + 1] += 1;
-            *entry = term.0 << OFFSET_BITS | u64::from(listed);
             let count = usize::from(counts[number]);
             let share = if term == term.word() { MAIN_BITMAP_SHARE } else { BODY_BITMAP_SHARE };
-            if count > MIN_BITMAP_POSTINGS.max(documents / share) {
-                dictionary.bitmap_terms.push(term);
+            let next_bitmap = FIRST_BITMAP + dictionary.bitmaps.len();
+            if count > MIN_BITMAP_POSTINGS.max(documents / share) && next_bitmap < 1 << OFFSET_BITS {
+                *entry = term.0 << OFFSET_BITS | next_bitmap as u64;
                 dictionary.bitmaps.push(Bitmap::with_room(count, documents));
                 cursors[number].bitmap = dictionary.bitmaps.len() as u32;
             } else {
+                *entry = term.0 << OFFSET_BITS | u64::from(listed);
                 cursors[number].next = listed;
                 listed += count as u32;
             }

@@ -2,6 +2,10 @@
 
 use std::ops::Range;
 
+use smallvec::SmallVec;
+
+use super::prefetch::prefetch;
+
 /// The documents of a block share one word of a bitmap, and are scored together.
 pub(super) const BLOCK: usize = 64;
 /// Each span costs two searches in every list that is read, so there are at most this many.
@@ -12,7 +16,7 @@ const MAX_SPANS: usize = 12;
 pub(super) struct DocSet {
     words: Vec<u64>,
     /// Ranges of blocks, in order, outside which it has no document.
-    spans: Vec<Range<usize>>,
+    spans: SmallVec<[Range<usize>; 2]>,
     count: usize,
     documents: usize,
 }
@@ -50,6 +54,12 @@ impl DocSet {
     /// How many blocks its spans cover.
     pub(super) fn block_count(&self) -> usize {
         self.spans.iter().map(Range::len).sum()
+    }
+
+    pub(super) fn prefetch(&self) {
+        if !self.is_full() {
+            self.spans.iter().for_each(|span| prefetch(&self.words[span.clone()]));
+        }
     }
 
     #[inline]
@@ -104,7 +114,7 @@ impl DocSetBuilder {
     pub(super) fn finish(self) -> DocSet {
         let Self { words, documents } = self;
         let max_gap = (words.len() / MAX_SPANS).max(MAX_SPANS);
-        let mut spans: Vec<Range<usize>> = Vec::new();
+        let mut spans = SmallVec::new();
         let mut rest = 0;
         // Leaps to the last used block within reach, so that a dense set costs few steps.
         while let Some(first) = words[rest..].iter().position(|word| *word != 0) {

@@ -1,12 +1,15 @@
 //! What is embedded of a document, and the vector that comes back.
 
+use fearless_simd::prelude::*;
+use fearless_simd::{i8x64, i16x32, i32x16};
+
 use crate::Digest;
 
 /// Models read a few hundred tokens, and endpoints refuse much more.
 const PASSAGE_BYTES: usize = 2048;
 /// With more, a dot product could overflow.
 const MAX_DIMENSIONS: usize = 1 << 16;
-const LANES: usize = 32;
+const LANES: usize = 64;
 
 /// The text that stands for a document's meaning: its title in words, and its description. A body
 /// is left out because it makes the vector less specific.
@@ -112,26 +115,38 @@ impl QueryVector {
     }
 
     /// `None` if the two cannot be from the same model.
-    pub(super) fn cosine(&self, other: EmbeddingRef) -> Option<f32> {
-        (self.values.len() == other.values.len()).then(|| {
-            dot(&self.values, other.values) as f32 * self.inverse_length * other.inverse_length
-        })
+    #[inline(always)]
+    pub(super) fn cosine<S: Simd>(&self, simd: S, other: EmbeddingRef) -> Option<f32> {
+        if self.values.len() != other.values.len() {
+            return None;
+        }
+        Some(dot(simd, &self.values, other.values) as f32 * self.inverse_length * other.inverse_length)
     }
 }
 
-/// In blocks of a fixed size, which the compiler turns into multiply-and-add instructions.
-fn dot(a: &[i16], b: &[i8]) -> i32 {
-    let products = |a: &[i16], b: &[i8]| {
-        a.iter().zip(b).map(|(a, b)| i32::from(*a) * i32::from(*b)).sum::<i32>()
-    };
+#[inline(always)]
+fn dot<S: Simd>(simd: S, a: &[i16], b: &[i8]) -> i32 {
     let (a, a_rest) = a.as_chunks::<LANES>();
     let (b, b_rest) = b.as_chunks::<LANES>();
-    a.iter().zip(b).map(|(a, b)| products(a, b)).sum::<i32>() + products(a_rest, b_rest)
+    let mut sums = i32x16::splat(simd, 0);
+    for (a, b) in a.iter().zip(b) {
+        let (low, high) = i8x64::from_slice(simd, b).widen();
+        sums += low.pairwise_dot_product(i16x32::from_slice(simd, &a[..LANES / 2]))
+            + high.pairwise_dot_product(i16x32::from_slice(simd, &a[LANES / 2..]));
+    }
+    let rest = a_rest.iter().zip(b_rest).map(|(a, b)| i32::from(*a) * i32::from(*b));
+    sums.reduce_sum() + rest.sum::<i32>()
 }
 
 #[cfg(test)]
 mod tests {
+    use fearless_simd::{Level, dispatch};
+
     use super::*;
+
+    fn cosine(a: &Embedding, b: &Embedding) -> Option<f32> {
+        dispatch!(Level::new(), simd => QueryVector::new(a).cosine(simd, b.borrowed()))
+    }
 
     #[test]
     fn a_title_is_spelled_as_words() {
@@ -150,7 +165,7 @@ mod tests {
         let exact = product(&a, &b) / (product(&a, &a) * product(&b, &b)).sqrt();
         let stored = Embedding::from_bytes(&Embedding::new(&b).unwrap().to_bytes()).unwrap();
         let cosine =
-            QueryVector::new(&Embedding::new(&a).unwrap()).cosine(stored.borrowed()).unwrap();
+            cosine(&Embedding::new(&a).unwrap(), &stored).unwrap();
         assert!((cosine - exact).abs() < 0.005, "{cosine} against {exact}");
     }
 
@@ -159,6 +174,6 @@ mod tests {
         assert_eq!(Embedding::new(&[]), None);
         assert_eq!(Embedding::new(&[1.0, f32::NAN]), None);
         let zero = Embedding::new(&[0.0, 0.0]).unwrap();
-        assert_eq!(QueryVector::new(&zero).cosine(zero.borrowed()), Some(0.0));
+        assert_eq!(cosine(&zero, &zero), Some(0.0));
     }
 }

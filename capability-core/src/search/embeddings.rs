@@ -43,6 +43,8 @@ struct Location {
 struct Table {
     segment: Weak<Segment>,
     digests: Vec<Digest>,
+    /// The documents in the order of their digests.
+    by_digest: Vec<u16>,
     locations: Vec<Option<Location>>,
     lacking: DocSet,
 }
@@ -62,9 +64,7 @@ impl Embeddings {
     pub fn attach(&mut self, selections: &[Selection]) {
         for (_, part) in visible_parts(selections) {
             self.tables.entry(part.address()).or_insert_with(|| {
-                let mut table = Table::new(&part.segment);
-                table.fill(&self.arena);
-                table
+                Table::new(&part.segment, &self.arena)
             });
         }
         self.tables.retain(|_, table| table.segment.strong_count() > 0);
@@ -97,12 +97,9 @@ impl Embeddings {
 
     /// Adds vectors, each under its passage's digest.
     pub fn extend(&mut self, vectors: impl IntoIterator<Item = (Digest, Embedding)>) {
-        let before = self.arena.locations.len();
         for (digest, vector) in vectors {
-            self.arena.add(digest, vector.borrowed());
-        }
-        if self.arena.locations.len() > before {
-            self.tables.values_mut().for_each(|table| table.fill(&self.arena));
+            let location = self.arena.add(digest, vector.borrowed());
+            self.tables.values_mut().for_each(|table| table.fill(digest, location));
         }
     }
 
@@ -119,6 +116,7 @@ impl Embeddings {
     /// Looks up a document's vector. A part that is not attached has none.
     pub(super) fn of<'a>(&'a self, part: &Part) -> impl Fn(u16) -> Option<EmbeddingRef<'a>> {
         let locations = self.tables.get(&part.address()).map_or(&[][..], |table| &table.locations);
+        #[inline(always)]
         move |doc| Some(self.arena.at((*locations.get(usize::from(doc))?)?))
     }
 
@@ -146,28 +144,31 @@ impl Arena {
         })
     }
 
+    #[inline(always)]
     fn at(&self, Location { start, dimensions, inverse_length }: Location) -> EmbeddingRef<'_> {
         EmbeddingRef { values: &self.values[start..][..dimensions as usize], inverse_length }
     }
 }
 
 impl Table {
-    fn new(segment: &Arc<Segment>) -> Self {
-        let lacking = DocSet::all(segment.len());
-        Self {
-            segment: Arc::downgrade(segment),
-            digests: lacking.iter().map(|doc| passage(segment, doc).digest()).collect(),
-            locations: vec![None; segment.len()],
-            lacking,
-        }
+    fn new(segment: &Arc<Segment>, arena: &Arena) -> Self {
+        let all = DocSet::all(segment.len());
+        let digests: Vec<_> = all.iter().map(|doc| passage(segment, doc).digest()).collect();
+        let mut by_digest: Vec<_> = all.iter().collect();
+        by_digest.sort_unstable_by_key(|doc| &digests[usize::from(*doc)]);
+        let locations: Vec<_> =
+            digests.iter().map(|digest| arena.locations.get(digest).copied()).collect();
+        let lacking = all.filter(|doc| locations[usize::from(doc)].is_none());
+        Self { segment: Arc::downgrade(segment), digests, by_digest, locations, lacking }
     }
 
-    fn fill(&mut self, from: &Arena) {
-        for doc in self.lacking.clone().iter() {
-            if let Some(location) = from.locations.get(&self.digests[usize::from(doc)]) {
-                self.locations[usize::from(doc)] = Some(*location);
-                self.lacking.remove(doc);
-            }
+    /// Gives a vector to the documents that have its passage.
+    fn fill(&mut self, digest: Digest, location: Location) {
+        let digest_of = |doc: &u16| self.digests[usize::from(*doc)];
+        let rest = &self.by_digest[self.by_digest.partition_point(|doc| digest_of(doc) < digest)..];
+        for doc in rest.iter().take_while(|doc| digest_of(doc) == digest) {
+            self.locations[usize::from(*doc)] = Some(location);
+            self.lacking.remove(*doc);
         }
     }
 }

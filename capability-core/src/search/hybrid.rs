@@ -1,6 +1,9 @@
 //! One ranking by words and by meaning.
 
+use fearless_simd::{Level, dispatch};
+
 use super::collection::{Selection, visible_parts};
+use super::doc_set::set_bits;
 use super::embedding::{Embedding, QueryVector};
 use super::embeddings::Embeddings;
 use super::fit::{MIN_HYBRID_FIT, MIN_WORD_FIT, hybrid_fit, word_fit};
@@ -55,13 +58,19 @@ pub fn rank_hybrid(
             1
         });
         let vector_of = embeddings.of(part);
-        let cosine = |doc| query_vector.cosine(vector_of(doc)?);
-        let of = |doc: u16| Candidate {
-            doc,
-            word_score: word_score[usize::from(doc)],
-            cosine: cosine(doc),
-        };
-        part.visible.iter().map(of).collect()
+        let mut candidates = Vec::with_capacity(part.visible.count());
+        dispatch!(Level::new(), simd => {
+            for (block, word) in part.visible.words().iter().enumerate() {
+                for doc in set_bits(*word, block) {
+                    let cosine = match vector_of(doc) {
+                        Some(vector) => query_vector.cosine(simd, vector),
+                        None => None,
+                    };
+                    candidates.push(Candidate { doc, word_score: word_score[usize::from(doc)], cosine });
+                }
+            }
+        });
+        candidates
     };
     let candidates: Vec<_> = scorers.iter().map(gather).collect();
     let max_bonus = (plan.rare_word_score() * MAX_BONUS_IN_RARE_WORDS) as u32;

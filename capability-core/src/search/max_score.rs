@@ -1,133 +1,157 @@
 //! Finds the best documents of a query with few words, while reading few postings.
 //!
-//! As in the MaxScore algorithm, each list leads in turn, the rarest first. Its documents are looked
-//! up in the later lists for as long as they could still be among the best. Once the best are good
-//! enough, the long lists need not lead. A document that an earlier list led is found again with a
-//! part of its score, which [`TopK`] drops.
+//! As in the MaxScore algorithm, each term leads in turn, the rarest first. Its documents are looked
+//! up in the later terms' postings for as long as they could still be among the best. Once the best
+//! are good enough, the frequent terms need not lead. A document that an earlier term led is found
+//! again with a part of its score, which [`TopK`] drops.
+//!
+//! Each step covers all parts at once, so that its cache misses overlap.
 
 use std::cmp::Reverse;
+use std::hint::black_box;
 
+use fearless_simd::{Level, dispatch};
 use smallvec::SmallVec;
 
-use super::plan::{Place, TermPostings};
+use super::plan::{Place, Plan, TermPostings};
 use super::postings::{Candidate, Postings};
 use super::query::ExactMatch;
 use super::scorer::Scorer;
 use super::top_k::TopK;
 
-/// Postings, and the most that they add to a score.
-#[derive(Clone, Copy)]
-struct Bounded<'a> {
-    postings: Postings<'a>,
-    factor: u32,
-    bound: u32,
-    /// The bound of the same term's body-only postings, which have none of these documents.
-    body_bound: u32,
+/// One term's postings of one place, in every part.
+struct Row<'a> {
     term: usize,
+    place: Place,
+    factor: u32,
+    /// The most that it adds to a score.
+    bound: u32,
+    /// The bound of the same term's body-only postings, if no document can be on both.
+    body_bound: u32,
+    /// By part.
+    postings: SmallVec<[Postings<'a>; 4]>,
 }
 
-/// One part's postings, each kind with the highest bound first.
-struct Lists<'a, 'p> {
-    scorer: &'p Scorer<'a, 'p>,
-    leads: SmallVec<[Bounded<'a>; 4]>,
-    bodies: SmallVec<[Bounded<'a>; 4]>,
+struct Search<'a, 's> {
+    scorers: &'s [Scorer<'a, 's>],
+    /// The body-only rows, with the highest bound first.
+    bodies: &'s [Row<'a>],
+    best: &'s mut TopK<'a>,
 }
 
-/// Offers the best of the documents that are on any list but the body-only ones, and then of the
-/// rest, if they could win.
-pub(super) fn offer_best<'a>(scorers: &[Scorer<'a, '_>], best: &mut TopK<'a>) {
-    let parts: SmallVec<[Lists; 1]> = scorers.iter().map(Lists::new).collect();
-    let rounds = parts.iter().map(|part| part.leads.len()).max().unwrap_or(0);
+/// Offers every document that could be among the best.
+pub(super) fn offer_best<'a>(plan: &Plan<'a>, scorers: &[Scorer<'a, '_>], best: &mut TopK<'a>) {
+    let rows = rows(plan, scorers);
+    let (leads, bodies) = rows.split_at(rows.partition_point(|row| row.place != Place::BodyOnly));
+    let mut search = Search { scorers, bodies, best };
     let mut candidates = Vec::new();
-    // The rarest list of every part goes first, so that the score to beat rises early.
-    for round in 0..rounds {
-        parts.iter().for_each(|part| part.lead(round, &mut candidates, best));
+    for (at, lead) in leads.iter().enumerate() {
+        search.lead(lead, &leads[at + 1..], &mut candidates);
     }
-    for part in &parts {
-        if part.bodies.iter().map(|list| list.bound).sum::<u32>() >= best.min_score() {
-            part.scorer.sweep(best);
+    // What is left are the documents that have the words only in their bodies.
+    if bodies.iter().map(|row| row.bound).sum::<u32>() >= best.min_score() {
+        scorers.iter().for_each(|scorer| scorer.sweep(best));
+    }
+}
+
+/// The rarest first, and the body-only ones last.
+fn rows<'a>(plan: &Plan<'a>, scorers: &[Scorer<'a, '_>]) -> Vec<Row<'a>> {
+    let mut rows: Vec<Row> = Vec::with_capacity(plan.terms.len() * 2);
+    for (part, scorer) in scorers.iter().enumerate() {
+        for &TermPostings { term, place, idf, postings } in scorer.lists {
+            let known = rows.iter().position(|row| row.term == term && row.place == place);
+            let at = known.unwrap_or_else(|| {
+                let postings = SmallVec::from_elem(Postings::List(&[]), scorers.len());
+                rows.push(Row { term, place, factor: idf.into(), bound: 0, body_bound: 0, postings });
+                rows.len() - 1
+            });
+            let max_weight = match (postings, place) {
+                (Postings::List(_), Place::BodyOnly) => scorer.part.segment.max_body_weight,
+                _ => postings.max_weight(),
+            };
+            let row = &mut rows[at];
+            row.bound = row.bound.max(row.factor * u32::from(max_weight));
+            row.postings[part] = postings;
         }
     }
+    rows.sort_unstable_by_key(|row| (row.place == Place::BodyOnly, Reverse(row.factor)));
+    let body_start = rows.partition_point(|row| row.place != Place::BodyOnly);
+    let (leads, bodies) = rows.split_at_mut(body_start);
+    for main in leads.iter_mut().filter(|row| row.place == Place::TitleOrDescription) {
+        main.body_bound = bodies.iter().find(|row| row.term == main.term).map_or(0, |row| row.bound);
+    }
+    rows
 }
 
-impl Bounded<'_> {
+impl Row<'_> {
     /// What it can add beyond its term's body-only bound.
     fn gain(&self) -> u32 {
         self.bound.saturating_sub(self.body_bound)
     }
 }
 
-impl<'a, 'p> Lists<'a, 'p> {
-    fn new(scorer: &'p Scorer<'a, 'p>) -> Self {
-        let mut lists = Self { scorer, leads: SmallVec::new(), bodies: SmallVec::new() };
-        for &TermPostings { term, place, idf, postings } in scorer.lists {
-            let max_weight = match postings {
-                Postings::List(_) if place == Place::BodyOnly => scorer.part.segment.max_body_weight,
-                _ => postings.max_weight(),
-            };
-            let factor = u32::from(idf);
-            let bound = factor * u32::from(max_weight);
-            let list = Bounded { postings, factor, bound, body_bound: 0, term };
-            if place != Place::BodyOnly {
-                lists.leads.push(list);
-                continue;
-            }
-            // A term's postings come in the order of their places.
-            if let Some(main) = lists.leads.last_mut().filter(|main| main.term == term) {
-                main.body_bound = bound;
-            }
-            lists.bodies.push(list);
-        }
-        lists.leads.sort_unstable_by_key(|list| Reverse(list.factor));
-        lists.bodies.sort_unstable_by_key(|list| Reverse(list.bound));
-        lists
-    }
-
-    fn lead(&self, round: usize, candidates: &mut Vec<Candidate>, best: &mut TopK<'a>) {
-        let Some([lead, later @ ..]) = self.leads.get(round..) else { return };
-        let body_bound = self.bodies.iter().map(|list| list.bound).sum::<u32>() - lead.body_bound;
-        let mut rest = body_bound + later.iter().map(Bounded::gain).sum::<u32>();
-        let needed = best.min_score().saturating_sub(rest);
+impl<'a> Search<'a, '_> {
+    fn lead(&mut self, lead: &Row<'_>, later: &[Row<'_>], candidates: &mut Vec<Candidate>) {
+        let body_bound = self.bodies.iter().map(|row| row.bound).sum::<u32>() - lead.body_bound;
+        let mut rest = body_bound + later.iter().map(Row::gain).sum::<u32>();
+        let needed = self.needed(rest);
         if needed > lead.bound {
             return;
         }
         candidates.clear();
-        lead.postings.gather(&self.scorer.part.visible, needed, lead.factor, candidates);
+        for (scorer, postings) in self.scorers.iter().zip(&lead.postings) {
+            postings.gather(&scorer.part.visible, needed, lead.factor, scorer.index, candidates);
+        }
         let mut left = &mut candidates[..];
-        for list in later {
-            list.postings.add_to(left, list.factor);
-            rest -= list.gain();
-            left = at_least(left, best.min_score().saturating_sub(rest));
+        for row in later {
+            self.add(row, left);
+            rest -= row.gain();
+            left = at_least(left, self.needed(rest));
         }
         // The likeliest are completed first, which spares most of the others their lookups.
-        let likeliest = left.len().min(best.limit());
+        let likeliest = left.len().min(self.best.limit() * 2);
         if likeliest < left.len() {
             left.select_nth_unstable_by_key(likeliest, |candidate| Reverse(candidate.score));
         }
         let (first, others) = left.split_at_mut(likeliest);
-        self.complete(first, lead, body_bound, best);
-        self.complete(others, lead, body_bound, best);
+        self.complete(first, lead, body_bound);
+        self.complete(others, lead, body_bound);
     }
 
     /// Adds the body-only words, which can give `rest` at most, and offers the candidates.
-    fn complete(
-        &self,
-        mut left: &mut [Candidate],
-        lead: &Bounded<'_>,
-        mut rest: u32,
-        best: &mut TopK<'a>,
-    ) {
-        let may_have = |list: &&Bounded| lead.body_bound == 0 || list.term != lead.term;
-        for list in self.bodies.iter().filter(may_have) {
-            left = at_least(left, best.min_score().saturating_sub(rest));
-            list.postings.add_to(left, list.factor);
-            rest -= list.bound;
+    fn complete(&mut self, mut left: &mut [Candidate], lead: &Row<'_>, mut rest: u32) {
+        for row in self.bodies.iter().filter(|row| lead.body_bound == 0 || row.term != lead.term) {
+            left = at_least(left, self.needed(rest));
+            self.add(row, left);
+            rest -= row.bound;
         }
-        for Candidate { doc, score } in left {
-            if *score >= best.min_score() {
-                best.offer(self.scorer.scored(*doc, ExactMatch::None, *score));
+        left = at_least(left, self.needed(0));
+        for Candidate { part, doc, .. } in left.iter() {
+            black_box(self.scorers[usize::from(*part)].part.segment.sort_keys[usize::from(*doc)]);
+        }
+        left.sort_unstable_by_key(|candidate| Reverse(candidate.score));
+        for &mut Candidate { part, doc, score } in left {
+            if score < self.best.min_score() {
+                break;
             }
+            self.best.offer(self.scorers[usize::from(part)].scored(doc, ExactMatch::None, score));
         }
+    }
+
+    /// The least score with which a document can win, if it gains `rest` at most.
+    fn needed(&self, rest: u32) -> u32 {
+        self.best.min_score().saturating_sub(rest)
+    }
+
+    fn add(&self, row: &Row<'_>, candidates: &mut [Candidate]) {
+        let postings = &row.postings[..];
+        // For its instruction that counts bits.
+        dispatch!(Level::new(), _ => {
+            for Candidate { part, doc, score } in candidates {
+                let documents = self.scorers[usize::from(*part)].documents;
+                *score += row.factor * u32::from(postings[usize::from(*part)].weight_among(*doc, documents));
+            }
+        });
     }
 }
 

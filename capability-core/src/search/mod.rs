@@ -37,6 +37,7 @@ mod lexicon;
 mod max_score;
 mod plan;
 mod postings;
+mod prefetch;
 mod query;
 mod rank;
 mod scorer;

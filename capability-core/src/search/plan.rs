@@ -101,6 +101,7 @@ impl<'a> Plan<'a> {
         let documents = parts.iter().map(|(_, part)| part.visible.count()).sum();
         for (_, part) in parts {
             query.terms().for_each(|term| part.segment.dictionary.prefetch(term));
+            part.visible.prefetch();
         }
         let expected_terms = query.words.len() + 1;
         let mut plan = Self {
@@ -146,6 +147,7 @@ impl<'a> Plan<'a> {
         let completions = limit.min(blocks).saturating_mul(self.terms.len());
         lookups.fold(completions, usize::saturating_add).saturating_mul(LOOKUP_COST)
             < blocks * (self.terms.len() + 2)
+            && u16::try_from(self.parts.len()).is_ok()
     }
 
     /// The postings of the part at `index`.
@@ -227,6 +229,10 @@ impl<'a> Plan<'a> {
             ];
             for (postings, place) in found {
                 let Some(postings) = postings else { continue };
+                let is_counted = self.idf.counts_bodies() && !part.visible.is_full();
+                if place != Place::BodyOnly || is_counted {
+                    postings.prefetch(&part.visible);
+                }
                 self.lists[index].push(TermPostings { term: self.terms.len(), place, idf: 0, postings });
                 is_found = true;
             }

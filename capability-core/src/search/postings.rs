@@ -1,7 +1,13 @@
 //! The documents of one segment that have a term, with its weight in each.
 
+use std::hint::black_box;
+
 use super::bitmap::Bitmap;
 use super::doc_set::{BLOCK, DocSet};
+use super::prefetch::prefetch;
+
+/// How many postings around an interpolated position are searched first.
+const WINDOW: usize = 64;
 
 /// A document's number and a weight, in three bytes.
 #[derive(Debug, Clone, Copy, Default)]
@@ -20,6 +26,8 @@ pub(super) enum Postings<'a> {
 /// A document that could be among the best, and its score so far.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub(super) struct Candidate {
+    /// The place of its part among the plan's.
+    pub(super) part: u16,
     pub(super) doc: u16,
     pub(super) score: u32,
 }
@@ -78,15 +86,21 @@ impl Postings<'_> {
         }
     }
 
-    /// Adds each candidate's weight, times a factor, to its score.
-    pub(super) fn add_to(self, candidates: &mut [Candidate], factor: u32) {
+    /// The same, and faster in a long list, for a segment of this many documents.
+    #[inline(always)]
+    pub(super) fn weight_among(self, doc: u16, documents: usize) -> u8 {
         match self {
-            Self::List(list) => {
-                for candidate in candidates {
-                    candidate.score += factor * u32::from(weight_in(list, candidate.doc));
-                }
-            }
-            Self::Bitmap(bitmap) => bitmap.add_to(candidates, factor),
+            Self::List(list) => weight_in(interpolated(list, doc, documents).unwrap_or(list), doc),
+            Self::Bitmap(bitmap) => bitmap.weight(doc),
+        }
+    }
+
+    /// Reads ahead what [`count`](Self::count) reads.
+    pub(super) fn prefetch(self, visible: &DocSet) {
+        match self {
+            Self::List(list) => prefetch(list),
+            Self::Bitmap(bitmap) if visible.is_full() => _ = black_box(bitmap.len()),
+            Self::Bitmap(bitmap) => bitmap.prefetch_bits(visible),
         }
     }
 
@@ -96,12 +110,13 @@ impl Postings<'_> {
         visible: &DocSet,
         needed: u32,
         factor: u32,
+        part: u16,
         found: &mut Vec<Candidate>,
     ) {
         let Ok(min_weight) = u8::try_from(needed.div_ceil(factor).max(1)) else { return };
         let list = match self {
             Self::List(list) => list,
-            Self::Bitmap(bitmap) => return bitmap.gather(visible, min_weight, factor, found),
+            Self::Bitmap(bitmap) => return bitmap.gather(visible, min_weight, factor, part, found),
         };
         for run in in_spans(list, visible) {
             let mut kept = found.len();
@@ -109,7 +124,7 @@ impl Postings<'_> {
             for posting in run {
                 // Writing every posting is faster than a branch that cannot be predicted.
                 let doc = posting.doc();
-                found[kept] = Candidate { doc, score: factor * u32::from(posting.weight) };
+                found[kept] = Candidate { part, doc, score: factor * u32::from(posting.weight) };
                 kept += usize::from((posting.weight >= min_weight) & visible.contains(doc));
             }
             found.truncate(kept);
@@ -137,7 +152,20 @@ pub(super) fn in_spans<'a>(
     })
 }
 
-#[inline]
+/// The short part of the list where the document must be, if interpolation finds it. Searching only
+/// that part saves most cache misses.
+#[inline(always)]
+fn interpolated(list: &[Posting], doc: u16, documents: usize) -> Option<&[Posting]> {
+    let last_start = list.len().checked_sub(WINDOW)?;
+    let guess = u32::from(doc) * list.len() as u32 / documents as u32;
+    let start = (guess as usize).saturating_sub(WINDOW / 2).min(last_start);
+    let window = &list[start..start + WINDOW];
+    let is_after_start = (start == 0) | (window[0].doc() <= doc);
+    let is_before_end = (start == last_start) | (doc <= window[WINDOW - 1].doc());
+    (is_after_start & is_before_end).then_some(window)
+}
+
+#[inline(always)]
 fn weight_in(list: &[Posting], doc: u16) -> u8 {
     let at = list.partition_point(|posting| posting.doc() < doc);
     list.get(at).map_or(0, |posting| posting.weight * u8::from(posting.doc() == doc))
@@ -146,6 +174,19 @@ fn weight_in(list: &[Posting], doc: u16) -> u8 {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_weight_is_found_however_the_documents_are_spread() {
+        let even = (0..2000).step_by(3).collect();
+        let clustered = (0..300).chain([900]).chain(1700..1990).collect();
+        for docs in [even, clustered, vec![7], Vec::new()] {
+            let list: Vec<_> = docs.iter().map(|doc| Posting::new(*doc, 9)).collect();
+            for doc in 0..2100 {
+                let expected = if docs.contains(&doc) { 9 } else { 0 };
+                assert_eq!(Postings::List(&list).weight_among(doc, 2100), expected, "document {doc}");
+            }
+        }
+    }
 
     const DOCUMENTS: u16 = 5001;
 
@@ -172,10 +213,10 @@ mod tests {
                 assert_eq!(postings.count(&visible), seen.len());
                 assert_eq!(postings.any(&visible), !seen.is_empty());
 
-                let scored = |doc: &u16| Candidate { doc: *doc, score: 7 * u32::from(weight(*doc)) };
+                let scored = |doc: &u16| Candidate { part: 2, doc: *doc, score: 7 * u32::from(weight(*doc)) };
                 let high: Vec<_> = seen.iter().map(scored).filter(|it| it.score >= 701).collect();
                 let mut found = Vec::new();
-                postings.gather(&visible, 701, 7, &mut found);
+                postings.gather(&visible, 701, 7, 2, &mut found);
                 assert_eq!(found, high);
             }
         }

@@ -1,5 +1,7 @@
 //! One ranking over the selections of every source.
 
+use std::hint::black_box;
+
 use super::collection::{Selection, visible_parts};
 use super::explain::{MatchExplanation, explain, unmatched_words};
 use super::fit::{MIN_WORD_FIT, word_fit};
@@ -72,13 +74,13 @@ pub fn rank_with(
     let scorers = scorers(&plan);
     scorers.iter().for_each(|scorer| scorer.offer_exact_matches(&query, &mut best));
     if plan.is_selective(limit) {
-        max_score::offer_best(&scorers, &mut best);
+        max_score::offer_best(&plan, &scorers, &mut best);
     } else {
         scorers.iter().for_each(|scorer| scorer.sweep(&mut best));
     }
     let best = best.finish();
-    let fit = best.first().map_or(0.0, |first| word_fit(&query, &plan, first, first.full_score));
     let ranking = Ranking::of(&best, &query, &plan, plan.score_bound, options);
+    let fit = best.first().map_or(0.0, |first| word_fit(&query, &plan, first, first.full_score));
     Ranking { fit, weak: fit < MIN_WORD_FIT, ..ranking }
 }
 
@@ -98,6 +100,9 @@ impl Ranking {
             let name = scored.segment.name(scored.doc).to_owned();
             Hit { selection: scored.selection, name, score: points as f64 / 10_000.0 }
         };
+        for scored in best {
+            black_box((scored.segment.name(scored.doc).len(), scored.segment.title(scored.doc).len()));
+        }
         let mut ranking = Self { hits: best.iter().map(hit).collect(), ..Self::default() };
         if options.explain {
             ranking.explanations =

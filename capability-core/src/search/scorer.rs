@@ -10,15 +10,17 @@ use super::top_k::{Scored, TopK};
 
 pub(super) struct Scorer<'a, 'p> {
     /// Its place among the plan's parts.
-    index: usize,
+    pub(super) index: u16,
     selection: usize,
+    /// How many its segment has, visible or not.
+    pub(super) documents: usize,
     pub(super) part: &'a Part,
     pub(super) lists: &'p [TermPostings<'a>],
 }
 
 /// One for each part of a plan.
 pub(super) fn scorers<'a, 'p>(plan: &'p Plan<'a>) -> SmallVec<[Scorer<'a, 'p>; 4]> {
-    let scorer = |(index, &(selection, part))| Scorer { index, selection, part, lists: plan.lists(index) };
+    let scorer = |(index, &(selection, part)): (usize, &(usize, &'a Part))| Scorer { index: index as u16, selection, documents: part.segment.len(), part, lists: plan.lists(index) };
     plan.parts.iter().enumerate().map(scorer).collect()
 }
 
@@ -44,7 +46,7 @@ impl<'a> Scorer<'a, '_> {
         let mut found = Vec::new();
         for (term, exact_match) in &query.exact_terms {
             if let [Some(postings), _] = segment.dictionary.postings(*term) {
-                postings.gather(visible, 1, 1, &mut found);
+                postings.gather(visible, 1, 1, self.index, &mut found);
                 matches.extend(found.drain(..).map(|candidate| (candidate.doc, *exact_match)));
             }
         }
@@ -63,7 +65,7 @@ impl<'a> Scorer<'a, '_> {
             score,
             full_score,
             selection: self.selection,
-            part: self.index,
+            part: self.index.into(),
             segment,
             doc,
             keys,

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::dictionary::{Dictionary, OFFSET_BITS};
+use super::dictionary::{Dictionary, FIRST_BITMAP};
 use super::document::Origin;
 use super::lexicon::Lexicon;
 use super::strings::Strings;
@@ -13,7 +13,7 @@ use crate::Object;
 /// spare queries a few lookups, and take more memory while they are built.
 pub(super) const MAX_DOCUMENTS: usize = 3 << 14;
 /// A segment is full at this many postings. One more document of any size still fits the offsets.
-pub(super) const MAX_POSTINGS: usize = (1 << OFFSET_BITS) - (1 << 18);
+pub(super) const MAX_POSTINGS: usize = FIRST_BITMAP - (1 << 18);
 
 /// Documents are numbered in the order that they were added.
 #[derive(Debug, Default)]

@@ -12,6 +12,7 @@ use super::bitmap::Bitmap;
 use super::doc_set::{BLOCK, DocSet, set_bits};
 use super::plan::{Place, TermPostings};
 use super::postings::{Postings, in_spans};
+use super::prefetch::prefetch;
 
 /// The scores of a block's documents, on whole cache lines.
 #[derive(Clone, Copy)]
@@ -44,6 +45,12 @@ pub(super) fn sweep(
 ) {
     let mut buffer = BUFFER.take();
     buffer.resize(buffer.len().max(visible.words().len()), Scores([0; BLOCK]));
+    for list in lists {
+        match list.postings {
+            Postings::List(postings) => prefetch(postings),
+            Postings::Bitmap(bitmap) => bitmap.prefetch_blocks(visible),
+        }
+    }
     add_lists(lists, visible, &mut buffer);
     let is_body = |list: &&TermPostings| list.place == Place::BodyOnly;
     let (mains, _) = pairs(lists.iter().filter(|list| !is_body(list)));

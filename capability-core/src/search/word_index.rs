@@ -110,7 +110,7 @@ pub(super) fn weighted_terms(words: &Words) -> Vec<(Term, u8)> {
         let weight = match state {
             WordState::Added => WORD_WEIGHT,
             WordState::Learned(_) => learned_weight,
-            WordState::Removed | WordState::Undone => continue,
+            _ => continue,
         };
         terms.push((Word::of(word).term, (weight.round() as u8).max(1)));
     }

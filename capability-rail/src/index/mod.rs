@@ -14,7 +14,8 @@ use futures::{StreamExt, TryStreamExt, stream};
 use parking_lot::RwLock;
 use tokio::sync::{Mutex as AsyncMutex, OwnedMutexGuard};
 
-/// Each batch in progress holds its postings twice.
+/// A batch in progress holds its postings twice, so only one in this many is built at once.
+const BATCHES_FOR_EACH_THREAD: usize = 6;
 const MAX_PARALLEL_BATCHES: usize = 4;
 /// Term vectors are read this many at a time.
 const OBJECTS_PER_READ: usize = 256;
@@ -101,9 +102,9 @@ impl Index {
     ) -> Result<Arc<CatalogIndex>, StoreError> {
         let behind = self.latest();
         let (index, batches) = off_thread(move || behind.follow(&catalog)).await?;
-        let parallel = match batches.len() {
+        let parallel = match batches.len() / BATCHES_FOR_EACH_THREAD {
             0 | 1 => 1,
-            _ => std::thread::available_parallelism().map_or(1, NonZero::get),
+            wanted => wanted.min(std::thread::available_parallelism().map_or(1, NonZero::get)),
         };
         let index = Arc::new(index.with(terms.build(batches, parallel).await?));
         self.replace(index.clone(), Some(revision));

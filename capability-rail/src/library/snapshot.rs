@@ -3,16 +3,20 @@
 use std::sync::atomic::AtomicBool;
 
 use capability_core::internal;
-use capability_core::store::{Changes, Head, Store, StoreError};
+use capability_core::store::{Head, Record, Store, StoreError};
 use capability_core::{Catalog, FORMAT, OrgId};
+use futures::future::try_join;
 
-use crate::index::Index;
+use crate::index::{Index, off_thread};
 use crate::lookups::Lookups;
 
 /// What a record takes in a catalog, strings and derived maps included.
 const BYTES_PER_RECORD: usize = 1024;
 /// More records than this are decoded off the async threads.
 const INLINE_RECORDS: usize = 256;
+/// The kind of record that a large organization has most of.
+const OBJECT_KIND: &str = "object";
+const OBJECTS_PER_PAGE: usize = 2048;
 
 /// Which of an organization's records a snapshot holds.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -56,36 +60,26 @@ impl Snapshot {
             Extent::Catalog => Catalog::KINDS,
             Extent::Directory => internal::DIRECTORY_KINDS,
         };
-        let Some(changes) = store.changes(org, self.head.as_ref(), kinds).await? else {
+        let is_first_load = extent == Extent::Catalog && self.head.is_none();
+        let (head, catalog) = match is_first_load {
+            true => load_in_pages(store, org).await?,
+            false => (self.head.clone(), self.catalog.clone()),
+        };
+        let Some(changes) = store.changes(org, head.as_ref(), kinds).await? else {
             return Ok(Self::default());
         };
         check_format(&changes.head)?;
         let how = match extent {
             Extent::Directory => "directory",
-            Extent::Catalog if changes.whole => "whole",
+            Extent::Catalog if is_first_load || changes.whole => "whole",
             Extent::Catalog => "difference",
         };
         metrics::counter!("capability_snapshot_loads_total", "how" => how).increment(1);
         let (catalog, index) = match changes.whole {
             true => Default::default(),
-            false => (self.catalog.clone(), self.index.clone()),
+            false => (catalog, self.index.clone()),
         };
-        if changes.records.len() <= INLINE_RECORDS {
-            return Self::with_changes(catalog, index, changes);
-        }
-        let decoding =
-            tokio::task::spawn_blocking(move || Self::with_changes(catalog, index, changes));
-        decoding.await.map_err(StoreError::unavailable)?
-    }
-
-    fn with_changes(
-        mut catalog: Catalog,
-        index: Index,
-        changes: Changes,
-    ) -> Result<Self, StoreError> {
-        for record in changes.records {
-            catalog.apply(&record)?;
-        }
+        let catalog = with_records(catalog, changes.records).await?;
         Ok(Self {
             head: Some(changes.head),
             index,
@@ -95,6 +89,40 @@ impl Snapshot {
             catalog,
         })
     }
+}
+
+/// Reads the objects a page at a time, so that their JSON is never all in memory. A page may be
+/// newer than the head that this returns, so the catalog is right only once the changes since that
+/// head are applied.
+async fn load_in_pages(
+    store: &dyn Store,
+    org: &OrgId,
+) -> Result<(Option<Head>, Catalog), StoreError> {
+    let others: Vec<_> = Catalog::KINDS.iter().copied().filter(|kind| *kind != OBJECT_KIND).collect();
+    let Some(changes) = store.changes(org, None, &others).await? else {
+        return Ok((None, Catalog::default()));
+    };
+    check_format(&changes.head)?;
+    let mut catalog = Catalog::default();
+    let mut records = changes.records;
+    let mut after = None;
+    loop {
+        let page = store.records(org, OBJECT_KIND, "", after.as_deref(), OBJECTS_PER_PAGE);
+        (catalog, records) = try_join(with_records(catalog, records), page).await?;
+        if records.len() < OBJECTS_PER_PAGE {
+            return Ok((Some(changes.head), with_records(catalog, records).await?));
+        }
+        after = records.last().map(|record| record.key.clone());
+    }
+}
+
+async fn with_records(mut catalog: Catalog, records: Vec<Record>) -> Result<Catalog, StoreError> {
+    let is_short = records.len() <= INLINE_RECORDS;
+    let decode = move || {
+        records.into_iter().try_for_each(|record| catalog.apply(&record))?;
+        Ok(catalog)
+    };
+    if is_short { decode() } else { off_thread(decode).await? }
 }
 
 /// A newer release may have written a restriction that this one would ignore.

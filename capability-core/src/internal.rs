@@ -28,6 +28,7 @@ use crate::{
 };
 
 /// Which addresses outbound requests may go to.
+#[cfg(feature = "network")]
 pub mod network {
     pub use crate::network::*;
 }

@@ -50,6 +50,7 @@ mod kind;
 mod likeness;
 mod model;
 mod name;
+#[cfg(feature = "network")]
 mod network;
 mod parsed;
 mod payload;
@@ -64,6 +65,7 @@ mod text;
 mod time;
 mod uid;
 pub mod url_secrets;
+mod web_url;
 mod wire;
 
 pub use access::Access;

@@ -1,7 +1,5 @@
 //! Names that people cannot tell apart, and names that a typing mistake separates.
 
-use icu_properties::CodePointSetData;
-use icu_properties::props::DefaultIgnorableCodePoint;
 use unicode_normalization::UnicodeNormalization;
 
 use crate::{Conflict, Entity, Error, MAX_ID_BYTES};
@@ -35,8 +33,27 @@ pub(crate) fn folded(name: &str) -> String {
 /// Whether a character shows as nothing, though a model reads it: a tag character, a zero-width
 /// space, a mark of direction, a variation selector and the like.
 pub fn is_invisible(character: char) -> bool {
-    !character.is_ascii()
-        && CodePointSetData::new::<DefaultIgnorableCodePoint>().contains(character)
+    // Unicode's `Default_Ignorable_Code_Point`. A test holds it equal to ICU's.
+    matches!(
+        u32::from(character),
+        0xad
+            | 0x34f
+            | 0x61c
+            | 0x115f..=0x1160
+            | 0x17b4..=0x17b5
+            | 0x180b..=0x180f
+            | 0x200b..=0x200f
+            | 0x202a..=0x202e
+            | 0x2060..=0x206f
+            | 0x3164
+            | 0xfe00..=0xfe0f
+            | 0xfeff
+            | 0xffa0
+            | 0xfff0..=0xfff8
+            | 0x1bca0..=0x1bca3
+            | 0x1d173..=0x1d17a
+            | 0xe0000..=0xe0fff
+    )
 }
 
 /// A name from a file as its author would type it: with composed accents, single spaces, and
@@ -145,6 +162,16 @@ mod tests {
         }
         assert!(!same_print("aB", "Ab") && same_print("aB", " a\u{412}"));
         assert_eq!(FOREIGN.chars().count(), LATIN.len());
+    }
+
+    #[test]
+    fn invisible_characters_are_those_that_unicode_ignores() {
+        use icu_properties::{CodePointSetData, props::DefaultIgnorableCodePoint};
+
+        let ignorable = CodePointSetData::new::<DefaultIgnorableCodePoint>();
+        for character in char::MIN..=char::MAX {
+            assert_eq!(is_invisible(character), ignorable.contains(character), "{character:?}");
+        }
     }
 
     #[test]

@@ -5,6 +5,7 @@ use std::borrow::Cow;
 use unicode_segmentation::UnicodeSegmentation;
 
 pub(crate) use crate::likeness::same_name;
+use crate::web_url::{WebUrl, is_http};
 use crate::{Error, MAX_ID_BYTES};
 
 const MAX_PATH_BYTES: usize = 4096;
@@ -32,14 +33,13 @@ pub(crate) fn check_name(field: &'static str, name: &str) -> Result<(), Error> {
 
 /// Checks a URL that is stored and shown in clear. The message never repeats it.
 pub(crate) fn check_open_url(field: &'static str, text: &str) -> Result<(), Error> {
-    let url = url::Url::parse(text).map_err(|cause| Error::invalid(field, cause))?;
-    if !matches!(url.scheme(), "http" | "https") {
-        Err(Error::invalid(field, "it must start with https:// or http://"))
-    } else if !url.username().is_empty() || url.password().is_some() {
-        Err(Error::invalid(field, "it holds a user name or password; store a credential instead"))
-    } else {
-        Ok(())
-    }
+    let problem = match WebUrl::parse(text) {
+        _ if !is_http(text) => "it must start with https:// or http://",
+        None => "write it as https://HOST:PORT/PATH, and percent-encode special characters",
+        Some(url) if url.has_user => "it holds a user name or password; store a credential instead",
+        Some(_) => return Ok(()),
+    };
+    Err(Error::invalid(field, problem))
 }
 
 pub(crate) fn check_path(path: &str) -> Result<(), Error> {

@@ -118,7 +118,7 @@ fn is_secret(name: &str, value: &str) -> bool {
     if matches!(value, "" | "true" | "false") {
         return false;
     }
-    let decoded = url::form_urlencoded::parse(name.as_bytes()).next().unwrap_or_default().0;
+    let decoded = percent_encoding::percent_decode_str(name).decode_utf8_lossy();
     let mut name = decoded.to_ascii_lowercase();
     name.retain(|letter| letter.is_ascii_alphabetic());
     let ends_with_any = |endings: &[&str]| endings.iter().any(|ending| name.ends_with(ending));

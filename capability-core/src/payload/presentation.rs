@@ -7,6 +7,7 @@ use super::invocation::Invocation;
 use super::{BundleManifest, LinkedCapability, Payload, Requirement, arguments, links};
 use crate::files::relative_to;
 use crate::store::Blob;
+use crate::web_url::WebUrl;
 use crate::{
     Content, Draft, ExecuteRequest, Execution, Failure, FileList, Kind, Match, Object, Placement,
     Readiness, Status, StoredFile,
@@ -257,8 +258,7 @@ impl<'a> Presentation<'a> {
 /// Only fields known to be harmless, since headers, environments and queries carry keys.
 fn server_spec(declared: &Value) -> Value {
     let field = |key: &str| declared.get(key).and_then(Value::as_str);
-    let url = field("url").and_then(|it| url::Url::parse(it).ok()).filter(url::Url::has_host);
-    let url = url.map(|it| format!("{}{}", it.origin().ascii_serialization(), it.path()));
+    let url = field("url").and_then(WebUrl::parse).map(|url| url.origin + &url.path);
     let fields = [("name", field("name")), ("type", field("type")), ("url", url.as_deref())];
     let present =
         fields.into_iter().filter_map(|(key, value)| Some((key.to_owned(), value?.into())));

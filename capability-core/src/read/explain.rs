@@ -3,6 +3,7 @@
 use serde::Serialize;
 
 use super::Reader;
+use crate::web_url::WebUrl;
 use crate::{
     Access, Caller, Catalog, Connection, Error, Grant, MemberId, Paging, Role, Subject, Target,
 };
@@ -124,8 +125,8 @@ impl Reader<'_> {
     ) -> Result<Vec<Connection>, Error> {
         self.who.require_admin()?;
         let server = |connection: &Connection| {
-            let url = url::Url::parse(&connection.settings.url).ok()?;
-            Some((url.origin(), url.path().trim_end_matches('/').to_owned()))
+            let url = WebUrl::parse(&connection.settings.url)?;
+            Some((url.origin, url.path.trim_end_matches('/').to_owned()))
         };
         let wanted = server(connection);
         let mut others = self.connections(&Paging::all()).items;

@@ -1,0 +1,95 @@
+//! Reading a server's URL, as far as the core must. Whoever connects to it parses it again.
+//!
+//! The `url` crate would bring some 25 others, for host names that the core never looks up.
+
+use fluent_uri::Iri;
+use percent_encoding::{AsciiSet, utf8_percent_encode};
+
+/// What HTTP clients accept in a path, and RFC 3987 does not.
+const TOLERATED: &AsciiSet = &AsciiSet::EMPTY
+    .add(b' ')
+    .add(b'"')
+    .add(b'<')
+    .add(b'>')
+    .add(b'^')
+    .add(b'`')
+    .add(b'{')
+    .add(b'|')
+    .add(b'}');
+
+/// A URL that has a host, in its normal form and without its query.
+pub(crate) struct WebUrl {
+    /// The scheme and the host, with the port unless it is the default.
+    pub(crate) origin: String,
+    pub(crate) path: String,
+    /// Whether it has a user name or a password.
+    pub(crate) has_user: bool,
+}
+
+impl WebUrl {
+    /// It refuses what clients would first repair, such as `https:host` or a backslash, so that it
+    /// never finds another host or user than they do.
+    pub(crate) fn parse(text: &str) -> Option<Self> {
+        let base = text.trim_ascii().split(['?', '#']).next()?;
+        let encoded = utf8_percent_encode(base, TOLERATED).to_string();
+        let url = Iri::parse(encoded.as_str()).ok()?.normalize();
+        let authority = url.authority()?;
+        let host = authority.host();
+        if host.is_empty() || host.contains("%20") {
+            return None;
+        }
+        let mut origin = format!("{}://{host}", url.scheme().as_str());
+        if let Some(port) = authority.port_to_u16().ok()? {
+            origin = format!("{origin}:{port}");
+        }
+        let path = if url.path().is_empty() { "/" } else { url.path().as_str() };
+        Some(Self { origin, path: path.to_owned(), has_user: authority.has_userinfo() })
+    }
+}
+
+/// Whether the scheme is `http` or `https`.
+pub(crate) fn is_http(text: &str) -> bool {
+    let (scheme, _) = text.trim_ascii().split_once(':').unwrap_or_default();
+    ["http", "https"].iter().any(|known| scheme.eq_ignore_ascii_case(known))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn reads_a_url_as_a_client_does() {
+        for text in [
+            "https://rooms.example",
+            " HTTPS://Rooms.Example:443/a/../mcp?key=[1]&off=5%#top ",
+            "http://[::1]:8080/a b/{id}",
+            "https://ada:secret@rooms.example:8443/mcp",
+        ] {
+            let ours = WebUrl::parse(text).unwrap();
+            let theirs = url::Url::parse(text).unwrap();
+            assert_eq!(ours.origin, theirs.origin().ascii_serialization());
+            assert_eq!(ours.path, theirs.path());
+            assert_eq!(ours.has_user, theirs.password().is_some());
+        }
+        assert_eq!(WebUrl::parse("https://räume.example").unwrap().origin, "https://räume.example");
+        for text in ["rooms.example", "https://", "https://a b/", "https://a:70000", "https://a:b"]
+        {
+            assert!(WebUrl::parse(text).is_none(), "{text}");
+        }
+    }
+
+    #[test]
+    fn no_spelling_hides_a_password() {
+        let pieces = ["", "/", "\\", "\t", "\n", " ", "%2F", "@", ":", "?", "#", "a"];
+        let mut starts = vec!["https:".to_owned()];
+        for _ in 0..4 {
+            let longer = |start: &String| pieces.map(|piece| format!("{start}{piece}"));
+            starts = starts.iter().flat_map(longer).collect();
+        }
+        for text in starts.iter().map(|start| format!("{start}ada:secret@rooms.example/mcp")) {
+            if url::Url::parse(&text).is_ok_and(|url| url.password().is_some()) {
+                assert!(WebUrl::parse(&text).is_none_or(|url| url.has_user), "{text:?}");
+            }
+        }
+    }
+}

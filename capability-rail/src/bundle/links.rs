@@ -12,7 +12,7 @@ use tokio::sync::Mutex;
 use super::archive::{Archive, Summary, Zip};
 use super::files::{Request, fingerprint};
 use super::ticket::{BundleTicket, Terms};
-use crate::{FairShare, Library, Slot, failure_from};
+use crate::{CellCredential, FairShare, Library, Slot, failure_from};
 
 const LIFETIME: Duration = Duration::from_secs(10 * 60);
 /// A link is given again while it has this long to live, which saves a write to the store.
@@ -77,11 +77,20 @@ impl Bundles {
         let library = request.view.library();
         let who = request.view.principal();
         let caller = SavedCaller::of(caller).pinned_to(who);
+        let credential = who.extension::<CellCredential>().cloned();
         let name = request.manifest.name.clone();
         let version = request.payload.version;
         let fingerprint = fingerprint(request.manifest.all());
 
-        let asked = serde_json::json!([caller, who.teams, who.admin, name, version, fingerprint]);
+        let asked = serde_json::json!([
+            caller,
+            credential,
+            who.teams,
+            who.admin,
+            name,
+            version,
+            fingerprint
+        ]);
         let key = (who.org.clone(), Digest::of_json(&asked));
         if let Some(link) = self.links.get(&key)
             && link.expires_at > Library::now().plus(SHORTEST_LIFE)
@@ -96,7 +105,8 @@ impl Bundles {
         } else {
             measuring.await?
         };
-        let terms = Terms { caller, name, version, fingerprint, digest: summary.digest };
+        let terms =
+            Terms { caller, credential, name, version, fingerprint, digest: summary.digest };
         let expires_at = Library::now().plus(LIFETIME);
         let token = BundleTicket::issue(library, &who.org, &terms, expires_at).await;
         let link = Link { token: token.map_err(failure_from)?, summary, expires_at };

@@ -4,12 +4,12 @@ use std::fmt;
 
 use capability_core::internal::SavedCaller;
 use capability_core::store::{CellWrite, StoreError};
-use capability_core::{Caller, Digest, MAX_ID_BYTES, OrgId, Timestamp};
+use capability_core::{Caller, Digest, Error, Failure, MAX_ID_BYTES, OrgId, Timestamp};
 use percent_encoding::{NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 use serde::{Deserialize, Serialize};
 
 use crate::library::random;
-use crate::{Library, cell_keys};
+use crate::{CellCredential, Library, View, cell_keys, failure_from};
 
 /// A bundle's link that has not expired. It proves nothing about the grant.
 pub struct BundleTicket {
@@ -21,6 +21,8 @@ pub struct BundleTicket {
 #[derive(Serialize, Deserialize)]
 pub(super) struct Terms {
     pub(super) caller: SavedCaller,
+    /// The sign-in of the agent that was given the link.
+    pub(super) credential: Option<CellCredential>,
     pub(super) name: String,
     pub(super) version: Option<u32>,
     /// Of the stored files, which changes when one is purged or another skill's is revoked.
@@ -38,6 +40,14 @@ impl BundleTicket {
     /// The capability whose bundle it is.
     pub fn name(&self) -> &str {
         &self.terms.name
+    }
+
+    /// A link ends with the sign-in that it was given under.
+    pub(crate) async fn require_signed_in(&self, view: &View) -> Result<(), Failure> {
+        match view.require_credential(self.terms.credential.as_ref()).await {
+            Err(Error::Rejected(_)) => Err(Failure::unknown_capability()),
+            outcome => outcome.map_err(failure_from),
+        }
     }
 
     /// Stores the terms, and returns the token that leads to them: `<secret>.<organization>`.

@@ -10,18 +10,20 @@ use capability_core::internal;
 use capability_core::store::Head;
 use capability_core::{Caller, Error, MemberId, Principal, Rejection, Uid};
 use parking_lot::RwLock;
+use serde::{Deserialize, Serialize};
 
 use super::{Library, Snapshot};
 
 /// An extension of a [`Caller`], who is then admitted only while a cell of their organization
 /// exists. Clones share what they have seen. The cell's expiry is for the authenticator to check.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct CellCredential(Arc<CredentialInner>);
 
-#[derive(Debug)]
+#[derive(Debug, Serialize, Deserialize)]
 struct CredentialInner {
     key: String,
     holder: Uid,
+    #[serde(skip)]
     seen_at: RwLock<Option<Head>>,
 }
 
@@ -52,10 +54,11 @@ impl Library {
 
     pub(super) async fn check_credential(
         &self,
+        credential: Option<&CellCredential>,
         who: &Principal,
         snapshot: &Snapshot,
     ) -> Result<(), Error> {
-        let Some(credential) = who.extension::<CellCredential>() else { return Ok(()) };
+        let Some(credential) = credential else { return Ok(()) };
         let is_held = who.uid == Some(credential.0.holder)
             && (credential.was_seen_in(snapshot)
                 || Box::pin(self.look_for(credential, who, snapshot)).await?);

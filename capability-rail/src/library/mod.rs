@@ -126,7 +126,7 @@ impl Library {
             self.note_token_use(caller.org(), &token.id);
         }
         self.clean_cells_once(caller.org(), &snapshot).await;
-        self.check_credential(&principal, &snapshot).await?;
+        self.check_credential(principal.extension(), &principal, &snapshot).await?;
         Ok(View::new(self.clone(), snapshot, principal))
     }
 

@@ -6,9 +6,9 @@ use std::sync::Arc;
 use capability_core::internal::WordIndex;
 use capability_core::search::Selection;
 use capability_core::store::StoreError;
-use capability_core::{Catalog, Principal, Reader};
+use capability_core::{Catalog, Error, Principal, Reader};
 
-use super::{Library, Snapshot};
+use super::{CellCredential, Library, Snapshot};
 use crate::index::TermStore;
 use crate::lookups::Lookups;
 
@@ -50,6 +50,14 @@ impl View {
     /// The library that it was opened on.
     pub fn library(&self) -> &Library {
         &self.library
+    }
+
+    /// Refuses unless the caller still holds a credential that they showed earlier.
+    pub(crate) async fn require_credential(
+        &self,
+        credential: Option<&CellCredential>,
+    ) -> Result<(), Error> {
+        self.library.check_credential(credential, &self.principal, &self.snapshot).await
     }
 
     pub(crate) fn lookups(&self) -> &Lookups {

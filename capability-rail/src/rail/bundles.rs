@@ -41,8 +41,8 @@ impl Rail {
     ///
     /// # Errors
     ///
-    /// [`Failure::unknown_capability`] if the caller no longer sees the capability, or its bundle
-    /// has changed. Or an interceptor's refusal.
+    /// [`Failure::unknown_capability`] if the caller no longer sees the capability, their agent's
+    /// sign-in has ended, or the bundle has changed. Or an interceptor's refusal.
     pub async fn open_bundle(
         &self,
         view: &View,
@@ -50,6 +50,7 @@ impl Rail {
     ) -> Result<Archive, Failure> {
         let mut report = Report::in_view(self, Operation::Download, view).of_name(ticket.name());
         let opening = async {
+            ticket.require_signed_in(view).await?;
             let request = ExecuteRequest::new(ticket.name());
             let mut execution =
                 self.call(view, request, Purpose::Execution, true, Some(&mut report)).await?;

@@ -1,10 +1,13 @@
 //! Every way that a grant or a session ends, on replicas that have already seen it.
 
 use capability_rail::admin::EditMember;
-use capability_rail::{Caller, Member, MemberId};
+use capability_rail::{Caller, Draft, Member, MemberId, Role, Subject};
+use http::Request;
+use serde_json::{Value, json};
 
 use super::support::{Server, assert_refused, encode, text};
 use crate::sign_in::who_am_i;
+use crate::support::send;
 
 #[tokio::test]
 async fn a_client_revokes_with_either_token() {
@@ -131,4 +134,37 @@ async fn a_token_made_up_from_a_spent_code_ends_no_grant() {
     }
     assert_eq!(revoke(text(&first, "refresh_token")).await, 200);
     assert_eq!(server.status(&second).await, 401);
+}
+
+#[tokio::test]
+async fn a_bundles_link_ends_with_the_grant_of_its_own_agent() {
+    let server = Server::new().await;
+    let skill =
+        Draft::skill("---\nname: greet\n---\nRun it.").with_file("skills/greet/run.sh", "ls");
+    let admin = server.admin();
+    let published = server.library.write(admin.caller(), |tx| {
+        let plugin = tx.add_plugin("kit", "")?;
+        tx.grant(Subject::Org, &plugin, Role::Viewer)?;
+        tx.publish(&plugin, &skill)
+    });
+    let name = published.await.unwrap().name();
+    let link_of = async |tokens: &Value| {
+        let call = json!({"name": "execute_capability", "arguments": {"name": name}});
+        let answer = send(server.mcp(), "/mcp", Some(text(tokens, "access_token")), call).await;
+        text(&answer.body()["result"]["structuredContent"]["bundle"], "url").to_owned()
+    };
+    let download = async |link: &str| {
+        server.mcp().handle(Request::get(link).body(String::new()).unwrap()).await.status()
+    };
+    let agent = server.agent().await;
+    let ada = server.ada().await;
+    let tokens = agent.sign_in(&ada).await;
+    let link = link_of(&tokens).await;
+    let of_another_agent = link_of(&agent.sign_in(&ada).await).await;
+    assert_eq!(download(&link).await, 200);
+
+    let form = [("client_id", agent.client_id.as_str()), ("token", text(&tokens, "access_token"))];
+    server.post("/oauth/revoke", encode(&form, &[])).await;
+    assert_eq!(download(&link).await, 404);
+    assert_eq!(download(&of_another_agent).await, 200);
 }

@@ -52,7 +52,7 @@ pub enum SignInError {
     /// Another site's page sent the form.
     #[error("This form was sent from another site, so nothing was done.")]
     CrossSite,
-    /// The link is spent, expired or made up, or its member is gone.
+    /// The link is spent, expired or made up, or its member or its maker is gone.
     #[error("This sign-in link has been used or has expired. Ask an admin for a new one.")]
     InvalidLink,
     /// The provider's answer has a `state` that this browser was not given.

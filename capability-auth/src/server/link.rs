@@ -1,8 +1,11 @@
 //! One-time sign-in links.
 
 use capability_rail::admin::Admin;
+use capability_rail::internal::SavedCaller;
 use capability_rail::store::CellWrite;
-use capability_rail::{Actor, Error, Library, MemberId, Membership, OrgId, Timestamp};
+use capability_rail::{
+    Actor, Caller, Error, Library, MemberId, Membership, OrgId, Timestamp, View,
+};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -51,6 +54,7 @@ pub(super) struct Link {
     pub(super) membership: Membership,
     /// For the activity log, since whoever made a link could use it themselves.
     pub(super) made_by: Actor,
+    maker: SavedCaller,
 }
 
 impl Record for Link {
@@ -59,6 +63,12 @@ impl Record for Link {
 }
 
 impl Link {
+    /// Whether whoever made it is still an admin, and has not been suspended since.
+    pub(super) fn is_backed_in(&self, view: &View) -> bool {
+        let maker = self.maker.restore(&view.principal().org).resolve(view.catalog());
+        maker.is_ok_and(|maker| maker.admin && maker.uid == self.made_by.id)
+    }
+
     /// Reads a link's token, or the whole link as a person pastes it.
     pub(super) fn handle(text: &str) -> Option<Handle> {
         let token = text.split_once("?token=").map_or(text, |(_, token)| token);
@@ -68,7 +78,8 @@ impl Link {
 }
 
 impl SignInLink {
-    /// Makes a link to the pages at [`pages_url`](SignIn::pages_url). For admins.
+    /// Makes a link to the pages at [`pages_url`](SignIn::pages_url). For admins. It works only
+    /// while they are one.
     ///
     /// # Errors
     ///
@@ -94,10 +105,10 @@ impl SignInLink {
             return Err(Error::invalid("expires", problem));
         };
         let handle = Handle::new(Holder::new(admin.caller().org(), member.uid().as_bytes()))?;
-        let mut made_by = Actor::default();
-        made_by.member.clone_from(&view.principal().member);
-        made_by.via = view.principal().via().cloned();
-        let link = Link { membership: member.membership(), made_by };
+        let who = view.principal();
+        let listed = who.membership().map(|membership| Caller::returning(&who.org, membership));
+        let maker = SavedCaller::of(listed.as_ref().unwrap_or(admin.caller()));
+        let link = Link { membership: member.membership(), made_by: who.actor(), maker };
         Stored::create(admin.library(), &handle, &link, expires_at).await?;
         let pages_url = pages_url.trim_end_matches('/');
         Ok(Self { url: format!("{pages_url}{}?token={PREFIX}{handle}", paths::LINK), expires_at })

@@ -123,7 +123,8 @@ impl SignIn {
         let handle = Link::handle(token).ok_or(SignInError::InvalidLink)?;
         let link = Stored::<Link>::read(library, &handle).await?.ok_or(SignInError::InvalidLink)?;
         let caller = Caller::returning(handle.org(), link.record.membership);
-        Ok((link, self.admitted(&caller).await?.ok_or(SignInError::InvalidLink)?))
+        let view = self.admitted(&caller).await?.filter(|view| link.record.is_backed_in(view));
+        Ok((link, view.ok_or(SignInError::InvalidLink)?))
     }
 
     /// Sends the browser to the provider. Only a cookie remembers it.

@@ -4,9 +4,9 @@ use std::time::Duration;
 
 use capability_auth::ApiToken;
 use capability_auth::server::{CreateLink, LinkForm, OrganizationForm, SignInLink, Step};
-use capability_rail::admin::ListActivity;
+use capability_rail::admin::{EditMember, ListActivity};
 use capability_rail::auth::Authenticator;
-use capability_rail::{Caller, Library, Paging};
+use capability_rail::{Caller, Library, Member, Paging};
 
 use super::support::{Server, text};
 
@@ -122,4 +122,37 @@ async fn the_log_names_a_new_session_and_who_made_its_link() {
     let log = server.admin().activity(&ListActivity::default(), &Paging::first(10)).await.unwrap();
     let ways: Vec<_> = log.items.iter().map(|entry| entry.via.clone()).collect();
     assert_eq!(ways, [Some(format!("{session} (link from root)"))]);
+}
+
+#[tokio::test]
+async fn an_unused_link_ends_with_the_role_of_its_maker() {
+    for change in ["rename", "demote", "suspend", "remove"] {
+        let server = Server::new().await;
+        let operator = server.admin();
+        let add_root = async || {
+            let root = Member::new("root").admin();
+            server.library.write(operator.caller(), |tx| tx.put_member(root)).await.unwrap();
+        };
+        add_root().await;
+        let root = server.library.admin(&Caller::member("acme", "root"));
+        let link = SignInLink::create(&root, "/console", &CreateLink::new("ada")).await.unwrap();
+        let mut edit = EditMember::new("root");
+        match change {
+            "rename" => edit.name = Some("boss".into()),
+            "demote" => edit.admin = Some(false),
+            "suspend" => {
+                operator.suspend_member(&"root".into()).await.unwrap();
+                operator.resume_member(&"root".into()).await.unwrap();
+            }
+            _ => {
+                operator.remove_member(&"root".into()).await.unwrap();
+                add_root().await;
+            }
+        }
+        if edit.name.is_some() || edit.admin.is_some() {
+            operator.edit_member(&edit).await.unwrap();
+        }
+        let refusal = server.browser().use_link(&link.url).await.err().map(|error| error.code());
+        assert_eq!(refusal, (change != "rename").then_some("invalid_link"), "{change}");
+    }
 }

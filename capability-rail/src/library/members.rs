@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use capability_core::internal;
 use capability_core::store::StoreError;
-use capability_core::{Caller, Error, MemberId, OrgId, Subject};
+use capability_core::{Caller, Error, Member, MemberId, OrgId, Subject};
 
 use super::Library;
 use super::View;
@@ -26,23 +26,27 @@ impl Library {
         }
         let mut admitting = Vec::new();
         for org in candidates {
-            let is_loaded = self.0.snapshots.holds(&org);
-            let cache = if is_loaded { &self.0.snapshots } else { &self.0.directories };
-            let snapshot = match cache.current(self.store(), &org).await {
-                Ok(snapshot) => snapshot,
-                // One organization that cannot be read must not keep a person out of the others.
-                Err(StoreError::Corrupt(_) | StoreError::NewerFormat { .. }) => continue,
-                Err(error) => return Err(error.into()),
-            };
             let email = verified_email.map(str::to_owned);
-            let caller = Caller::signed_in(&org, issuer, subject, email);
-            if caller.resolve(&snapshot.catalog).is_ok()
-                || internal::first_sign_in(&caller, &snapshot.catalog).is_some()
-            {
-                admitting.push(org);
+            match self.member_signing_in(&Caller::signed_in(&org, issuer, subject, email)).await {
+                Ok(Some(_)) => admitting.push(org),
+                // One organization that cannot be read must not keep a person out of the others.
+                Ok(None) | Err(StoreError::Corrupt(_) | StoreError::NewerFormat { .. }) => {}
+                Err(error) => return Err(error.into()),
             }
         }
         Ok(admitting)
+    }
+
+    /// The member whom a [`Caller::signed_in`] would be admitted as. It binds nobody.
+    #[doc(hidden)]
+    pub async fn member_signing_in(&self, caller: &Caller) -> Result<Option<Member>, StoreError> {
+        let is_loaded = self.0.snapshots.holds(caller.org());
+        let cache = if is_loaded { &self.0.snapshots } else { &self.0.directories };
+        let snapshot = cache.current(self.store(), caller.org()).await?;
+        let catalog = &snapshot.catalog;
+        let name = caller.resolve(catalog).ok().and_then(|who| who.member);
+        let bound = name.and_then(|name| catalog.member(&name).cloned());
+        Ok(bound.or_else(|| internal::first_sign_in(caller, catalog)))
     }
 
     /// Removes a member as [`Transaction::remove_member`](crate::Transaction::remove_member) does,

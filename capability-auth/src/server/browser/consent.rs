@@ -1,11 +1,11 @@
 //! The authorization endpoint: showing what an agent asks for, and taking the member's answer.
 
-use capability_rail::{Activity, Caller, OrgId};
+use capability_rail::{Activity, Caller, OrgId, Principal};
 use http::request::Parts;
 use serde::Deserialize;
 
 use super::cookies::{self, SESSION};
-use super::session::Visitor;
+use super::session::{Visitor, Vouched};
 use super::step::{Redirect, Step};
 use crate::oauth::urls::is_loopback;
 use crate::server::agents::ClientInfo;
@@ -16,7 +16,6 @@ use crate::server::error::{OAuthError, SignInError};
 use crate::server::handle::derive;
 use crate::server::params::Params;
 use crate::server::paths;
-use crate::server::provider::Person;
 use crate::server::sign_in::SignIn;
 
 /// The parameter that ties a form to the request, the member and the session that it was shown for.
@@ -85,7 +84,7 @@ struct Question {
     recipient: Recipient,
     terms: Terms,
     grantor: Grantor,
-    person: Option<Person>,
+    vouched: Option<Vouched>,
     seal: String,
 }
 
@@ -94,13 +93,13 @@ impl SignIn {
     pub async fn authorize(&self, request: &Parts) -> Result<Step<ConsentPage>, SignInError> {
         let params = Params::of_query(request)?;
         let asked = AuthorizationRequest::new(self, &params)?;
-        let Question { recipient, terms, grantor, person, seal } =
+        let Question { recipient, terms, grantor, vouched, seal } =
             match self.question(request, &asked).await? {
                 Step::Show(question, _) => question,
                 Step::Redirect(redirect) => return Ok(Step::Redirect(redirect)),
             };
-        let has_choice = match person.filter(|_| terms.org.is_none()) {
-            Some(person) => self.organizations_of(&person).await?.len() > 1,
+        let has_choice = match vouched.filter(|_| terms.org.is_none()) {
+            Some(vouched) => self.organizations_of(&vouched.person).await?.len() > 1,
             None => false,
         };
         Ok(Step::show(ConsentPage {
@@ -127,7 +126,7 @@ impl SignIn {
         self.0.site.refuse_cross_site(request)?;
         let params = Params::parse(form.request.as_bytes())?;
         let asked = AuthorizationRequest::new(self, &params)?;
-        let Question { recipient, terms, mut grantor, seal, .. } =
+        let Question { recipient, terms, mut grantor, vouched, seal } =
             match self.question(request, &asked).await? {
                 Step::Show(question, _) => question,
                 Step::Redirect(redirect) => return Ok(redirect),
@@ -141,6 +140,14 @@ impl SignIn {
             let sign_in = Activity::sign_in(view.principal()).client(&recipient.client.info.name);
             self.0.library.record(sign_in.refused(denied.code()));
             return Ok(Redirect::to(asked.answer(&recipient, Err(&denied))));
+        }
+        // Only now is the person bound in an organization that the agent named, and given its teams.
+        let org = grantor.caller.org();
+        if let Some(vouched) = vouched.filter(|vouched| !vouched.entered.contains(org)) {
+            if self.enter(&vouched, org).await?.principal().uid != Some(grantor.uid) {
+                return Ok(Redirect::to(asked.page));
+            }
+            self.note_entry(request, org).await?;
         }
         grantor.read_only |= form.access == AgentAccess::ReadOnly;
         let code = self.issue_code(grantor, &recipient, terms).await?;
@@ -168,7 +175,7 @@ impl SignIn {
             Err(error) if is_stranger && !is_loopback(&recipient.url) => return Err(error.into()),
             Err(error) => return Ok(Step::go_to(asked.answer(&recipient, Err(&error)))),
         };
-        let Some(grantor) = self.grantor(request, &visitor, terms.org.as_ref()).await? else {
+        let Some(grantor) = self.grantor(&visitor, terms.org.as_ref()).await? else {
             return Ok(Step::go_to(match visitor.vouched {
                 Some(_) => self.0.site.page_then(paths::ORGANIZATIONS, &asked.page),
                 None => self.sign_in_url(&asked.page),
@@ -177,30 +184,26 @@ impl SignIn {
         let session = cookies::get(&self.0.site, request, SESSION).unwrap_or_default();
         let uid = grantor.uid.to_string();
         let seal = derive(&[SEAL, &session, grantor.caller.org().as_str(), &uid, &asked.query]);
-        let person = visitor.vouched.map(|vouched| vouched.person);
-        Ok(Step::show(Question { recipient, terms, grantor, person, seal }))
+        Ok(Step::show(Question { recipient, terms, grantor, vouched: visitor.vouched, seal }))
     }
 
     /// The visitor as a member of the organization that the agent names, or else of their session's.
     async fn grantor(
         &self,
-        request: &Parts,
         visitor: &Visitor,
         org: Option<&OrgId>,
     ) -> Result<Option<Grantor>, SignInError> {
-        let (caller, view) = match (&visitor.member, &visitor.vouched, org) {
+        let (caller, who) = match (&visitor.member, &visitor.vouched, org) {
             (Some((caller, view)), _, _) if org.is_none_or(|org| org == caller.org()) => {
-                (caller.clone(), view.clone())
+                (caller.clone(), view.principal().clone())
             }
             (_, Some(vouched), Some(org)) => {
-                let view = self.enter(vouched, org).await?;
-                self.note_entry(request, org).await?;
-                (vouched.person.caller(org), view)
+                let member = self.member_in(&vouched.person, org).await?;
+                (vouched.person.caller(org), Principal::of_member(org, &member))
             }
             (Some(_), _, _) => return Err(SignInError::OtherOrganization),
             (None, _, _) => return Ok(None),
         };
-        let who = view.principal();
         let (Some(uid), Some(member)) = (who.uid, who.member.clone()) else {
             return Err(SignInError::OtherOrganization);
         };

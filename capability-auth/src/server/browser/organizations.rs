@@ -1,6 +1,6 @@
 //! From a person whom the provider vouches for to a member of one organization.
 
-use capability_rail::{Digest, Error, OrgId, View};
+use capability_rail::{Digest, Error, Member, OrgId, View};
 use http::request::Parts;
 use serde::Deserialize;
 
@@ -123,11 +123,26 @@ impl SignIn {
         Ok(())
     }
 
-    /// Binds the person to their member if this is the first time, and sets their teams.
-    pub(super) async fn enter(&self, vouched: &Vouched, org: &OrgId) -> Result<View, SignInError> {
+    /// The member whom the person would [enter](Self::enter) as. It binds nobody.
+    pub(super) async fn member_in(
+        &self,
+        person: &Person,
+        org: &OrgId,
+    ) -> Result<Member, SignInError> {
         if !crate::token::is_org_name(org.as_str()) {
             return Err(SignInError::OtherOrganization);
         }
+        let caller = person.caller(org);
+        let member = self.0.library.member_signing_in(&caller).await.map_err(Error::from)?;
+        if member.is_none() {
+            self.0.library.record_denial(&caller).await;
+        }
+        member.ok_or(SignInError::OtherOrganization)
+    }
+
+    /// Binds the person to their member if this is the first time, and sets their teams.
+    pub(super) async fn enter(&self, vouched: &Vouched, org: &OrgId) -> Result<View, SignInError> {
+        self.member_in(&vouched.person, org).await?;
         let view = self.admitted(&vouched.person.caller(org)).await?;
         let view = view.ok_or(SignInError::OtherOrganization)?;
         if let Some(groups) = &vouched.groups

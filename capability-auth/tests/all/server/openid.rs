@@ -2,7 +2,7 @@
 
 use base64::Engine;
 use base64::engine::general_purpose::{STANDARD, URL_SAFE_NO_PAD};
-use capability_auth::server::{OpenIdProvider, OrganizationForm, SignInError, Step};
+use capability_auth::server::{Decision, OpenIdProvider, OrganizationForm, SignInError, Step};
 use capability_rail::admin::{EditMember, ListActivity};
 use capability_rail::{Caller, Digest, Member, Paging};
 use serde_json::{Value, json};
@@ -257,12 +257,12 @@ async fn an_earlier_session_does_not_bring_back_a_lost_team() {
 
     let mut by_url = server.browser();
     sign_in(&mut by_url, &provider, eve_in("payroll")).await.unwrap();
-    by_url.consent_page(&named).await;
+    by_url.code(&named).await;
     assert_eq!(teams().await, json!(["payroll"]));
     let mut by_choice = server.browser();
     sign_in(&mut by_choice, &provider, eve_in("sales")).await.unwrap();
     choose(&mut by_choice, "acme").await;
-    by_url.consent_page(&named).await;
+    by_url.code(&named).await;
     assert_eq!(teams().await, json!(["sales"]));
 
     let mut latest = server.browser();
@@ -271,4 +271,29 @@ async fn an_earlier_session_does_not_bring_back_a_lost_team() {
     choose(&mut by_choice, "globex").await;
     choose(&mut by_choice, "acme").await;
     assert_eq!(teams().await, json!(["ops"]));
+}
+
+#[tokio::test]
+async fn only_consent_binds_a_person_and_sets_teams_where_an_agent_names_the_organization() {
+    let (server, provider) = set_up(|client| client.teams_claim("groups")).await;
+    let agent = server.agent().await;
+    let named = agent.url(&[("resource", "https://mcp.example/orgs/acme/mcp")]);
+    let stored = async || {
+        let eve = server.admin().member(&"eve".into()).await.unwrap();
+        json!([eve.subject, eve.teams])
+    };
+    let mut eve = server.browser();
+    let claims = json!({"sub": "e", "email": "eve@example.com", "groups": ["ops"]});
+    sign_in(&mut eve, &provider, claims).await.unwrap();
+
+    let page = eve.consent_page(&named).await;
+    assert_eq!(page.member, "eve");
+    let mut denial = allow(&page);
+    denial.decision = Decision::Deny;
+    assert_eq!(parameter(&eve.submit(&denial).await, "error").unwrap(), "access_denied");
+    assert_eq!(stored().await, json!([null, []]));
+
+    let code = parameter(&eve.submit(&allow(&page)).await, "code").unwrap();
+    assert_eq!(stored().await, json!(["e", ["ops"]]));
+    assert_eq!(server.status(agent.redeem(&code, &[]).await.body()).await, 200);
 }

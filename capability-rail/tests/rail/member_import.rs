@@ -135,3 +135,22 @@ async fn an_import_is_one_commit_that_does_what_its_preview_showed_and_removes_n
     let viewer = operator.library().admin(&member("bob"));
     assert!(import(&viewer, CLEAN).await.unwrap_err().contains("needs an admin"));
 }
+
+#[tokio::test]
+async fn the_heading_of_a_section_is_no_member() {
+    for file in [
+        "name,email,teams\nSales,,\nada,ada@example.com,ops\n",
+        "name,email\n営業\nada,ada@example.com\n",
+        "name,teams\nsales,\nada,Sales\n",
+    ] {
+        let operator = operator();
+        let refusal = import(&operator, file).await.unwrap_err();
+        assert!(refusal.contains("row 2") && refusal.contains("heading of a section"), "{refusal}");
+        assert_eq!(revision(&operator).await, 0);
+    }
+
+    let operator = operator();
+    let people = "name,email\nbob,\nada,ada@example.com\nCy,-\nzoé,zoe@example.com\nEve,\n";
+    assert_eq!(import(&operator, people).await.unwrap().added.len(), 5);
+    assert_eq!(import(&operator, people.replace('-', "")).await.unwrap().unchanged, 5);
+}

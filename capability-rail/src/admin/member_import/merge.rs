@@ -5,13 +5,14 @@ use std::collections::{BTreeSet, HashMap};
 use capability_core::{Catalog, Error, Member, MemberEdit, MemberId, TeamId, Transaction};
 
 use super::person::{Person, filled};
-use super::table::Table;
+use super::table::{Row, Table};
 
 const PROBLEMS_NAMED: usize = 10;
 
 /// Adds and updates everyone in the table, and returns who they are.
 pub(super) fn merge(tx: &mut Transaction, table: &Table) -> Result<BTreeSet<MemberId>, Error> {
     tx.principal().require_admin()?;
+    let before = tx.catalog().clone();
     let mut merge = Merge { tx, earlier: HashMap::new() };
     let mut problems = Vec::new();
     for row in &table.rows {
@@ -24,10 +25,39 @@ pub(super) fn merge(tx: &mut Transaction, table: &Table) -> Result<BTreeSet<Memb
             break;
         }
     }
+    let room = PROBLEMS_NAMED.saturating_sub(problems.len());
+    problems.extend(section_headings(table, &before, merge.tx.catalog()).take(room));
     if !problems.is_empty() {
         return Err(Error::invalid("file", problems.join("\n")));
     }
     Ok(merge.earlier.into_keys().collect())
+}
+
+/// The rows that may head a section, such as `Sales,,`. Each has only a new name, which is a team's,
+/// or stands above someone's address and is not in lower case like a user name.
+fn section_headings(
+    table: &Table,
+    before: &Catalog,
+    after: &Catalog,
+) -> impl Iterator<Item = String> {
+    let has_address = |row: &Row| row.cells.iter().any(|cell| cell.contains('@'));
+    table.rows.iter().enumerate().filter_map(move |(index, row)| {
+        let written = row.cells.iter().filter(|cell| !cell.trim().is_empty()).count();
+        if written > 1 || table.columns.width() == 1 || has_address(row) {
+            return None;
+        }
+        let person = Person::read(&table.columns, &row.cells).ok()?;
+        let name = &person.name;
+        let is_above_address = table.rows.get(index + 1).is_some_and(has_address);
+        let is_heading = find_team(after, name).is_some()
+            || (is_above_address && !name.starts_with(char::is_lowercase));
+        (is_heading && find_member(before, &person) == Ok(None)).then(|| {
+            format!(
+                "row {}: {name:?} reads as the heading of a section; delete the row, or for a person write - in another cell",
+                row.number
+            )
+        })
+    })
 }
 
 struct Merge<'a> {

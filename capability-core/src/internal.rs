@@ -36,6 +36,14 @@ pub mod network {
 /// The kind of the records that hold versions. No snapshot loads them.
 pub const VERSION_KIND: &str = Version::KIND;
 
+/// Gives a copy of a catalog these pins, less some tools, to ask it who reaches what.
+pub fn assume_pins(catalog: &mut Catalog, mut pins: crate::ToolPins, withheld: &[&str]) {
+    for tool in withheld {
+        pins.tools.remove(*tool);
+    }
+    catalog.insert(pins.into());
+}
+
 /// The lists of files that [`finish`] needs from the store.
 pub fn kept_file_lists(tx: &Transaction) -> Vec<Digest> {
     tx.kept_file_lists()

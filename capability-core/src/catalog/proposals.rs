@@ -146,6 +146,11 @@ impl Catalog {
         self.review.pins.get(connection)
     }
 
+    /// The pins that a connection's tools are held to.
+    pub(crate) fn enforced_pins(&self, connection: &ConnectionId) -> Option<&Arc<ToolPins>> {
+        self.tool_pins(connection).filter(|pins| pins.is_enforced())
+    }
+
     /// The object, if agents get it.
     pub fn served_object(&self, id: &ObjectId) -> Option<&Object> {
         self.object(id).filter(|object| self.active_plugin_of(object).is_some())

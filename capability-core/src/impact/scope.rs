@@ -37,6 +37,7 @@ impl<'a> Scope<'a> {
             && plugins.is_empty()
             && regranted.is_empty()
             && before.contents.connections == after.contents.connections
+            && before.review.pins == after.review.pins
             && before.contents.host_choices == after.contents.host_choices;
         if people_changed || is_switched {
             plugins.extend(before.plugins().chain(after.plugins()).map(|plugin| plugin.id.clone()));
@@ -158,6 +159,7 @@ fn serves(catalog: &Catalog, target: &Target) -> bool {
     match target {
         Target::Connection(id) => {
             catalog.connection(id).is_some_and(|connection| connection.tools.allowed.is_none())
+                && catalog.enforced_pins(id).is_none_or(|pins| pins.count() > 0)
         }
         Target::Host(host) if host.capability().is_none() => {
             catalog.host_plugins.get(host.plugin()).is_some_and(|plugin| plugin.has_unlisted)

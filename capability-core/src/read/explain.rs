@@ -41,6 +41,8 @@ pub enum Refusal {
     NotEnabled,
     /// The tool is on its connection's block list, or not on its allow list. Only admins are told.
     Blocked,
+    /// The connection's tools are pinned, and this one is new or changed. Only admins are told.
+    NotApproved,
 }
 
 impl std::fmt::Display for Refusal {
@@ -52,6 +54,7 @@ impl std::fmt::Display for Refusal {
             Self::NoGrant => "no grant reaches the member",
             Self::NotEnabled => "the connection is not enabled",
             Self::Blocked => "the connection's allow or block list closes this tool",
+            Self::NotApproved => "the connection's tools are pinned, and this one is not approved",
         })
     }
 }
@@ -150,6 +153,10 @@ impl Catalog {
             && connection.is_some_and(|connection| !connection.tools.admits(tool))
         {
             Some(Refusal::Blocked)
+        } else if let Target::Tool(id, tool) = target
+            && self.enforced_pins(id).is_some_and(|pins| pins.digest_of(tool).is_none())
+        {
+            Some(Refusal::NotApproved)
         } else {
             None
         }

@@ -69,10 +69,11 @@ impl Reader<'_> {
     }
 
     /// What keeps everyone from using a target, whatever their grants. Only admins are told of a
-    /// tool that is blocked.
+    /// tool that is blocked or not approved.
     pub fn obstacle(&self, target: &Target) -> Option<Refusal> {
         let obstacle = self.catalog.obstacle(target).filter(|_| self.knows(target));
-        obstacle.filter(|refusal| self.who.admin || *refusal != Refusal::Blocked)
+        let is_about_tool = matches!(obstacle, Some(Refusal::Blocked | Refusal::NotApproved));
+        obstacle.filter(|_| self.who.admin || !is_about_tool)
     }
 
     /// [Who gains and loses what](Catalog::impact) if the catalog becomes `after`. A caller who is
@@ -89,9 +90,10 @@ impl Reader<'_> {
         crate::impact::between(&before, &people, &after, &people)
     }
 
-    /// A catalog with only the grants that the caller manages now, and with no tool policies.
+    /// A catalog with only the grants that the caller manages now, and with no tool policies or pins.
     fn managed_part_of(&self, catalog: &Catalog) -> Catalog {
         let mut part = Catalog { grants: Default::default(), ..catalog.clone() };
+        part.review.pins.clear();
         let mut is_managed = HashMap::new();
         for grant in catalog.grants.iter() {
             if *is_managed

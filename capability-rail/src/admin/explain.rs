@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use capability_core::{Caller, Error, Explanation, MemberId, Refusal, Role, Target};
+use capability_core::{Caller, Error, Explanation, MemberId, Reader, Refusal, Role, Target};
 use serde::{Deserialize, Serialize};
 
 use super::Admin;
@@ -16,7 +16,7 @@ use crate::View;
 pub struct Explain {
     /// A member of the directory.
     pub member: MemberId,
-    /// Anything that a grant can be on, in a form that [`Reader::find`](crate::Reader::find) takes.
+    /// Anything that a grant can be on, in a form that [`Reader::find`] takes.
     pub what: String,
 }
 
@@ -52,7 +52,9 @@ impl Admin {
     /// themselves.
     pub async fn explain(&self, request: &Explain) -> Result<Explained, Error> {
         let view = self.view().await?;
-        let read = view.read();
+        let catalog =
+            self.library.without_unapproved_tools(self.caller.org(), view.catalog()).await?;
+        let read = Reader::new(&catalog, view.principal());
         let (member, caller) = if view.principal().member.as_ref() == Some(&request.member) {
             (request.member.clone(), self.caller.clone())
         } else {
@@ -75,6 +77,7 @@ impl Admin {
             Some(Refusal::Blocked) => {
                 "the tool is on the connection's block list, or not on its allow list".into()
             }
+            Some(refusal @ Refusal::NotApproved) => refusal.to_string(),
             Some(_) => {
                 missing_grants(&view, &explanation, &target)
                     + &single_tools(&view, &caller, &target)?

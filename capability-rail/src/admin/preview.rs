@@ -61,6 +61,8 @@ impl Admin {
     pub async fn impact(&self, before: Catalog, after: Catalog) -> Result<Impact, Error> {
         let who = self.caller.resolve(&before)?;
         let users = host_users(&who).await?;
+        let before = self.library.without_unapproved_tools(&who.org, &before).await?;
+        let after = self.library.without_unapproved_tools(&who.org, &after).await?;
         let work = move || Reader::new(&before, &who).impact(&after, &users);
         Ok(self.library.compute(&self.caller, work).await?)
     }

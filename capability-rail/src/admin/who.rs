@@ -96,7 +96,8 @@ impl Admin {
     /// who learn only of the grants that they manage.
     pub async fn who(&self, request: &WhoCan, paging: &Paging) -> Result<Admitted, Error> {
         let view = self.view().await?;
-        let catalog = view.catalog().clone();
+        let catalog =
+            self.library.without_unapproved_tools(self.caller.org(), view.catalog()).await?;
         self.who_in(view, catalog, request, paging).await
     }
 

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 
 use capability_core::store::{Cell, CellWrite, Expect, StoreError};
 use capability_core::{
-    Catalog, Connection, ConnectionId, Digest, OrgId, Timestamp, ToolDefinition, internal,
+    Catalog, Connection, ConnectionId, Digest, OrgId, Timestamp, ToolDefinition, ToolPins, internal,
 };
 use serde::{Deserialize, Serialize};
 
@@ -29,12 +29,11 @@ impl WaitingTool {
     }
 
     /// A cell stays after a decision, until the list is next read.
-    fn still_waits(&self, catalog: &Catalog) -> bool {
+    fn is_unapproved(&self, catalog: &Catalog) -> bool {
         let Self { connection, epoch, definition, .. } = self;
         let pins = catalog.tool_pins(connection);
         catalog.connection(connection).is_some_and(|current| current.epoch == *epoch)
             && !pins.is_some_and(|pins| pins.admits(&definition.name, definition.digest()))
-            && !catalog.is_rejected(&self.digest())
     }
 }
 
@@ -110,12 +109,51 @@ impl Library {
         org: &OrgId,
         catalog: &Catalog,
     ) -> Result<Vec<WaitingTool>, StoreError> {
+        let mut tools = self.unapproved_tools(org, catalog).await?;
+        tools.retain(|tool| !catalog.is_rejected(&tool.digest()));
+        Ok(tools)
+    }
+
+    /// A catalog that pins only what agents can call, to ask it who reaches what. The stored pins do
+    /// not say that a server has changed a tool since.
+    pub(crate) async fn without_unapproved_tools(
+        &self,
+        org: &OrgId,
+        catalog: &Catalog,
+    ) -> Result<Catalog, StoreError> {
+        let unapproved = self.unapproved_tools(org, catalog).await?;
+        let mut reachable = catalog.clone();
+        // Another member's credential may still list the approved definition.
+        for connection in catalog.connections().filter(|found| !found.settings.per_member) {
+            let own = unapproved.iter().filter(|tool| tool.connection == connection.id);
+            let withheld: Vec<_> = own.map(|tool| tool.definition.name.as_str()).collect();
+            if withheld.is_empty() {
+                continue;
+            }
+            let pins = match catalog.tool_pins(&connection.id) {
+                Some(pins) => ToolPins::clone(pins),
+                None => {
+                    let first = self.first_tools(org, connection).await?;
+                    ToolPins::of(connection, &first.unwrap_or_default())
+                }
+            };
+            internal::assume_pins(&mut reachable, pins, &withheld);
+        }
+        Ok(reachable)
+    }
+
+    /// Those that wait, and those that were rejected.
+    async fn unapproved_tools(
+        &self,
+        org: &OrgId,
+        catalog: &Catalog,
+    ) -> Result<Vec<WaitingTool>, StoreError> {
         if catalog.connections().next().is_none() {
             return Ok(Vec::new());
         }
         let cells = self.cells_under(org, &internal::waiting_tools_prefix(None)).await?;
         let noted = cells.iter().filter_map(|cell| serde_json::from_slice(&cell.value).ok());
-        Ok(noted.filter(|tool: &WaitingTool| tool.still_waits(catalog)).collect())
+        Ok(noted.filter(|tool: &WaitingTool| tool.is_unapproved(catalog)).collect())
     }
 
     async fn cells_under(&self, org: &OrgId, prefix: &str) -> Result<Vec<Cell>, StoreError> {

@@ -2,9 +2,14 @@
 
 use std::collections::BTreeMap;
 
-use capability_rail::admin::{Decide, ProposalEntry, ProposalFilter, Seen};
+use capability_rail::admin::{
+    AddGrant, Decide, DiffScope, Explain, ProposalEntry, ProposalFilter, Seen, WhoCan,
+};
 use capability_rail::review::FindingKind;
-use capability_rail::{Auth, ConnectionId, ConnectionSettings, FailureCode, Paging, Replace};
+use capability_rail::{
+    Auth, ConnectionId, ConnectionSettings, FailureCode, Member, Paging, Refusal, Replace, Role,
+    Subject,
+};
 use capability_sources::{Network, ToolVerdict};
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
@@ -209,5 +214,42 @@ proptest! {
                 assert_eq!(upstream.count("tools/call") - calls_before, approved);
             }
         });
+    }
+}
+
+#[tokio::test]
+async fn nobody_is_said_to_reach_a_tool_until_it_is_approved() {
+    let (host, upstream) = (Host::new(), Upstream::start(&["book", "list"]).await);
+    let mut settings = ConnectionSettings::new(&upstream.url);
+    settings.auth = Auth::ApiKey;
+    let id = host.write(|tx| tx.add_connection("rooms", settings.clone())).await;
+    host.write(|tx| tx.put_member(Member::new("ada"))).await;
+    host.source.store_key(&admin(), &id, "key").await.unwrap();
+    upstream.script().tools[0]["description"] = "Changed".into();
+    upstream.script().tools.push(tool("drop_all"));
+    let entries = waiting(&host).await;
+
+    let operator = host.library.admin(&admin());
+    let reach = async |what: &str| {
+        let admitted = operator.who(&WhoCan::new(what), &Paging::all()).await.unwrap();
+        (admitted.total, operator.explain(&Explain::new("ada", what)).await.unwrap().refusal)
+    };
+    for (name, is_approved) in [("book", false), ("drop_all", false), ("list", true)] {
+        let what = format!("connection:rooms/{name}");
+        let grant = AddGrant::new(Subject::Org, &what, Role::Viewer);
+        let impact = operator.preview(async |admin| admin.grant(&grant).await).await.unwrap();
+        assert_eq!(impact.gains.len(), usize::from(is_approved), "{name}");
+        operator.grant(&grant).await.unwrap();
+        let expected = if is_approved { (1, None) } else { (0, Some(Refusal::NotApproved)) };
+        assert_eq!(reach(&what).await, expected, "{name}");
+    }
+    for entry in &entries {
+        let shown = operator.proposal(entry.id.as_str(), &DiffScope::default()).await.unwrap();
+        assert_eq!(shown.audience.total, 1, "a reviewer is told who would get it");
+    }
+
+    operator.approve(&seen(&entries)).await.unwrap();
+    for what in ["connection:rooms/book", "connection:rooms/drop_all"] {
+        assert_eq!(reach(what).await, (1, None), "{what}");
     }
 }

@@ -1,6 +1,8 @@
 //! One change that waits, in full.
 
-use capability_core::{Catalog, Entity, Error, Paging, Proposal, Target, ToolDefinition};
+use capability_core::{
+    Catalog, Entity, Error, Paging, Proposal, Target, ToolDefinition, ToolPins, internal,
+};
 use schemars::JsonSchema;
 use serde::Serialize;
 
@@ -51,7 +53,14 @@ impl Admin {
 
         // An archived capability keeps its own grants, and they count again once it is back.
         let object = catalog.proposal(id).and_then(Proposal::object);
-        let after = object.map_or_else(|| catalog.clone(), |object| catalog.with_object(object));
+        let mut after =
+            object.map_or_else(|| catalog.clone(), |object| catalog.with_object(object));
+        if let Waiting::Tool(tool) = waiting
+            && let Some(connection) = catalog.connection(&tool.connection)
+        {
+            let approved = ToolPins::of(connection, std::slice::from_ref(&tool.definition));
+            internal::assume_pins(&mut after, approved, &[]);
+        }
         let request = WhoCan::new(granted_as(catalog, waiting));
         let audience = self.who_in(view, after, &request, &Paging::first(100)).await?;
         Ok(ProposalDetail { entry, diff, audience })

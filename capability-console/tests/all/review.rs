@@ -93,10 +93,13 @@ async fn a_second_edit_starts_from_the_one_that_waits() {
     let path = format!("/library/capabilities/{id}/edit");
     let root = site.browser("root");
     let text = "---\nname: greet\ndescription: Say hello\n---\nWave twice.";
-    root.submit(&root.get(&path).await, "Publish", &[("text", text)]).await;
+    let served = root.get(&path).await;
+    root.submit(&served, "Publish", &[("text", text)]).await;
     let again = root.get(&path).await;
     assert!(again.html.contains("Wave twice."), "{}", again.html);
 
+    // Publishing what is served takes one's own text back.
+    root.submit(&served, "Publish", &[]).await;
     propose(&site, "greet", "Bow deeply.").await;
     assert!(root.get(&path).await.html.contains("Do it well."), "that edit is another's");
 }

@@ -67,6 +67,19 @@ impl Transaction {
         verdict
     }
 
+    /// Refuses a person's change that would take the place of someone else's.
+    pub(super) fn spare_anothers_proposal(&self, next: &Object) -> Result<(), Error> {
+        let would_replace = self.catalog.proposal_for(&next.id).is_some_and(|waiting| {
+            matches!(waiting.cause, Cause::Publish | Cause::Rollback)
+                && waiting.by != self.who.member
+                && waiting.change.digest() != next.served_digest()
+        });
+        if would_replace {
+            return Err(Conflict::ProposalWaits { title: next.title.clone() }.into());
+        }
+        Ok(())
+    }
+
     fn needs_approval(&self, next: &Object) -> bool {
         let catalog = &self.catalog;
         // An import writes a new plugin after its objects.

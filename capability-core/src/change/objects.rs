@@ -17,7 +17,8 @@ impl Transaction {
     /// [released](Self::release). A draft that brings no files keeps those of the version before.
     ///
     /// While review is on, the version [waits](crate::Catalog::proposal_for), and the object is
-    /// returned as it is served: at version 0 if it is new.
+    /// returned as it is served: at version 0 if it is new. While another person's change to it
+    /// waits, the error is [`Conflict::ProposalWaits`].
     pub fn publish(&mut self, plugin: &PluginId, draft: &Draft) -> Result<Object, Error> {
         draft.check()?;
         let mut object = self.editable(plugin, draft.kind, &draft.path, draft.server.as_deref())?;
@@ -26,6 +27,7 @@ impl Transaction {
             draft.facts.files = object.content.as_ref().and_then(|content| content.files);
         }
         let draft = &draft;
+        self.spare_anothers_proposal(&object.with_draft(draft))?;
         if object.version > 0 && object.matches(draft) {
             // Publishing what is served takes back a person's change to it.
             let waiting = self.catalog.proposal_for(&object.id);
@@ -65,6 +67,7 @@ impl Transaction {
         }
         object.description = Draft::new(kind, path, "").described(description).description;
         object.overrides.content = true;
+        self.spare_anothers_proposal(&object)?;
         if self.gate(&object, Bytes::Stored(path), Cause::Publish).passes()? {
             self.log(EventAction::Add, object.name()).target(&object.id);
             self.put(object.clone());
@@ -102,6 +105,7 @@ impl Transaction {
         let Version { title, description, content, file_digests, .. } = earlier.clone();
         let entry_path = object.path_of_version(earlier.number).to_owned();
         let next = Object { title, description, content, ..object };
+        self.spare_anothers_proposal(&next)?;
         if !self.gate(&next, Bytes::Stored(&entry_path), Cause::Rollback).passes()? {
             return self.held_object(&next.id, Role::Manager);
         }

@@ -1,6 +1,6 @@
 //! Publishing one draft.
 
-use capability_core::{Caller, Cause, Conflict, Draft, Error, Object, PluginId, Transaction};
+use capability_core::{Caller, Conflict, Draft, Error, Object, PluginId, Transaction};
 
 use super::Library;
 
@@ -10,7 +10,7 @@ impl Library {
     /// # Errors
     ///
     /// [`Conflict::StaleVersion`] unless the object is at the `expected` version, which is 0 for a
-    /// new one. With that, [`Conflict::ProposalWaits`] if another person's text waits for review.
+    /// new one. [`Conflict::ProposalWaits`] if another person's change waits for review.
     pub async fn publish(
         &self,
         caller: &Caller,
@@ -29,15 +29,6 @@ impl Library {
                     expected,
                 }
                 .into());
-            }
-            let id = object.id();
-            let replaces_anothers = before.proposal_for(id).is_some_and(|waiting| {
-                waiting.cause == Cause::Publish
-                    && waiting.by != tx.principal().member
-                    && tx.catalog().proposal_for(id) != Some(waiting)
-            });
-            if expected.is_some() && replaces_anothers {
-                return Err(Conflict::ProposalWaits { title: object.title().into() }.into());
             }
             Ok(object)
         };

@@ -327,3 +327,31 @@ async fn a_move_and_a_new_skill_never_wait_for_the_same_place() {
     org.approve_all().await;
     assert_eq!(org.object("kit/greet").await.path(), "skills/greet/SKILL.md");
 }
+
+#[tokio::test]
+async fn nothing_that_another_person_does_replaces_a_waiting_text() {
+    let org = reviewed().await;
+    org.admin().publish(&edit("Bow.")).await.unwrap();
+    org.approve_all().await;
+    org.0.admin(&ada()).publish(&edit("Wave.")).await.unwrap();
+    let revision = org.revision().await;
+
+    let refusals = [
+        org.admin().publish(&edit("Nod.")).await.map(drop),
+        org.admin().publish(&edit("Bow.")).await.map(drop),
+        org.admin().roll_back(&RollBack::new("kit/greet", 1)).await.map(drop),
+        org.admin().roll_back(&RollBack::new("kit/greet", 2)).await.map(drop),
+    ];
+    for refusal in refusals {
+        assert!(
+            matches!(refusal, Err(Error::Conflict(Conflict::ProposalWaits { .. }))),
+            "{refusal:?}"
+        );
+    }
+    assert!(!org.admin().publish(&edit("Wave.")).await.unwrap().changed);
+    assert_eq!(org.revision().await, revision);
+
+    org.0.admin(&ada()).publish(&edit("Smile.")).await.unwrap();
+    org.approve_all().await;
+    assert_serves(&org, ["Smile.", "echo hello"]).await;
+}

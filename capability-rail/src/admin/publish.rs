@@ -2,12 +2,14 @@
 
 use std::path::Path;
 
+use capability_core::store::StoreError;
 use capability_core::{
     Cause, Draft, Error, Kind, Name, Object, Page, Paging, PluginId, ProposalId, Reader, Version,
 };
 use serde::{Deserialize, Serialize};
 
 use super::Admin;
+use crate::View;
 
 /// The request of [`Admin::publish`].
 #[derive(Debug, Clone, Deserialize, schemars::JsonSchema)]
@@ -58,27 +60,30 @@ impl Publish {
         })
     }
 
-    /// The plugin to publish into, and the draft with its kind and path there.
-    fn place(&self, read: Reader<'_>) -> Result<(PluginId, Draft), Error> {
+    /// The plugin to publish into, the draft with its kind and path there, and what it continues.
+    fn place(&self, read: Reader<'_>) -> Result<(PluginId, Draft, Option<Object>), Error> {
         let plugin = match read.find_plugin(&self.into) {
             Ok(plugin) => plugin,
             Err(no_plugin) => {
                 let object = read.find_object(&self.into).map_err(|_| no_plugin)?;
                 let draft = Draft::new(object.kind(), object.path(), &self.text);
-                return Ok((object.plugin().clone(), draft));
+                return Ok((object.plugin().clone(), draft, Some(object)));
             }
         };
         let mut draft = self.draft();
-        if self.path.is_none() {
-            let siblings = read.objects(Some(&plugin), &Paging::all()).items;
-            let namesake = siblings
-                .iter()
-                .find(|object| object.kind() == draft.kind() && object.title() == draft.title());
-            if let Some(namesake) = namesake {
-                draft = Draft::new(namesake.kind(), namesake.path(), &self.text);
-            }
+        let mut siblings = read.objects(Some(&plugin), &Paging::all()).items;
+        siblings.retain(|object| object.kind() == draft.kind());
+        if self.path.is_none()
+            && let Some(namesake) = siblings.iter().find(|object| object.title() == draft.title())
+        {
+            draft = Draft::new(namesake.kind(), namesake.path(), &self.text);
         }
-        Ok((plugin, draft))
+        // One file may declare several servers.
+        let earlier = siblings.into_iter().find(|object| {
+            object.path() == draft.path()
+                && (object.kind() != Kind::Mcp || object.title() == draft.title())
+        });
+        Ok((plugin, draft, earlier))
     }
 
     fn draft(&self) -> Draft {
@@ -96,6 +101,25 @@ impl Publish {
         });
         Draft::new(kind, path, &self.text)
     }
+}
+
+/// An import may take a title or a description from outside the text, as for a server or a hook.
+/// They stay until an edit changes what the text itself says.
+async fn with_labels_of(view: &View, earlier: &Object, draft: Draft) -> Result<Draft, Error> {
+    let digests = Vec::from_iter(earlier.content().map(|content| content.digest()));
+    let text = match view.library().blobs(&view.principal().org, &digests).await {
+        // Publishing is how a damaged text is repaired.
+        Err(StoreError::Corrupt(_)) => None,
+        blobs => blobs?.pop().flatten(),
+    };
+    let Some(text) = text else { return Ok(draft) };
+    let from_text = Draft::new(earlier.kind(), earlier.path(), &String::from_utf8_lossy(&text));
+    if from_text.title() != draft.title() {
+        return Ok(draft);
+    }
+    let draft = draft.titled(earlier.title());
+    let is_described_anew = from_text.description() != draft.description();
+    Ok(if is_described_anew { draft } else { draft.described(earlier.description()) })
 }
 
 /// `commands/greet.md` is a command. `commands/SKILL.md` is a skill that is called `commands`.
@@ -179,7 +203,10 @@ impl Admin {
     pub async fn publish(&self, request: &Publish) -> Result<Published, Error> {
         check_size(request.text.as_bytes())?;
         let before = self.view().await?;
-        let (plugin, draft) = request.place(before.read())?;
+        let (plugin, mut draft, earlier) = request.place(before.read())?;
+        if let Some(earlier) = earlier {
+            draft = with_labels_of(&before, &earlier, draft).await?;
+        }
         let object = self.library.publish(&self.caller, &plugin, &draft, request.expect).await?;
         let earlier = before.catalog().object(object.id()).map_or(0, Object::version);
         let proposal = self.waiting_by_hand(&object).await?;

@@ -2,6 +2,7 @@
 
 use std::io::{Cursor, Write};
 
+use capability_rail::{Kind, Paging};
 use zip::ZipWriter;
 use zip::write::SimpleFileOptions;
 
@@ -82,7 +83,7 @@ async fn a_refused_choice_keeps_its_boxes() {
     let root = site.browser("root");
     let preview = upload(&root, &zip(&["legal", "sales"], &[])).await;
     assert_eq!(preview.field("plugin").as_deref(), Some("legal"));
-    let refused = root.post(&preview.url, &[("shown", "legal"), ("shown", "sales")]).await;
+    let refused = root.post(&preview.url, &[]).await;
     refused.assert_has("Tick at least one plugin");
     assert_eq!(refused.field("plugin"), None);
 }
@@ -122,4 +123,50 @@ async fn a_refusal_keeps_what_was_typed_and_only_admins_import() {
     assert_eq!(ada.get("/import").await.status, StatusCode::FORBIDDEN);
     assert_eq!(ada.get("/sources").await.status, StatusCode::FORBIDDEN);
     assert_eq!(upload(&ada, &zip(&["legal"], &[])).await.status, StatusCode::FORBIDDEN);
+}
+
+#[tokio::test]
+async fn editing_a_server_or_a_hook_keeps_what_the_import_called_it() {
+    let site = Site::new().await;
+    let root = site.browser("root");
+    let server = r#"{"mcpServers":{"rooms":{"type":"http","url":"https://rooms.example/first"}}}"#;
+    let hooks = r#"{"hooks":{"Stop":[{"hooks":[{"type":"command","command":"echo first"}]}]}}"#;
+    let files = [("legal/.mcp.json", server), ("legal/hooks/hooks.json", hooks)];
+    press_import(&root, &upload(&root, &zip(&["legal"], &files)).await, &[]).await;
+    let objects = async || {
+        let operator = site.operator();
+        let view = operator.library().view(operator.caller()).await.unwrap();
+        let mut objects = view.read().objects(None, &Paging::all()).items;
+        objects.retain(|object| object.kind() != Kind::Skill);
+        objects
+    };
+
+    let imported = objects().await;
+    assert_eq!(imported.len(), 2);
+    for object in &imported {
+        let edit = root.get(&format!("/library/capabilities/{}/edit", object.id())).await;
+        let text = edit.field("text").unwrap().replace("first", "second");
+        root.submit(&edit, "Publish", &[("text", &text)]).await.assert_has("Version 2 is now");
+    }
+    for (edited, imported) in objects().await.iter().zip(&imported) {
+        assert_ne!(imported.description(), "");
+        assert_eq!(
+            (edited.title(), edited.description()),
+            (imported.title(), imported.description())
+        );
+    }
+}
+
+#[tokio::test]
+async fn one_choice_covers_all_the_plugins_of_a_long_preview() {
+    let site = Site::new().await;
+    let root = site.browser("root");
+    let names: Vec<_> = (0..160).map(|number| format!("kit-{number:03}")).collect();
+    let names: Vec<_> = names.iter().map(String::as_str).collect();
+    let whole = upload(&root, &zip(&names, &[])).await;
+    let (_, sent) = whole.form_of("Import");
+    assert_eq!(sent.iter().filter(|(field, _)| field == "plugin").count(), 160);
+
+    let part = press_import(&root, &whole, &[("plugin", "kit-000"), ("plugin", "kit-159")]).await;
+    part.assert_has("You chose 2 plugins").assert_has("kit-000").assert_has("kit-159");
 }

@@ -7,16 +7,27 @@ use capability_rail::import::{Change, Plan};
 
 use crate::prelude::*;
 
+/// All boxes are on one page, since a link to another would lose the ticks. A form holds this many.
+pub(super) const MAX_BOXES: usize = 10_000;
+
 /// Whether the job's page has a box for each plugin.
 pub(super) fn is_offered(job: &Job) -> bool {
-    job.preview && job.kind == JobKind::Import && job.state == JobState::Done
+    let boxes: usize = job.plans.iter().map(|plan| plan.plugins.len() + plan.external.len()).sum();
+    job.preview && job.kind == JobKind::Import && job.state == JobState::Done && boxes <= MAX_BOXES
 }
 
-/// A plugin's box, and a note that the page showed it, since a browser sends only ticked boxes.
-pub(super) fn box_for(form: &Form, name: &str, is_ticked_at_first: bool) -> Markup {
-    let was_sent = |field: &str| form.all(field).contains(&name);
-    let is_ticked = if was_sent("shown") { was_sent("plugin") } else { is_ticked_at_first };
-    html! { (tick("plugin", name, format!("Import {name}"), is_ticked)) (hidden("shown", name)) }
+/// The boxes that were ticked in a form that comes back refused.
+pub(super) fn ticked_in(form: &Form) -> Option<BTreeSet<&str>> {
+    form.problem().map(|_| BTreeSet::from_iter(form.all("plugin")))
+}
+
+pub(super) fn box_for(
+    sent: Option<&BTreeSet<&str>>,
+    name: &str,
+    is_ticked_at_first: bool,
+) -> Markup {
+    let is_ticked = sent.map_or(is_ticked_at_first, |ticked| ticked.contains(name));
+    tick("plugin", name, format!("Import {name}"), is_ticked)
 }
 
 /// The preview, inside the form that applies it.
@@ -24,7 +35,6 @@ pub(super) fn form(visitor: &Visitor, job: &Job, form: &Form, plans: Markup) -> 
     let verb = if job.kind == JobKind::Sync { "Apply this sync" } else { "Import" };
     let fields = html! {
         (plans)
-        (hidden("others", visitor.query().get("ticked")))
         @if job.needs_token {
             (form.password("token", "Access token").required().hint("It was not stored, so enter it again."))
         }
@@ -69,10 +79,6 @@ pub(super) async fn next_job(visitor: &Visitor, job: &Job, form: &Form) -> Resul
 fn changed(plan: &Plan, form: &Form) -> Option<Vec<String>> {
     let in_source = plan.plugins.iter().filter(|plugin| plugin.change != Change::Archived);
     let planned: BTreeSet<_> = in_source.map(|plugin| plugin.name.as_str()).collect();
-    let mut chosen = BTreeSet::from_iter(form.all("plugin"));
-    if form.get("others") != "none" {
-        let shown = BTreeSet::from_iter(form.all("shown"));
-        chosen.extend(planned.difference(&shown));
-    }
+    let chosen = BTreeSet::from_iter(form.all("plugin"));
     (chosen != planned).then(|| chosen.into_iter().map(str::to_owned).collect())
 }

@@ -1,5 +1,7 @@
 //! What an import does, or would do: whether it is whole, its plugins, and who gets them.
 
+use std::collections::BTreeSet;
+
 use capability_import::JobKind;
 use capability_rail::import::{Change, ExternalPlugin, ObjectPlan, Plan, PluginPlan};
 use capability_rail::review::FindingLevel;
@@ -136,25 +138,34 @@ fn plugins(visitor: &Visitor, shown: JobPlan<'_>, form: &Form) -> Markup {
     } else {
         entries.extend(shown.plan.external.iter().map(Entry::Elsewhere));
     }
-    let (listed, next) = slice(visitor, &entries, PLUGINS_LISTED);
+    let has_boxes = choice::is_offered(shown.job);
+    let page_size = if has_boxes { choice::MAX_BOXES } else { PLUGINS_LISTED };
+    let (listed, next) = slice(visitor, &entries, page_size);
+    let sent = choice::ticked_in(form);
 
     // Without boxes, the first column is dropped.
-    let skipped = usize::from(!choice::is_offered(shown.job));
+    let skipped = usize::from(!has_boxes);
     let headings = ["", "Plugin", "Change", "Capabilities"].into_iter().skip(skipped);
-    let rows =
-        listed.iter().map(|entry| cells(visitor, shown, form, entry).into_iter().skip(skipped));
+    let rows = listed
+        .iter()
+        .map(|entry| cells(visitor, shown, sent.as_ref(), entry).into_iter().skip(skipped));
     html! {
         (Table::new(headings, rows).numeric(&[3 - skipped]).empty(muted("No plugin changes.")))
         (pager(visitor, next.as_deref()))
     }
 }
 
-fn cells(visitor: &Visitor, shown: JobPlan<'_>, form: &Form, entry: &Entry<'_>) -> [Markup; 4] {
+fn cells(
+    visitor: &Visitor,
+    shown: JobPlan<'_>,
+    sent: Option<&BTreeSet<&str>>,
+    entry: &Entry<'_>,
+) -> [Markup; 4] {
     let (index, plugin) = match entry {
         Entry::Read(index, plugin) => (index, plugin),
         Entry::Elsewhere(plugin) => {
             return [
-                choice::box_for(form, &plugin.name, false),
+                choice::box_for(sent, &plugin.name, false),
                 titled(&plugin.name, &plugin.repository),
                 badge(Tone::Warning, "Not fetched"),
                 html! {},
@@ -169,7 +180,7 @@ fn cells(visitor: &Visitor, shown: JobPlan<'_>, form: &Form, entry: &Entry<'_>) 
     };
     let is_ticked = visitor.query().get("ticked") != "none";
     [
-        html! { @if plugin.change != Change::Archived { (choice::box_for(form, &plugin.name, is_ticked)) } },
+        html! { @if plugin.change != Change::Archived { (choice::box_for(sent, &plugin.name, is_ticked)) } },
         name,
         change_badge(plugin.change),
         number(plugin.objects.len()),

@@ -124,6 +124,7 @@ pub(crate) async fn read(
            AND ($5 = '' OR member_id = $5) AND ($6 = '' OR member = $6)
            AND ($7 = '' OR operation = $7) AND ($8 = '' OR name >= $8 AND name < $9)
            AND ($10 = 0 OR outcome <> 'ok')
+           AND coalesce(member_id, '') <> ALL ($12)
          ORDER BY at DESC, id DESC LIMIT $11",
     )
     .text(org.as_str())
@@ -136,7 +137,8 @@ pub(crate) async fn read(
     .text(&filter.name_prefix)
     .bytes(names.end())
     .integer(i64::from(filter.refused))
-    .integer(limit);
+    .integer(limit)
+    .list(filter.except_member_ids.iter().map(String::as_bytes));
     let mut tx = db.snapshot(Some(org)).await?;
     let records = tx.fetch(select, record_from).await?;
     tx.commit().await?;

@@ -109,6 +109,7 @@ pub(crate) fn read(
            AND (?7 = '' OR operation = ?7)
            AND (?8 = '' OR name >= ?8 AND name < CAST(?9 AS TEXT))
            AND (NOT ?10 OR outcome <> 'ok')
+           AND (?12 = '[]' OR coalesce(member_id, '') NOT IN (SELECT value FROM json_each(?12)))
          ORDER BY at DESC, id DESC LIMIT ?11",
     )?;
     let (at, id) = filter.before.map_or((i64::MAX, 0), |(at, id)| (at.as_millis(), signed(id)));
@@ -125,6 +126,7 @@ pub(crate) fn read(
         names.end(),
         filter.refused,
         signed(limit),
+        filter.except_member_ids_json(),
     ])?;
     let mut records = Vec::new();
     while let Some(row) = rows.next()? {

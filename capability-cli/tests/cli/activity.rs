@@ -5,8 +5,8 @@ use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 use std::time::Duration;
 
 use axum::extract::Path;
-use capability_rail::Library;
-use capability_rail::store::{ActivityRecord, Store};
+use capability_rail::store::{ActivityRecord, KeptSearch, Store};
+use capability_rail::{Library, Uid};
 use capability_store_sqlite::SqliteStore;
 use serde_json::{Value, json};
 use sqlx::{AssertSqlSafe, Connection, PgConnection};
@@ -178,4 +178,26 @@ async fn after_kill_9_every_writing_call_that_reached_the_upstream_is_logged_on_
 async fn after_kill_9_every_writing_call_that_reached_the_upstream_is_logged_on_postgres() {
     let _postgres = POSTGRES.read().await;
     kill_under_load(Installation::postgres().await).await;
+}
+
+#[tokio::test]
+async fn one_members_flood_leaves_the_searches_of_others_to_be_read() {
+    let it = Installation::sqlite().with_sample();
+    it.run("org set usage.keepQueries true");
+    let now = Library::now();
+    let search = |number: u64, member: &str, query: &str| {
+        let mut record = ActivityRecord::new((now, number), "search", "ok");
+        record.member_id = Some(Uid::of_first_member(&member.into()).to_string());
+        record.member = Some(member.into());
+        record.search = Some(KeptSearch::new(query.into(), Vec::new(), true));
+        record
+    };
+    let mut records = vec![search(0, "ada", "zeppelin")];
+    records.extend((1..=100_000).map(|number| search(number, "bob", "xylophone")));
+    let store = SqliteStore::open(&it.db).await.unwrap();
+    store.append_activity(&"default".into(), &records).await.unwrap();
+
+    let demand = it.run("demand");
+    assert_eq!(fields(&demand, &["query"]), ["xylophone", "zeppelin"]);
+    assert_eq!(demand[0]["count"], 4000);
 }

@@ -151,6 +151,8 @@ pub struct ActivityFilter {
     pub before: Option<ActivityKey>,
     /// Those of the member with this lasting id.
     pub member_id: String,
+    /// Not those of the members with these lasting ids. An empty one stands for the operator.
+    pub except_member_ids: Vec<String>,
     /// Those of a member who had this name then.
     pub member: String,
     /// Those of this operation.
@@ -162,10 +164,17 @@ pub struct ActivityFilter {
 }
 
 impl ActivityFilter {
+    /// [`except_member_ids`](Self::except_member_ids) as a JSON array, to bind as one value.
+    pub fn except_member_ids_json(&self) -> String {
+        json::to_text(&self.except_member_ids)
+    }
+
     /// Whether it selects a record.
     pub fn admits(&self, record: &ActivityRecord) -> bool {
         let fits = |wanted: &str, found: Option<&str>| wanted.is_empty() || found == Some(wanted);
+        let member_id = record.member_id.as_deref().unwrap_or_default();
         record.key.0 >= self.since
+            && self.except_member_ids.iter().all(|id| id != member_id)
             && self.before.is_none_or(|before| record.key < before)
             && fits(&self.member_id, record.member_id.as_deref())
             && fits(&self.member, record.member.as_deref())

@@ -159,6 +159,7 @@ fn random_filter(dice: &mut Dice) -> ActivityFilter {
     let mut text = |choices: &[&str]| dice.maybe(choices).copied().unwrap_or_default().to_owned();
     ActivityFilter {
         member_id: text(&["id of ada", ""]),
+        except_member_ids: vec![text(&["id of bo", "id of cy"]), "id of nobody".into()],
         member: text(&["bo", ""]),
         operation: text(&["search", "execute"]),
         name_prefix: text(&["a:", "a:1"]),

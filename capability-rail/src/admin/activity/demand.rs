@@ -44,8 +44,8 @@ type Finding = (DemandCause, Option<String>);
 
 impl Rail {
     /// What members looked for and did not get, with similar queries grouped and the most asked
-    /// first. It reads the newest 100,000 records, and explains up to 100 groups. It is empty
-    /// unless queries are kept. For admins.
+    /// first. It reads the newest 100,000 records, at most 4,000 of each member, and explains up
+    /// to 100 groups. It is empty unless queries are kept. For admins.
     pub async fn demand(
         &self,
         caller: &Caller,

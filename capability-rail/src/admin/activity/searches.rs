@@ -15,6 +15,8 @@ use crate::View;
 use crate::admin::Admin;
 
 const MAX_RECORDS: usize = 100_000;
+/// So that one member's flood leaves room for the others.
+const MAX_RECORDS_PER_MEMBER: usize = 4000;
 const RECORDS_PER_READ: usize = 2000;
 /// How long after a search an execution can be its result.
 const WINDOW: Duration = Duration::from_secs(10 * 60);
@@ -51,8 +53,8 @@ pub(super) struct PastSearch {
 
 impl Admin {
     /// The searches that led to an execution: of a match within ten minutes, or of anything else
-    /// within two. Newest first, among the newest 100,000 records. There are none unless queries
-    /// are kept. For admins.
+    /// within two. Newest first, among the newest 100,000 records, of which at most 4,000 are one
+    /// member's. There are none unless queries are kept. For admins.
     pub async fn followed_searches(&self) -> Result<Vec<FollowedSearch>, Error> {
         let view = self.activity_view().await?;
         let searches = past_searches(&view, first_day(&view, None)?).await?;
@@ -74,13 +76,21 @@ pub(super) async fn past_searches(view: &View, since: Day) -> Result<Vec<PastSea
     let store = view.library().store();
     let mut filter = ActivityFilter::default();
     filter.since = since.start();
-    let mut sequels = HashMap::<Option<String>, Sequel>::new();
+    let mut sequels = HashMap::<String, Sequel>::new();
     for _ in 0..MAX_RECORDS / RECORDS_PER_READ {
         let records = store.activity(&view.principal().org, &filter, RECORDS_PER_READ).await?;
         let Some(last) = records.last() else { break };
         filter.before = Some(last.key);
-        for record in records.into_iter().filter(|record| record.details.tried_by.is_none()) {
-            searches.extend(sequels.entry(record.member_id.clone()).or_default().precede(record));
+        for record in records {
+            let member_id = record.member_id.clone().unwrap_or_default();
+            let sequel = sequels.entry(member_id.clone()).or_default();
+            sequel.records += 1;
+            if sequel.records == MAX_RECORDS_PER_MEMBER {
+                filter.except_member_ids.push(member_id);
+            }
+            if sequel.records <= MAX_RECORDS_PER_MEMBER && record.details.tried_by.is_none() {
+                searches.extend(sequel.precede(record));
+            }
         }
     }
     Ok(searches)
@@ -93,6 +103,8 @@ struct Sequel {
     executions: VecDeque<(Timestamp, String)>,
     /// How many searches came before the earliest.
     searches: usize,
+    /// How many of their records were read.
+    records: usize,
 }
 
 impl Sequel {

@@ -1,6 +1,7 @@
 //! The grant cascade. [`Catalog::access`] is the one definition of who may do what.
 
 use std::collections::BTreeSet;
+use std::iter;
 
 use serde::Serialize;
 
@@ -105,10 +106,14 @@ impl Catalog {
         };
         let mut path: Vec<_> = own.cloned().into_iter().collect();
         if let Some(plugin) = plugin.and_then(|id| self.plugin(id)) {
-            path.push((&plugin.id).into());
-            path.extend(self.marketplaces_of(plugin).map(|it| Target::from(&it.id)));
+            path.extend(self.cascade_of_plugin(plugin));
         }
         path
+    }
+
+    fn cascade_of_plugin(&self, plugin: &Plugin) -> impl Iterator<Item = Target> {
+        let marketplaces = self.marketplaces_of(plugin).map(|it| Target::from(&it.id));
+        iter::once(Target::from(&plugin.id)).chain(marketplaces)
     }
 
     /// The object of that name, if the caller may find and execute it.
@@ -117,11 +122,19 @@ impl Catalog {
         self.object(id).filter(|object| object.plugin == *plugin && self.shows(who, object))
     }
 
-    /// Whether the caller may find and execute an object.
+    /// Whether the caller may find and execute one of its objects. Any role will do, so this stops
+    /// at the first grant that [`access`](Self::access) would weigh.
     pub fn shows(&self, who: &Principal, object: &Object) -> bool {
-        self.is_switched_on()
-            && self.active_plugin_of(object).is_some()
-            && self.access(who, &(&object.id).into()).is_some()
+        let Some(plugin) = self.active_plugin_of(object).filter(|_| self.is_switched_on()) else {
+            return false;
+        };
+        if who.admin {
+            return true;
+        }
+        let cascade: Vec<_> =
+            iter::once(Target::from(&object.id)).chain(self.cascade_of_plugin(plugin)).collect();
+        let mut held = who.subjects().filter_map(|subject| self.grants.held_by(&subject));
+        held.any(|grants| cascade.iter().any(|target| grants.contains_key(target)))
     }
 
     /// Every object that the caller may find and execute, in id order.

@@ -170,6 +170,11 @@ pub(crate) fn match_of(view: &View, object: &Object, name: &str) -> Option<Match
     Some(present(view, object, object.status().into())?.into_match(name))
 }
 
+/// The same for an object that the index has found, whose grant is checked once more.
+pub(crate) fn match_if_shown(view: &View, object: &Object, name: &str) -> Option<Match> {
+    view.catalog().shows(view.principal(), object).then(|| match_of(view, object, name))?
+}
+
 /// Whether a search of this type covers the library's objects.
 pub(crate) fn is_wanted(search_type: SearchType) -> bool {
     matches!(search_type, SearchType::All | SearchType::Marketplace | SearchType::Skills)

@@ -3,6 +3,7 @@
 use serde::Serialize;
 
 use super::Reader;
+use crate::web_url::WebUrl;
 use crate::{
     Access, Caller, Catalog, Connection, Error, Grant, MemberId, Paging, Role, Subject, Target,
 };
@@ -40,6 +41,8 @@ pub enum Refusal {
     NotEnabled,
     /// The tool is on its connection's block list, or not on its allow list. Only admins are told.
     Blocked,
+    /// The connection's tools are pinned, and this one is new or changed. Only admins are told.
+    NotApproved,
 }
 
 impl std::fmt::Display for Refusal {
@@ -51,6 +54,7 @@ impl std::fmt::Display for Refusal {
             Self::NoGrant => "no grant reaches the member",
             Self::NotEnabled => "the connection is not enabled",
             Self::Blocked => "the connection's allow or block list closes this tool",
+            Self::NotApproved => "the connection's tools are pinned, and this one is not approved",
         })
     }
 }
@@ -124,8 +128,8 @@ impl Reader<'_> {
     ) -> Result<Vec<Connection>, Error> {
         self.who.require_admin()?;
         let server = |connection: &Connection| {
-            let url = url::Url::parse(&connection.settings.url).ok()?;
-            Some((url.origin(), url.path().trim_end_matches('/').to_owned()))
+            let url = WebUrl::parse(&connection.settings.url)?;
+            Some((url.origin, url.path.trim_end_matches('/').to_owned()))
         };
         let wanted = server(connection);
         let mut others = self.connections(&Paging::all()).items;
@@ -149,6 +153,10 @@ impl Catalog {
             && connection.is_some_and(|connection| !connection.tools.admits(tool))
         {
             Some(Refusal::Blocked)
+        } else if let Target::Tool(id, tool) = target
+            && self.enforced_pins(id).is_some_and(|pins| pins.digest_of(tool).is_none())
+        {
+            Some(Refusal::NotApproved)
         } else {
             None
         }

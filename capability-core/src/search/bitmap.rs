@@ -82,7 +82,8 @@ impl Bitmap {
         let block = usize::from(doc) / BLOCK;
         let bit = usize::from(doc) % BLOCK;
         let word = self.words[block];
-        let earlier = usize::from(self.starts[block]) + (word & !(u64::MAX << bit)).count_ones() as usize;
+        let earlier =
+            usize::from(self.starts[block]) + (word & !(u64::MAX << bit)).count_ones() as usize;
         self.weights[earlier] * (word >> bit & 1) as u8
     }
 
@@ -104,7 +105,11 @@ impl Bitmap {
         for span in visible.spans() {
             let starts = &self.starts[span.clone()];
             prefetch(starts);
-            let end = if span.end == self.starts.len() { self.len() } else { self.starts[span.end].into() };
+            let end = if span.end == self.starts.len() {
+                self.len()
+            } else {
+                self.starts[span.end].into()
+            };
             let start = if span.start == 0 { 0 } else { starts[0].into() };
             prefetch(&self.weights[start..end]);
         }

@@ -106,7 +106,8 @@ impl SegmentBuilder {
         let mut counts = vec![0; terms.len()];
         terms.values().for_each(|stats| counts[stats.number as usize] = stats.documents);
         let numbered = terms.into_iter().map(|(term, stats)| (term, stats.number));
-        let mut writer = DictionaryWriter::new(numbered, &counts, segment.len());
+        let mut writer =
+            DictionaryWriter::new(numbered, &counts, segment.len(), segment.max_body_weight);
         let mut postings = postings.iter();
         for (doc, length) in (0..).zip(lengths) {
             for posting in postings.by_ref().take(length as usize) {

@@ -8,6 +8,8 @@ use super::prefetch::prefetch;
 
 /// The documents of a block share one word of a bitmap, and are scored together.
 pub(super) const BLOCK: usize = 64;
+/// Spans begin and end at multiples of this many documents, or at the segment's end.
+pub(super) const BUCKET: usize = 1024;
 /// Each span costs two searches in every list that is read, so there are at most this many.
 const MAX_SPANS: usize = 12;
 
@@ -113,20 +115,17 @@ impl DocSetBuilder {
 
     pub(super) fn finish(self) -> DocSet {
         let Self { words, documents } = self;
-        let max_gap = (words.len() / MAX_SPANS).max(MAX_SPANS);
-        let mut spans = SmallVec::new();
-        let mut rest = 0;
-        // Leaps to the last used block within reach, so that a dense set costs few steps.
-        while let Some(first) = words[rest..].iter().position(|word| *word != 0) {
-            let mut span = rest + first..rest + first + 1;
-            while let Some(last) = words[span.end..words.len().min(span.end + max_gap)]
-                .iter()
-                .rposition(|word| *word != 0)
-            {
-                span.end += last + 1;
+        let max_gap = words.len() / MAX_SPANS;
+        let mut spans: SmallVec<[Range<usize>; 2]> = SmallVec::new();
+        for (start, bucket) in (0..).step_by(BUCKET / BLOCK).zip(words.chunks(BUCKET / BLOCK)) {
+            if bucket.iter().all(|word| *word == 0) {
+                continue;
             }
-            rest = span.end;
-            spans.push(span);
+            let end = start + bucket.len();
+            match spans.last_mut() {
+                Some(last) if start - last.end <= max_gap => last.end = end,
+                _ => spans.push(start..end),
+            }
         }
         let count = words.iter().map(|word| word.count_ones() as usize).sum();
         DocSet { words, spans, count, documents }
@@ -156,6 +155,6 @@ mod tests {
 
         assert!(docs.iter().map(usize::from).eq(ranges.into_iter().flatten()));
         assert_eq!(docs.count(), 67 + 64 + 1 + 10);
-        assert_eq!(docs.spans(), [0..3, 78..79, 156..157]);
+        assert_eq!(docs.spans(), [0..16, 64..80, 144..157]);
     }
 }

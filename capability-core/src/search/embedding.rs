@@ -120,7 +120,11 @@ impl QueryVector {
         if self.values.len() != other.values.len() {
             return None;
         }
-        Some(dot(simd, &self.values, other.values) as f32 * self.inverse_length * other.inverse_length)
+        Some(
+            dot(simd, &self.values, other.values) as f32
+                * self.inverse_length
+                * other.inverse_length,
+        )
     }
 }
 
@@ -164,8 +168,7 @@ mod tests {
         let product = |a: &[f32], b: &[f32]| a.iter().zip(b).map(|(a, b)| a * b).sum::<f32>();
         let exact = product(&a, &b) / (product(&a, &a) * product(&b, &b)).sqrt();
         let stored = Embedding::from_bytes(&Embedding::new(&b).unwrap().to_bytes()).unwrap();
-        let cosine =
-            cosine(&Embedding::new(&a).unwrap(), &stored).unwrap();
+        let cosine = cosine(&Embedding::new(&a).unwrap(), &stored).unwrap();
         assert!((cosine - exact).abs() < 0.005, "{cosine} against {exact}");
     }
 

@@ -63,9 +63,9 @@ impl Embeddings {
     /// later.
     pub fn attach(&mut self, selections: &[Selection]) {
         for (_, part) in visible_parts(selections) {
-            self.tables.entry(part.address()).or_insert_with(|| {
-                Table::new(&part.segment, &self.arena)
-            });
+            self.tables
+                .entry(part.address())
+                .or_insert_with(|| Table::new(&part.segment, &self.arena));
         }
         self.tables.retain(|_, table| table.segment.strong_count() > 0);
         let locations: usize = self.tables.values().map(|table| table.locations.len()).sum();

@@ -1,40 +1,50 @@
 //! The words of titles and descriptions as they are spelled, for prefixes and typos.
 
+use std::hint::black_box;
+use std::ops::Range;
+
+use fearless_simd::prelude::*;
+use fearless_simd::{Level, dispatch, u32x16};
 use foldhash::HashMap;
 use smol_str::SmolStr;
 
+use super::doc_set::set_bits;
+use super::prefetch::prefetch;
 use super::strings::Strings;
 
 /// Shorter words start too many others.
 const MIN_PREFIX_LETTERS: usize = 3;
 /// Shorter words are one letter away from too many others.
 const MIN_TYPO_LETTERS: usize = 4;
+/// This many words share a key, and are tested at once.
+const RUN: usize = 16;
 
 /// Each word keeps its own documents, because a spelling that only hidden documents have must not
 /// lead to a stem that visible ones share.
 #[derive(Debug, Default)]
 pub(super) struct Lexicon {
+    /// In the order of `by_start`.
     words: Strings,
-    /// Sorted by their first bytes.
-    by_start: Vec<Entry>,
-    /// Sorted by their last bytes, read backwards.
-    by_end: Vec<Entry>,
+    by_start: Order,
+    by_end: Order,
+    /// The words' numbers, in the order of `by_end`.
+    numbers_by_end: Vec<u32>,
     /// Where each word's documents start in `docs`.
     starts: Vec<u32>,
     docs: Vec<u16>,
 }
 
-/// Enough of a word to rule it out, nearly always, without reading it.
-#[derive(Debug, Clone, Copy)]
-struct Entry {
-    /// The [`key_of`] its first or last bytes.
-    key: u32,
-    outline: Outline,
-    number: u32,
+/// The words sorted by their first bytes, or by their last ones read backwards.
+#[derive(Debug, Default)]
+struct Order {
+    /// The [`key_of`] the first word of each run.
+    keys: Vec<u64>,
+    outlines: Vec<[Outline; RUN]>,
 }
 
-/// A bit for each letter of a word, which some letters share, and its length in the low bits.
-#[derive(Debug, Clone, Copy)]
+/// Enough of a word to rule it out, nearly always, without reading it: its length in the low bits,
+/// and above them whether it has each letter an odd number of times. Some letters share a bit.
+#[derive(Debug, Clone, Copy, Default)]
 struct Outline(u32);
 
 #[derive(Default)]
@@ -65,119 +75,140 @@ impl LexiconBuilder {
     }
 
     pub(super) fn finish(self) -> Lexicon {
-        let Self { mut words, occurrences, ends, .. } = self;
+        let Self { words: unsorted, occurrences, ends, .. } = self;
+        let (by_start, old_numbers) = Order::of(&unsorted, |word| key_of(word.bytes(), 0));
+        let mut words = Strings::default();
+        let mut new_numbers = vec![0; unsorted.len()];
+        for (new, old) in old_numbers.into_iter().enumerate() {
+            words.push(unsorted.get(old as usize));
+            new_numbers[old as usize] = new;
+        }
         words.shrink_to_fit();
+        let (by_end, numbers_by_end) = Order::of(&words, |word| key_of(word.bytes().rev(), 0));
+
         let mut starts = vec![0_u32; words.len() + 1];
-        occurrences.iter().for_each(|number| starts[*number as usize] += 1);
+        occurrences.iter().for_each(|old| starts[new_numbers[*old as usize]] += 1);
         for number in 1..starts.len() {
             starts[number] += starts[number - 1];
         }
         let mut docs = vec![0; occurrences.len()];
         let mut first = 0;
         for (doc, end) in (0..).zip(ends) {
-            for number in &occurrences[first..end] {
-                starts[*number as usize] -= 1;
-                docs[starts[*number as usize] as usize] = doc;
+            for old in &occurrences[first..end] {
+                let start = &mut starts[new_numbers[*old as usize]];
+                *start -= 1;
+                docs[*start as usize] = doc;
             }
             first = end;
         }
-        let sorted = |key: fn(&str) -> u32| {
-            let entry = |number: usize| {
-                let word = words.get(number);
-                Entry { key: key(word), outline: Outline::of(word), number: number as u32 }
-            };
-            let mut entries: Vec<_> = (0..words.len()).map(entry).collect();
-            entries.sort_unstable_by_key(|entry| entry.key);
-            entries
-        };
-        let by_start = sorted(|word| key_of(word.bytes(), 0));
-        let by_end = sorted(|word| key_of(word.bytes().rev(), 0));
-        Lexicon { words, by_start, by_end, starts, docs }
+        Lexicon { words, by_start, by_end, numbers_by_end, starts, docs }
     }
 }
 
 impl Lexicon {
-    /// Visits the words that start with `typed` or are one letter away from it, with their
-    /// documents. A word may come twice.
-    pub(super) fn near<'a>(&'a self, typed: &str, mut visit: impl FnMut(&'a str, &'a [u16])) {
+    /// The words that start with `typed` or are one letter away from it, with their documents. A
+    /// word may come twice.
+    pub(super) fn near<'a>(&'a self, typed: &str) -> impl Iterator<Item = (&'a str, &'a [u16])> {
         let letters = typed.chars().count();
-        let offset = |letter| typed.char_indices().nth(letter).map_or(typed.len(), |(at, _)| at);
-        // One edit, even a swap, leaves the text before the middle letter or the text after it
-        // intact.
-        let ranges = match letters {
-            MIN_TYPO_LETTERS.. => [
-                starting_with(&self.by_start, typed[..offset(letters / 2)].bytes()),
-                starting_with(&self.by_end, typed[offset(letters / 2 + 1)..].bytes().rev()),
-            ],
-            MIN_PREFIX_LETTERS.. => [starting_with(&self.by_start, typed.bytes()), &[]],
-            _ => return,
-        };
-        let outline = Outline::of(typed);
-        let completions = key_of(typed.bytes(), 0)..=key_of(typed.bytes(), u8::MAX);
-        for (entries, may_complete) in ranges.into_iter().zip([true, false]) {
-            for entry in entries {
-                let completes = may_complete
-                    & completions.contains(&entry.key)
-                    & outline.may_start(entry.outline);
-                let number = entry.number as usize;
-                if (completes | outline.may_be_typo_of(entry.outline))
-                    && is_near(typed, self.words.get(number))
-                {
-                    let docs = self.starts[number] as usize..self.starts[number + 1] as usize;
-                    visit(self.words.get(number), &self.docs[docs]);
-                }
+        let mut numbers = Vec::new();
+        if letters >= MIN_PREFIX_LETTERS {
+            let runs = self.by_start.runs_with(typed.bytes());
+            numbers.extend(runs.start * RUN..runs.end * RUN);
+        }
+        if letters >= MIN_TYPO_LETTERS {
+            // One edit, even a swap, leaves the text before the middle letter or the text after it
+            // intact.
+            let offset =
+                |letter| typed.char_indices().nth(letter).map_or(typed.len(), |(at, _)| at);
+            let starting = self.by_start.runs_with(typed[..offset(letters / 2)].bytes());
+            let ending = self.by_end.runs_with(typed[offset(letters / 2 + 1)..].bytes().rev());
+            prefetch(&self.by_start.outlines[starting.clone()]);
+            prefetch(&self.by_end.outlines[ending.clone()]);
+            let outline = Outline::of(typed);
+            self.by_start.find_like(outline, starting, &mut numbers);
+            let first_by_end = numbers.len();
+            self.by_end.find_like(outline, ending, &mut numbers);
+            for place in &mut numbers[first_by_end..] {
+                *place =
+                    self.numbers_by_end.get(*place).map_or(usize::MAX, |number| *number as usize);
             }
         }
+        // The last run is padded.
+        numbers.retain(|number| *number < self.words.len());
+        numbers.iter().for_each(|number| _ = black_box(self.words.get(*number)));
+        numbers.retain(|number| is_near(typed, self.words.get(*number)));
+        numbers.iter().for_each(|number| _ = black_box(self.docs[self.starts[*number] as usize]));
+        numbers.into_iter().map(|number| {
+            let docs = self.starts[number] as usize..self.starts[number + 1] as usize;
+            (self.words.get(number), &self.docs[docs])
+        })
     }
 
     pub(super) fn bytes(&self) -> usize {
-        let each_word = 2 * size_of::<Entry>() + size_of::<u32>();
-        self.words.bytes() + self.words.len() * each_word + size_of_val(&self.docs[..])
+        let orders =
+            2 * (size_of_val(&self.by_end.keys[..]) + size_of_val(&self.by_end.outlines[..]));
+        let numbers = size_of_val(&self.numbers_by_end[..]) + size_of_val(&self.starts[..]);
+        self.words.bytes() + orders + numbers + size_of_val(&self.docs[..])
+    }
+}
+
+impl Order {
+    /// Also returns the words' numbers in that order.
+    fn of(words: &Strings, key: impl Fn(&str) -> u64) -> (Self, Vec<u32>) {
+        let mut keyed: Vec<_> =
+            (0..words.len()).map(|at| (key(words.get(at)), at as u32)).collect();
+        keyed.sort_unstable();
+        let outlines = |run: &[(u64, u32)]| {
+            let outline = |(_, number): &(u64, u32)| Outline::of(words.get(*number as usize));
+            std::array::from_fn(|at| run.get(at).map(outline).unwrap_or_default())
+        };
+        let keys = keyed.chunks(RUN).map(|run| run[0].0).collect();
+        let outlines = keyed.chunks(RUN).map(outlines).collect();
+        (Self { keys, outlines }, keyed.iter().map(|(_, number)| *number).collect())
+    }
+
+    /// The runs that hold every word whose key starts with these bytes.
+    fn runs_with(&self, bytes: impl Iterator<Item = u8> + Clone) -> Range<usize> {
+        let lowest = key_of(bytes.clone(), 0);
+        let highest = key_of(bytes, u8::MAX);
+        let first = self.keys.partition_point(|key| *key < lowest).saturating_sub(1);
+        first..self.keys.partition_point(|key| *key <= highest)
+    }
+
+    /// Appends the places of the words that could be one edit away. A changed letter flips two
+    /// bits, an added or dropped one flips one and changes the length, and a swap does neither.
+    fn find_like(&self, typed: Outline, runs: Range<usize>, places: &mut Vec<usize>) {
+        dispatch!(Level::new(), simd => {
+            let length = u32x16::splat(simd, typed.0 & Outline::MAX_LENGTH);
+            for run in runs {
+                let outlines = u32x16::load_array(simd, self.outlines[run].map(|outline| outline.0));
+                let flipped = ((outlines ^ typed.0) >> Outline::LENGTH_BITS).count_ones();
+                let lengths = outlines & Outline::MAX_LENGTH;
+                let distance = lengths.max(length) - lengths.min(length);
+                let alike = (flipped + distance).simd_le(2) & distance.simd_le(1);
+                for lane in set_bits(alike.to_bitmask(), 0) {
+                    places.push(run * RUN + usize::from(lane));
+                }
+            }
+        });
     }
 }
 
 impl Outline {
-    const LENGTH_BITS: u32 = 6;
+    const LENGTH_BITS: u32 = 7;
     const MAX_LENGTH: u32 = (1 << Self::LENGTH_BITS) - 1;
 
     fn of(word: &str) -> Self {
-        let bit = |letter: char| 1 << (u32::from(letter) % (32 - Self::LENGTH_BITS));
-        let letters: u32 = word.chars().fold(0, |bits, letter| bits | bit(letter));
-        Self(letters << Self::LENGTH_BITS | (word.chars().count() as u32).min(Self::MAX_LENGTH))
-    }
-
-    fn length(self) -> u32 {
-        self.0 & Self::MAX_LENGTH
-    }
-
-    fn letters_not_in(self, other: Self) -> u32 {
-        (self.0 & !other.0) >> Self::LENGTH_BITS
-    }
-
-    fn may_start(self, word: Self) -> bool {
-        (self.letters_not_in(word) == 0) & (self.length() <= word.length())
-    }
-
-    fn may_be_typo_of(self, word: Self) -> bool {
-        let is_one_at_most = |bits: u32| bits & bits.wrapping_sub(1) == 0;
-        is_one_at_most(self.letters_not_in(word))
-            & is_one_at_most(word.letters_not_in(self))
-            & (self.length().abs_diff(word.length()) <= 1)
+        let bit = |letter: char| 1 << (u32::from(letter) % (u32::BITS - Self::LENGTH_BITS));
+        let odd_letters: u32 = word.chars().fold(0, |bits, letter| bits ^ bit(letter));
+        Self(odd_letters << Self::LENGTH_BITS | (word.chars().count() as u32).min(Self::MAX_LENGTH))
     }
 }
 
-/// The first four bytes as a number that sorts as they do.
-fn key_of(bytes: impl Iterator<Item = u8>, padding: u8) -> u32 {
-    let padded = bytes.chain(std::iter::repeat(padding)).take(4);
-    padded.fold(0, |key, byte| key << 8 | u32::from(byte))
-}
-
-/// The entries whose key starts with these bytes, or with the first four of them.
-fn starting_with(entries: &[Entry], bytes: impl Iterator<Item = u8> + Clone) -> &[Entry] {
-    let lowest = key_of(bytes.clone(), 0);
-    let highest = key_of(bytes, u8::MAX);
-    let first = entries.partition_point(|entry| entry.key < lowest);
-    &entries[first..entries.partition_point(|entry| entry.key <= highest)]
+/// The first eight bytes as a number that sorts as they do.
+fn key_of(bytes: impl Iterator<Item = u8>, padding: u8) -> u64 {
+    let padded = bytes.chain(std::iter::repeat(padding)).take(8);
+    padded.fold(0, |key, byte| key << 8 | u64::from(byte))
 }
 
 /// Whether `typed` is the start of `word`, or `word` with one letter added, dropped, changed or

@@ -62,11 +62,20 @@ fn rows<'a>(plan: &Plan<'a>, scorers: &[Scorer<'a, '_>]) -> Vec<Row<'a>> {
             let known = rows.iter().position(|row| row.term == term && row.place == place);
             let at = known.unwrap_or_else(|| {
                 let postings = SmallVec::from_elem(Postings::List(&[]), scorers.len());
-                rows.push(Row { term, place, factor: idf.into(), bound: 0, body_bound: 0, postings });
+                rows.push(Row {
+                    term,
+                    place,
+                    factor: idf.into(),
+                    bound: 0,
+                    body_bound: 0,
+                    postings,
+                });
                 rows.len() - 1
             });
             let max_weight = match (postings, place) {
-                (Postings::List(_), Place::BodyOnly) => scorer.part.segment.max_body_weight,
+                (Postings::List(_) | Postings::Packed(_), Place::BodyOnly) => {
+                    scorer.part.segment.max_body_weight
+                }
                 _ => postings.max_weight(),
             };
             let row = &mut rows[at];
@@ -78,7 +87,8 @@ fn rows<'a>(plan: &Plan<'a>, scorers: &[Scorer<'a, '_>]) -> Vec<Row<'a>> {
     let body_start = rows.partition_point(|row| row.place != Place::BodyOnly);
     let (leads, bodies) = rows.split_at_mut(body_start);
     for main in leads.iter_mut().filter(|row| row.place == Place::TitleOrDescription) {
-        main.body_bound = bodies.iter().find(|row| row.term == main.term).map_or(0, |row| row.bound);
+        main.body_bound =
+            bodies.iter().find(|row| row.term == main.term).map_or(0, |row| row.bound);
     }
     rows
 }

@@ -35,6 +35,7 @@ mod idf;
 mod learning;
 mod lexicon;
 mod max_score;
+mod packed;
 mod plan;
 mod postings;
 mod prefetch;
@@ -70,7 +71,7 @@ pub(crate) mod internal {
     pub use super::fit::{MIN_HYBRID_FIT, MIN_WORD_FIT};
     pub use super::hybrid::rank_hybrid;
     pub use super::learning::{WordsByName, query_words, shared_words, stemmed_words};
-    pub use super::rank::{RankOptions, Ranking, rank_with};
+    pub use super::rank::{RankOptions, Ranking, object_of, rank_with};
     pub use super::tuning::{TextTuning, Tuning};
     pub use super::vector::TermVector;
     pub use super::word_index::WordIndex;

@@ -233,7 +233,12 @@ impl<'a> Plan<'a> {
                 if place != Place::BodyOnly || is_counted {
                     postings.prefetch(&part.visible);
                 }
-                self.lists[index].push(TermPostings { term: self.terms.len(), place, idf: 0, postings });
+                self.lists[index].push(TermPostings {
+                    term: self.terms.len(),
+                    place,
+                    idf: 0,
+                    postings,
+                });
                 is_found = true;
             }
         }
@@ -253,11 +258,9 @@ impl<'a> Plan<'a> {
 fn corrections<'a>(typed: &str, parts: &[(usize, &'a Part)]) -> Vec<&'a str> {
     let mut words = Vec::new();
     for &(_, part) in parts {
-        part.segment.lexicon.near(typed, |word, docs| {
-            if docs.iter().any(|doc| part.visible.contains(*doc)) {
-                words.push(word);
-            }
-        });
+        let near = part.segment.lexicon.near(typed);
+        let seen = near.filter(|(_, docs)| docs.iter().any(|doc| part.visible.contains(*doc)));
+        words.extend(seen.map(|(word, _)| word));
     }
     words.sort_unstable_by_key(|word| (word.len(), *word));
     words.dedup();

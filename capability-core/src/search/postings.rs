@@ -4,6 +4,7 @@ use std::hint::black_box;
 
 use super::bitmap::Bitmap;
 use super::doc_set::{BLOCK, DocSet};
+use super::packed::{self, Packed};
 use super::prefetch::prefetch;
 
 /// How many postings around an interpolated position are searched first.
@@ -13,13 +14,14 @@ const WINDOW: usize = 64;
 #[derive(Debug, Clone, Copy, Default)]
 pub(super) struct Posting {
     doc: [u8; 2],
-    pub(super) weight: u8,
+    weight: u8,
 }
 
 #[derive(Clone, Copy)]
 pub(super) enum Postings<'a> {
     /// In the order of documents.
     List(&'a [Posting]),
+    Packed(Packed<'a>),
     Bitmap(&'a Bitmap),
 }
 
@@ -38,7 +40,7 @@ impl Posting {
     }
 
     #[inline]
-    pub(super) fn doc(&self) -> u16 {
+    fn doc(&self) -> u16 {
         u16::from_le_bytes(self.doc)
     }
 }
@@ -47,13 +49,16 @@ impl Postings<'_> {
     pub(super) fn len(self) -> usize {
         match self {
             Self::List(list) => list.len(),
+            Self::Packed(packed) => packed.len(),
             Self::Bitmap(bitmap) => bitmap.len(),
         }
     }
 
+    /// No weight is greater.
     pub(super) fn max_weight(self) -> u8 {
         match self {
             Self::List(list) => list.iter().fold(0, |max, posting| max.max(posting.weight)),
+            Self::Packed(_) => packed::MAX_WEIGHT,
             Self::Bitmap(bitmap) => bitmap.max_weight(),
         }
     }
@@ -61,19 +66,19 @@ impl Postings<'_> {
     pub(super) fn count(self, visible: &DocSet) -> usize {
         match self {
             _ if visible.is_full() => self.len(),
-            Self::List(list) => {
-                let count = |run: &[Posting]| -> usize {
-                    run.iter().map(|posting| usize::from(visible.contains(posting.doc()))).sum()
-                };
-                in_spans(list, visible).map(count).sum()
-            }
             Self::Bitmap(bitmap) => bitmap.count(visible),
+            _ => {
+                let mut count = 0;
+                self.for_each_listed(visible, |doc, _| count += usize::from(visible.contains(doc)));
+                count
+            }
         }
     }
 
     pub(super) fn any(self, visible: &DocSet) -> bool {
         match self {
             Self::List(list) => list.iter().any(|posting| visible.contains(posting.doc())),
+            Self::Packed(_) => self.count(visible) > 0,
             Self::Bitmap(bitmap) => bitmap.any(visible),
         }
     }
@@ -82,6 +87,7 @@ impl Postings<'_> {
     pub(super) fn weight(self, doc: u16) -> u8 {
         match self {
             Self::List(list) => weight_in(list, doc),
+            Self::Packed(packed) => packed.weight(doc),
             Self::Bitmap(bitmap) => bitmap.weight(doc),
         }
     }
@@ -91,6 +97,7 @@ impl Postings<'_> {
     pub(super) fn weight_among(self, doc: u16, documents: usize) -> u8 {
         match self {
             Self::List(list) => weight_in(interpolated(list, doc, documents).unwrap_or(list), doc),
+            Self::Packed(packed) => packed.weight(doc),
             Self::Bitmap(bitmap) => bitmap.weight(doc),
         }
     }
@@ -99,6 +106,7 @@ impl Postings<'_> {
     pub(super) fn prefetch(self, visible: &DocSet) {
         match self {
             Self::List(list) => prefetch(list),
+            Self::Packed(packed) => packed.prefetch(),
             Self::Bitmap(bitmap) if visible.is_full() => _ = black_box(bitmap.len()),
             Self::Bitmap(bitmap) => bitmap.prefetch_bits(visible),
         }
@@ -114,27 +122,38 @@ impl Postings<'_> {
         found: &mut Vec<Candidate>,
     ) {
         let Ok(min_weight) = u8::try_from(needed.div_ceil(factor).max(1)) else { return };
-        let list = match self {
-            Self::List(list) => list,
-            Self::Bitmap(bitmap) => return bitmap.gather(visible, min_weight, factor, part, found),
-        };
-        for run in in_spans(list, visible) {
-            let mut kept = found.len();
-            found.resize(kept + run.len(), Candidate::default());
-            for posting in run {
-                // Writing every posting is faster than a branch that cannot be predicted.
-                let doc = posting.doc();
-                found[kept] = Candidate { part, doc, score: factor * u32::from(posting.weight) };
-                kept += usize::from((posting.weight >= min_weight) & visible.contains(doc));
+        if let Self::Bitmap(bitmap) = self {
+            return bitmap.gather(visible, min_weight, factor, part, found);
+        }
+        let mut kept = found.len();
+        found.resize(kept + self.len(), Candidate::default());
+        let slots = &mut found[..];
+        self.for_each_listed(visible, |doc, weight| {
+            // Writing every posting is faster than a branch that cannot be predicted.
+            slots[kept] = Candidate { part, doc, score: factor * u32::from(weight) };
+            kept += usize::from((weight >= min_weight) & visible.contains(doc));
+        });
+        found.truncate(kept);
+    }
+
+    /// Visits the postings in the spans of a set, visible or not, unless they are a bitmap.
+    #[inline(always)]
+    pub(super) fn for_each_listed(self, visible: &DocSet, mut visit: impl FnMut(u16, u8)) {
+        match self {
+            Self::List(list) => {
+                for run in in_spans(list, visible) {
+                    run.iter().for_each(|posting| visit(posting.doc(), posting.weight));
+                }
             }
-            found.truncate(kept);
+            Self::Packed(packed) => packed.for_each(visible, visit),
+            Self::Bitmap(_) => {}
         }
     }
 }
 
 /// The runs of a list that lie in the spans of a set.
 #[inline]
-pub(super) fn in_spans<'a>(
+fn in_spans<'a>(
     mut list: &'a [Posting],
     visible: &'a DocSet,
 ) -> impl Iterator<Item = &'a [Posting]> {
@@ -183,7 +202,11 @@ mod tests {
             let list: Vec<_> = docs.iter().map(|doc| Posting::new(*doc, 9)).collect();
             for doc in 0..2100 {
                 let expected = if docs.contains(&doc) { 9 } else { 0 };
-                assert_eq!(Postings::List(&list).weight_among(doc, 2100), expected, "document {doc}");
+                assert_eq!(
+                    Postings::List(&list).weight_among(doc, 2100),
+                    expected,
+                    "document {doc}"
+                );
             }
         }
     }
@@ -191,32 +214,44 @@ mod tests {
     const DOCUMENTS: u16 = 5001;
 
     #[test]
-    fn a_list_and_a_bitmap_answer_as_their_postings_do() {
-        let weight = |doc: u16| if doc.is_multiple_of(3) { (doc % 251) as u8 } else { 0 };
+    fn every_form_answers_as_its_postings_do() {
+        let weight = |doc: u16| if doc.is_multiple_of(3) { (doc % 64) as u8 } else { 0 };
         let present = || (0..DOCUMENTS).filter(|doc| weight(*doc) > 0);
         let list: Vec<_> = present().map(|doc| Posting::new(doc, weight(doc))).collect();
         let mut bitmap = Bitmap::with_room(list.len(), DOCUMENTS.into());
         present().enumerate().for_each(|(earlier, doc)| bitmap.set(earlier, doc, weight(doc)));
         bitmap.finish();
+        let table_len = packed::table_len(DOCUMENTS.into());
+        let mut packed = vec![0; table_len + list.len()];
+        for (at, doc) in (table_len..).zip(present()) {
+            packed::write(&mut packed, at, doc, weight(doc));
+        }
+        packed::finish(&mut packed[..table_len]);
         let shown: [fn(u16) -> bool; 4] = [
             |_| true,
             |doc| doc % 7 == 0,
             |doc| (100..300).contains(&doc) || (3000..3100).contains(&doc),
             |doc| doc % 3 == 1,
         ];
-        for postings in [Postings::List(&list), Postings::Bitmap(&bitmap)] {
+        for postings in
+            [Postings::List(&list), Postings::Packed(Packed(&packed)), Postings::Bitmap(&bitmap)]
+        {
             assert!((0..DOCUMENTS).all(|doc| postings.weight(doc) == weight(doc)));
-            assert_eq!(postings.max_weight(), 250);
+            assert_eq!(postings.max_weight(), 63);
             for shows in shown {
                 let visible = DocSet::all(DOCUMENTS.into()).filter(shows);
                 let seen: Vec<_> = present().filter(|doc| shows(*doc)).collect();
                 assert_eq!(postings.count(&visible), seen.len());
                 assert_eq!(postings.any(&visible), !seen.is_empty());
 
-                let scored = |doc: &u16| Candidate { part: 2, doc: *doc, score: 7 * u32::from(weight(*doc)) };
-                let high: Vec<_> = seen.iter().map(scored).filter(|it| it.score >= 701).collect();
+                let scored = |doc: &u16| Candidate {
+                    part: 2,
+                    doc: *doc,
+                    score: 7 * u32::from(weight(*doc)),
+                };
+                let high: Vec<_> = seen.iter().map(scored).filter(|it| it.score >= 211).collect();
                 let mut found = Vec::new();
-                postings.gather(&visible, 701, 7, 2, &mut found);
+                postings.gather(&visible, 211, 7, 2, &mut found);
                 assert_eq!(found, high);
             }
         }

@@ -1,6 +1,7 @@
 //! One ranking over the selections of every source.
 
 use std::hint::black_box;
+use std::sync::Arc;
 
 use super::collection::{Selection, visible_parts};
 use super::explain::{MatchExplanation, explain, unmatched_words};
@@ -12,6 +13,7 @@ use super::scorer::scorers;
 use super::top_k::{Scored, TopK};
 use super::tuning::Tuning;
 use super::word_index::WordIndex;
+use crate::Object;
 
 /// A document that matches a query.
 #[derive(Debug, Clone, PartialEq)]
@@ -23,6 +25,13 @@ pub struct Hit {
     pub name: String,
     /// Below 1 for a match by words, and from 1 up for an exact match of a name or title.
     pub score: f64,
+    /// Spares a lookup in the catalog, which in a large one costs as much as the ranking.
+    pub(crate) object: Option<Arc<Object>>,
+}
+
+/// The object that a hit is, if it is one of a catalog's.
+pub fn object_of(hit: &Hit) -> Option<&Object> {
+    hit.object.as_deref()
 }
 
 /// How to rank, beside the query and the documents.
@@ -98,10 +107,15 @@ impl Ranking {
             let points = scored.exact_match as u64 * 10_000
                 + (u64::from(scored.score) * 9_999).div_ceil(score_bound);
             let name = scored.segment.name(scored.doc).to_owned();
-            Hit { selection: scored.selection, name, score: points as f64 / 10_000.0 }
+            let object = scored.segment.object(scored.doc).cloned();
+            Hit { selection: scored.selection, name, score: points as f64 / 10_000.0, object }
         };
+        // Reads ahead, so that the cache misses of all hits overlap.
         for scored in best {
-            black_box((scored.segment.name(scored.doc).len(), scored.segment.title(scored.doc).len()));
+            black_box((
+                scored.segment.name(scored.doc).len(),
+                scored.segment.title(scored.doc).len(),
+            ));
         }
         let mut ranking = Self { hits: best.iter().map(hit).collect(), ..Self::default() };
         if options.explain {

@@ -20,7 +20,13 @@ pub(super) struct Scorer<'a, 'p> {
 
 /// One for each part of a plan.
 pub(super) fn scorers<'a, 'p>(plan: &'p Plan<'a>) -> SmallVec<[Scorer<'a, 'p>; 4]> {
-    let scorer = |(index, &(selection, part)): (usize, &(usize, &'a Part))| Scorer { index: index as u16, selection, documents: part.segment.len(), part, lists: plan.lists(index) };
+    let scorer = |(index, &(selection, part)): (usize, &(usize, &'a Part))| Scorer {
+        index: index as u16,
+        selection,
+        documents: part.segment.len(),
+        part,
+        lists: plan.lists(index),
+    };
     plan.parts.iter().enumerate().map(scorer).collect()
 }
 

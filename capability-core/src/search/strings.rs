@@ -20,6 +20,7 @@ impl Strings {
         self.ends.push(self.text.len());
     }
 
+    #[inline]
     pub(super) fn get(&self, index: usize) -> &str {
         let start = index.checked_sub(1).map_or(0, |before| self.ends[before]);
         &self.text[start..self.ends[index]]

@@ -6,20 +6,19 @@
 use std::cell::Cell;
 
 use fearless_simd::prelude::*;
-use fearless_simd::{Level, dispatch, i16x32, u32x16};
+use fearless_simd::{Level, dispatch, i16x32, u16x32, u32x16};
 
 use super::bitmap::Bitmap;
 use super::doc_set::{BLOCK, DocSet, set_bits};
 use super::plan::{Place, TermPostings};
-use super::postings::{Postings, in_spans};
-use super::prefetch::prefetch;
+use super::postings::Postings;
 
 /// The scores of a block's documents, on whole cache lines.
 #[derive(Clone, Copy)]
 #[repr(align(64))]
 struct Scores([u32; BLOCK]);
 
-/// The same in registers.
+/// The same in registers: the even and the odd documents of its first half, and then of its second.
 type Sums<S> = [u32x16<S>; 4];
 
 /// One instruction multiplies and adds the weights of two bitmaps.
@@ -47,8 +46,8 @@ pub(super) fn sweep(
     buffer.resize(buffer.len().max(visible.words().len()), Scores([0; BLOCK]));
     for list in lists {
         match list.postings {
-            Postings::List(postings) => prefetch(postings),
             Postings::Bitmap(bitmap) => bitmap.prefetch_blocks(visible),
+            listed => listed.prefetch(visible),
         }
     }
     add_lists(lists, visible, &mut buffer);
@@ -72,7 +71,7 @@ pub(super) fn sweep(
                 add_pairs(simd, &bodies, block, &mut sums);
                 let high = at_least(&sums, needed) & shown;
                 if high != 0 {
-                    needed = keep_each(high, block, &store(sums), needed, keep);
+                    needed = keep_each(high, block, &store(&sums), needed, keep);
                 }
             }
         }
@@ -83,14 +82,11 @@ pub(super) fn sweep(
 /// Hidden documents within the spans are scored too, since testing each costs more than it saves.
 fn add_lists(lists: &[TermPostings<'_>], visible: &DocSet, buffer: &mut [Scores]) {
     for list in lists {
-        let Postings::List(postings) = list.postings else { continue };
         let factor = u32::from(list.idf);
-        for run in in_spans(postings, visible) {
-            for posting in run {
-                let doc = usize::from(posting.doc());
-                buffer[doc / BLOCK].0[doc % BLOCK] += factor * u32::from(posting.weight);
-            }
-        }
+        list.postings.for_each_listed(visible, |doc, weight| {
+            let doc = usize::from(doc);
+            buffer[doc / BLOCK].0[doc % BLOCK] += factor * u32::from(weight);
+        });
     }
 }
 
@@ -98,7 +94,7 @@ fn add_lists(lists: &[TermPostings<'_>], visible: &DocSet, buffer: &mut [Scores]
 fn pairs<'a>(lists: impl Iterator<Item = &'a TermPostings<'a>>) -> (Vec<Pair<'a>>, u32) {
     let mut bitmaps = lists.filter_map(|list| match list.postings {
         Postings::Bitmap(bitmap) => Some((bitmap, u32::from(list.idf))),
-        Postings::List(_) => None,
+        _ => None,
     });
     let mut pairs = Vec::new();
     let mut bound = 0;
@@ -115,36 +111,51 @@ fn pairs<'a>(lists: impl Iterator<Item = &'a TermPostings<'a>>) -> (Vec<Pair<'a>
 fn add_pairs<S: Simd>(simd: S, pairs: &[Pair<'_>], block: usize, sums: &mut Sums<S>) {
     for Pair { bitmaps: [first, second], factors } in pairs {
         let factors: i16x32<S> = u32x16::splat(simd, *factors).bitcast();
-        let (low, high) = first.block(simd, block).interleave(second.block(simd, block));
-        let (low, high) = (low.widen(), high.widen());
-        sums[0] += low.0.cast_signed().pairwise_dot_product(factors).cast_unsigned();
-        sums[1] += low.1.cast_signed().pairwise_dot_product(factors).cast_unsigned();
-        sums[2] += high.0.cast_signed().pairwise_dot_product(factors).cast_unsigned();
-        sums[3] += high.1.cast_signed().pairwise_dot_product(factors).cast_unsigned();
+        // Each 16-bit lane holds the weights of an even and an odd document.
+        let first: u16x32<S> = first.block(simd, block).bitcast();
+        let (low, high) = first.interleave(second.block(simd, block).bitcast::<u16x32<S>>());
+        sums[0] += weighted(low & 0xff, factors);
+        sums[1] += weighted(low >> 8, factors);
+        sums[2] += weighted(high & 0xff, factors);
+        sums[3] += weighted(high >> 8, factors);
     }
+}
+
+#[inline(always)]
+fn weighted<S: Simd>(weights: u16x32<S>, factors: i16x32<S>) -> u32x16<S> {
+    weights.cast_signed().pairwise_dot_product(factors).cast_unsigned()
 }
 
 /// Leaves zeros.
 #[inline(always)]
 fn take<S: Simd>(simd: S, scores: &mut Scores) -> Sums<S> {
-    let sums = [
-        u32x16::from_slice(simd, &scores.0[..16]),
-        u32x16::from_slice(simd, &scores.0[16..32]),
-        u32x16::from_slice(simd, &scores.0[32..48]),
-        u32x16::from_slice(simd, &scores.0[48..]),
-    ];
+    let (first, second) = scores.0.split_at(BLOCK / 2);
+    let first =
+        u32x16::from_slice(simd, &first[..16]).deinterleave(u32x16::from_slice(simd, &first[16..]));
+    let second = u32x16::from_slice(simd, &second[..16])
+        .deinterleave(u32x16::from_slice(simd, &second[16..]));
     *scores = Scores([0; BLOCK]);
-    sums
+    [first.0, first.1, second.0, second.1]
+}
+
+/// In the order of documents.
+#[inline(always)]
+fn in_order<S: Simd>(sums: &Sums<S>) -> [u32x16<S>; 4] {
+    let first = sums[0].interleave(sums[1]);
+    let second = sums[2].interleave(sums[3]);
+    [first.0, first.1, second.0, second.1]
 }
 
 #[inline(always)]
-fn store<S: Simd>(sums: Sums<S>) -> [[u32; 16]; 4] {
+fn store<S: Simd>(sums: &Sums<S>) -> [[u32; 16]; 4] {
+    let sums = in_order(sums);
     [sums[0].to_array(), sums[1].to_array(), sums[2].to_array(), sums[3].to_array()]
 }
 
 /// A bit for each document whose score is at least `needed`.
 #[inline(always)]
 fn at_least<S: Simd>(sums: &Sums<S>, needed: u32) -> u64 {
+    let sums = in_order(sums);
     sums[0].simd_ge(needed).to_bitmask()
         | sums[1].simd_ge(needed).to_bitmask() << 16
         | sums[2].simd_ge(needed).to_bitmask() << 32

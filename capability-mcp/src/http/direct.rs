@@ -10,8 +10,8 @@ use http::header::{ACCEPT, CONTENT_TYPE};
 use http::request::Parts;
 use http::{HeaderMap, Method, StatusCode};
 use rmcp::model::{
-    ClientJsonRpcMessage, ClientRequest, ErrorCode, GetMeta, JsonRpcRequest, ProtocolVersion,
-    ServerJsonRpcMessage,
+    CallToolRequest, ClientRequest, ErrorCode, GetMeta, JsonRpcMessage, JsonRpcRequest,
+    ProtocolVersion, ServerJsonRpcMessage,
 };
 use rmcp::service::{RequestContext, RunningService, serve_directly};
 use rmcp::transport::common::http_header::{
@@ -19,6 +19,7 @@ use rmcp::transport::common::http_header::{
     JSON_MIME_TYPE,
 };
 use rmcp::{RoleServer, Service};
+use serde::de::{DeserializeOwned, IgnoredAny};
 use tracing::subscriber::{NoSubscriber, with_default};
 
 use super::{Response, json_response};
@@ -77,11 +78,23 @@ impl Ordinary {
         if parts.method != Method::POST || !is_json || !takes_both {
             return None;
         }
-        let ClientJsonRpcMessage::Request(message) = serde_json::from_slice(body).ok()? else {
-            return None;
-        };
+        // As any request, a call is first tried as a dozen other kinds, which costs more than a search.
+        let message =
+            request_in::<CallToolRequest>(body).or_else(|| request_in::<ClientRequest>(body))?;
         let version = agreed_version(headers, &message.request)?;
         Some(Self { message, version })
+    }
+}
+
+fn request_in<R>(body: &[u8]) -> Option<JsonRpcRequest<ClientRequest>>
+where
+    R: DeserializeOwned + Into<ClientRequest>,
+{
+    match serde_json::from_slice::<JsonRpcMessage<R, IgnoredAny, IgnoredAny>>(body).ok()? {
+        JsonRpcMessage::Request(message) => {
+            Some(JsonRpcRequest::new(message.id, message.request.into()))
+        }
+        _ => None,
     }
 }
 

@@ -98,7 +98,8 @@ async fn load_in_pages(
     store: &dyn Store,
     org: &OrgId,
 ) -> Result<(Option<Head>, Catalog), StoreError> {
-    let others: Vec<_> = Catalog::KINDS.iter().copied().filter(|kind| *kind != OBJECT_KIND).collect();
+    let others: Vec<_> =
+        Catalog::KINDS.iter().copied().filter(|kind| *kind != OBJECT_KIND).collect();
     let Some(changes) = store.changes(org, None, &others).await? else {
         return Ok((None, Catalog::default()));
     };

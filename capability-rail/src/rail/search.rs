@@ -2,6 +2,7 @@
 
 use std::panic::AssertUnwindSafe;
 
+use capability_core::internal::object_of;
 use capability_core::search::MatchExplanation;
 use capability_core::{Caller, Failure, SearchRequest, SearchResult, SearchType};
 use futures::FutureExt;
@@ -10,7 +11,7 @@ use futures::future::{join, join_all};
 use super::{Rail, Report};
 use crate::ranking::Ranker;
 use crate::source::panicked;
-use crate::{Offer, Operation, Source, View};
+use crate::{Offer, Operation, Source, View, marketplace};
 
 const NO_MATCH: &str = "Nothing matched. Try other words or a broader type, search for * to see your plugins, or ask an admin for access.";
 const WEAK_MATCH: &str = "Even the best match fits poorly, so what you want may not exist here. Do not run a match unless its summary fits the task. Otherwise try other words, or tell the user that nothing fits.";
@@ -93,11 +94,16 @@ impl Rail {
             None => ranker.by_words(&offer.selections).await?,
         };
         let mut result = SearchResult::default();
+        result.matches.reserve_exact(ranking.hits.len());
         let mut explanations = Vec::new();
         let mut of_hits = ranking.explanations.into_iter();
         for hit in ranking.hits {
             let explanation = of_hits.next();
-            if let Some(found) = offer.describe(hit.selection, &hit.name) {
+            let found = match object_of(&hit) {
+                Some(object) => marketplace::match_if_shown(view, object, &hit.name),
+                None => offer.describe(hit.selection, &hit.name),
+            };
+            if let Some(found) = found {
                 result.matches.push(found.scored(hit.score));
                 explanations.extend(explanation);
             }

@@ -20,7 +20,8 @@ pub(crate) fn draw(cases: &[Case]) -> String {
     let (mut bars, mut y) = (String::new(), 40);
     for case in cases.iter().filter(is_drawn) {
         y += ROW + 6;
-        bars += &format!("<text x=\"12\" y=\"{y}\" font-weight=\"bold\">{}</text>\n", case.scenario);
+        bars +=
+            &format!("<text x=\"12\" y=\"{y}\" font-weight=\"bold\">{}</text>\n", case.scenario);
         for (engine, colour, seconds) in [
             ("capability, ranking", "#0b62a4", case.ranking.quantile(0.5)),
             ("capability, whole search", "#5aa0d8", case.whole_search.quantile(0.5)),

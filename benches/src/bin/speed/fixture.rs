@@ -1,5 +1,6 @@
 //! An organization in SQLite, and the same text in the peers.
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use anyhow::Result;
@@ -18,6 +19,7 @@ use crate::people::{GROUPS, MARKETPLACES, PLUGIN_SIZE, Who, group_bits, groups_o
 const ROWS_PER_COMMIT: usize = 5000;
 /// Beyond this size, FTS5 and OpenWork's scorer take too long.
 const MAX_FOR_SLOW_PEERS: usize = 100_000;
+const CHANGES_PER_COMMIT: usize = 25;
 const SEED: u64 = 1;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -95,17 +97,29 @@ impl<'a> Fixture<'a> {
         (0..count).map(query).collect()
     }
 
-    /// Publishes new versions of random skills, one in each commit, and searches after each so that
-    /// the index follows every step.
+    /// Publishes new versions of random skills, and searches after each commit so that the index
+    /// follows every step.
     pub(crate) async fn change(&self, changes: usize) -> Result<()> {
         let mut dice = Rng::with_seed(SEED);
-        for change in 0..changes {
-            let number = dice.usize(..self.size);
-            let mut row = self.row(number);
-            row.body += &format!("\nRevision {change}.");
-            let plugin = &self.plugins[number / PLUGIN_SIZE];
-            self.rail.library().write(&admin(), |tx| publish(tx, plugin, number, &row)).await?;
-            self.rail.search(&admin(), row.title).await?;
+        for commit in 0..changes / CHANGES_PER_COMMIT {
+            let revised = |number| {
+                let mut row = self.row(number);
+                row.body += &format!("\nRevision {commit}.");
+                (number, row)
+            };
+            let mut numbers = BTreeSet::new();
+            while numbers.len() < CHANGES_PER_COMMIT.min(self.size) {
+                numbers.insert(dice.usize(..self.size));
+            }
+            let rows: Vec<_> = numbers.into_iter().map(revised).collect();
+            let publish_all = |tx: &mut Transaction| {
+                for (number, row) in &rows {
+                    publish(tx, &self.plugins[number / PLUGIN_SIZE], *number, row)?;
+                }
+                Ok(())
+            };
+            self.rail.library().write(&admin(), publish_all).await?;
+            self.rail.search(&admin(), "revision").await?;
         }
         Ok(())
     }

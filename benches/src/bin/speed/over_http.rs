@@ -101,11 +101,11 @@ fn serve(app: Router) -> Result<(String, oneshot::Sender<()>)> {
     let (origin, (running, ended)) =
         (format!("http://{}", listener.local_addr()?), oneshot::channel());
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-    std::thread::spawn(move || {
+    std::thread::Builder::new().name("server".into()).spawn(move || {
         runtime.block_on(async {
             let serving = axum::serve(tokio::net::TcpListener::from_std(listener)?, app);
             serving.with_graceful_shutdown(async { _ = ended.await }).await
         })
-    });
+    })?;
     Ok((origin, running))
 }

@@ -5,7 +5,7 @@ use std::fmt;
 
 use anyhow::{Context, Result};
 use capability_benches::peers::openwork;
-use capability_benches::peers::tantivy::Method;
+use capability_benches::peers::tantivy::{Method, Strategy};
 use capability_benches::{Samples, timed};
 use capability_rail::search::rank;
 use capability_rail::{Caller, View};
@@ -18,8 +18,8 @@ const LIMIT: usize = 5;
 const ROUNDS: usize = 5;
 const QUERIES: usize = 200;
 /// An engine's turn ends after this many seconds, so a slow one runs the first few queries only.
-const TURN: f64 = 1.0;
-const SHORT_TURN: f64 = 0.2;
+const TURN: f64 = 0.8;
+const SHORT_TURN: f64 = 0.1;
 /// A method of tantivy's is dropped if a trial finds it this many times slower than another, both in
 /// the median and in the mean.
 const HOPELESS: f64 = 1.5;
@@ -101,7 +101,8 @@ impl Case {
     }
 
     pub(crate) fn fastest_method(&self) -> Option<Method> {
-        let fastest = self.tantivy.iter().find(|(_, times)| times.quantile(0.5) == self.tantivy(0.5));
+        let fastest =
+            self.tantivy.iter().find(|(_, times)| times.quantile(0.5) == self.tantivy(0.5));
         fastest.map(|(method, _)| *method)
     }
 
@@ -162,7 +163,10 @@ impl Engines<'_> {
     async fn promising_methods(&mut self) -> Result<Vec<Method>> {
         let queries = self.fixture.queries(self.words, 25, u64::MAX / 2);
         let mut trials = Vec::new();
-        for method in Method::all() {
+        // Without a filter there is nothing to intersect with.
+        let has_filter = self.searchers.iter().any(|searcher| searcher.groups.is_some());
+        for method in Method::all().filter(|it| has_filter || it.strategy != Strategy::Intersected)
+        {
             // The first run warms the caches.
             self.run(Engine::Tantivy(method), 0, &queries, SHORT_TURN).await?;
             let seconds = Samples(self.run(Engine::Tantivy(method), 0, &queries, TURN).await?);

@@ -57,7 +57,12 @@ impl Report {
                     false => write!(f, "{:>13.1}", seconds * 1e6)?,
                 }
             }
-            writeln!(f, "{:>7.1}  {}", case.lead_over_tantivy(&case.ranking, 0.5), method_of(case))?;
+            writeln!(
+                f,
+                "{:>7.1}  {}",
+                case.lead_over_tantivy(&case.ranking, 0.5),
+                method_of(case)
+            )?;
         }
         writeln!(f)
     }
@@ -65,7 +70,9 @@ impl Report {
 
 fn method_of(case: &Case) -> String {
     let method = case.fastest_method();
-    method.map(|it| format!("{:?}, {:?}", it.fields, it.strategy).to_lowercase()).unwrap_or_default()
+    method
+        .map(|it| format!("{:?}, {:?}", it.fields, it.strategy).to_lowercase())
+        .unwrap_or_default()
 }
 
 fn columns(case: &Case) -> [(&'static str, f64); 7] {
@@ -83,7 +90,9 @@ fn columns(case: &Case) -> [(&'static str, f64); 7] {
 impl fmt::Display for Report {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.write_cases(f)?;
-        for Start { size, first_search, resident, peak, tantivy_separate, tantivy_fused } in &self.starts {
+        for Start { size, first_search, resident, peak, tantivy_separate, tantivy_fused } in
+            &self.starts
+        {
             writeln!(
                 f,
                 "{size:>7}: first search {first_search:.2} s; {resident:.0} bytes each, {peak:.0} at the peak; \
@@ -103,7 +112,12 @@ impl fmt::Display for Report {
             writeln!(f, "HTTP: {search:.0} searches a second, and {canned:.0} canned results")?;
         }
         if let Some(Hybrid { search, embedding }) = self.hybrid {
-            writeln!(f, "Hybrid: {:.2} ms, of which embedding {:.2}", search * 1e3, embedding * 1e3)?;
+            writeln!(
+                f,
+                "Hybrid: {:.2} ms, of which embedding {:.2}",
+                search * 1e3,
+                embedding * 1e3
+            )?;
         }
         writeln!(f)?;
         for Target { name, measured, target, met, cases, cases_met } in targets::of(self) {

@@ -38,7 +38,14 @@ fn judged(
     let all: Vec<f64> = all.into_iter().filter(|measured| !measured.is_nan()).collect();
     let measured = all.iter().copied().fold(f64::NAN, worse);
     let cases_met = all.iter().filter(|measured| meets(**measured)).count();
-    Target { name: name.into(), measured, target, met: meets(measured), cases: all.len(), cases_met }
+    Target {
+        name: name.into(),
+        measured,
+        target,
+        met: meets(measured),
+        cases: all.len(),
+        cases_met,
+    }
 }
 
 pub(crate) fn of(report: &Report) -> Vec<Target> {

@@ -97,8 +97,10 @@ impl Tantivy {
         let fields = self.weighted_fields(fields);
         let names: Vec<_> = fields.iter().map(|(field, _)| schema.get_field_name(*field)).collect();
         let usage = self.searcher.space_usage()?;
-        let parts = usage.segments().iter().flat_map(|it| [it.termdict(), it.postings(), it.fieldnorms()]);
-        let ours = parts.flat_map(|part| part.fields()).filter(|it| names.contains(&it.field_name()));
+        let parts =
+            usage.segments().iter().flat_map(|it| [it.termdict(), it.postings(), it.fieldnorms()]);
+        let ours =
+            parts.flat_map(|part| part.fields()).filter(|it| names.contains(&it.field_name()));
         Ok(ours.map(|field| field.total().get_bytes()).sum())
     }
 

@@ -30,7 +30,9 @@ impl IndexBatch {
             let bytes = id.bytes().chain(std::iter::repeat(0)).take(16);
             bytes.fold(0_u128, |number, byte| number << 8 | u128::from(byte))
         };
-        objects.sort_by_cached_key(|object| (prefix(object.plugin.as_str()), &object.plugin, &object.id));
+        objects.sort_by_cached_key(|object| {
+            (prefix(object.plugin.as_str()), &object.plugin, &object.id)
+        });
         objects.dedup_by_key(|object| Arc::as_ptr(object));
         let in_service = |siblings| {
             let siblings: &[&Arc<Object>] = siblings;

@@ -51,7 +51,10 @@ impl CatalogIndex {
             return selection.clone();
         }
         let held: Option<Vec<_>> = audience.subjects.as_ref().map(|subjects| {
-            subjects.iter().filter_map(|subject| Some((subject, grants.held_by(subject)?))).collect()
+            subjects
+                .iter()
+                .filter_map(|subject| Some((subject, grants.held_by(subject)?)))
+                .collect()
         });
         let shards = self.shards.iter().filter(|_| self.catalog.is_switched_on());
         let parts = shards.filter_map(|shard| self.narrow(shard, held.as_deref(), skills_only));

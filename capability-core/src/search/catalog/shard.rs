@@ -42,7 +42,8 @@ impl IndexShard {
     /// The segment holds each plugin's objects together, in the order of their ids.
     pub(super) fn new(segment: Segment, catalog: &Catalog) -> Self {
         let part = Part::whole(segment);
-        let objects: Vec<_> = part.visible.iter().filter_map(|doc| part.segment.object(doc)).collect();
+        let objects: Vec<_> =
+            part.visible.iter().filter_map(|doc| part.segment.object(doc)).collect();
         let mut reach: HashMap<_, SmallVec<[Range<u16>; 2]>> = HashMap::default();
         let mut docs = 0..0;
         for siblings in objects.chunk_by(|a, b| a.plugin == b.plugin) {
@@ -94,7 +95,9 @@ impl IndexShard {
                     docs.add(doc);
                 }
             } else if let Some(ranges) = self.layout.reach.get(target) {
-                ranges.iter().for_each(|range| docs.add_range(range.start.into()..range.end.into()));
+                ranges
+                    .iter()
+                    .for_each(|range| docs.add_range(range.start.into()..range.end.into()));
             }
         }
     }
@@ -104,7 +107,8 @@ impl IndexShard {
         let siblings = self.layout.reach.get(&Target::from(&object.plugin))?.first()?;
         let origins = &self.part.segment.origins[siblings.start.into()..siblings.end.into()];
         let id = Some(&object.id);
-        let at = origins.binary_search_by_key(&id, |origin| origin.object().map(|it| &it.id)).ok()?;
+        let at =
+            origins.binary_search_by_key(&id, |origin| origin.object().map(|it| &it.id)).ok()?;
         Some(siblings.start + at as u16)
     }
 

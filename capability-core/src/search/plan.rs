@@ -26,7 +26,7 @@ pub(super) const MAX_TERMS_TO_CORRECT: usize = 4;
 /// Bounds the work for a long query of unknown words.
 const MAX_WORDS_CORRECTED: usize = 16;
 /// How many words one prefix or typo may stand for.
-const MAX_CORRECTIONS: usize = 16;
+pub(super) const MAX_CORRECTIONS: usize = 16;
 
 /// A term that some visible document has.
 pub(super) struct PlanTerm<'a> {

@@ -75,6 +75,17 @@ pub fn rank_with(
     limit: usize,
     options: &RankOptions,
 ) -> Ranking {
+    rank_choosing(query, selections, limit, options, |plan| plan.is_selective(limit))
+}
+
+/// `is_selective` chooses between the two ways to find the best, which give the same result.
+pub(super) fn rank_choosing(
+    query: &str,
+    selections: &[Selection],
+    limit: usize,
+    options: &RankOptions,
+    is_selective: impl FnOnce(&Plan<'_>) -> bool,
+) -> Ranking {
     let parts = visible_parts(selections);
     let overlays = options.words.overlays(&parts);
     let query = Query::parse(query);
@@ -82,7 +93,7 @@ pub fn rank_with(
     let mut best = TopK::new(limit);
     let scorers = scorers(&plan);
     scorers.iter().for_each(|scorer| scorer.offer_exact_matches(&query, &mut best));
-    if plan.is_selective(limit) {
+    if is_selective(&plan) {
         max_score::offer_best(&plan, &scorers, &mut best);
     } else {
         scorers.iter().for_each(|scorer| scorer.sweep(&mut best));

@@ -30,8 +30,9 @@ pub(crate) struct Watched {
     fetched: Mutex<Vec<usize>>,
     /// The threads on which a head was read or a commit made.
     threads: Mutex<Vec<ThreadId>>,
-    /// Reads of the head of `busy` wait for it.
+    /// Reads of the head of `busy` wait for it, and so does every page of records but the first.
     gate: tokio::sync::RwLock<()>,
+    between_pages: tokio::sync::Notify,
 }
 
 #[async_trait]
@@ -54,7 +55,8 @@ impl Store for Watched {
     ) -> Result<Option<Changes>> {
         tokio::task::yield_now().await;
         let changes = self.inner.changes(org, since, kinds).await?;
-        self.fetched.lock().unwrap().extend(changes.as_ref().map(|it| it.records.len()));
+        let count = changes.as_ref().map(|it| it.records.len());
+        self.fetched.lock().unwrap().extend(count.filter(|count| *count > 0));
         Ok(changes)
     }
     async fn commit(&self, org: &OrgId, commit: &Commit) -> Result<()> {
@@ -73,7 +75,15 @@ impl Store for Watched {
         after: Option<&str>,
         limit: usize,
     ) -> Result<Vec<Record>> {
-        self.inner.records(org, kind, prefix, after, limit).await
+        if after.is_some() {
+            self.between_pages.notify_one();
+            drop(self.gate.read().await);
+        }
+        let records = self.inner.records(org, kind, prefix, after, limit).await?;
+        if let Some(count) = self.fetched.lock().unwrap().last_mut().filter(|_| kind == "object") {
+            *count += records.len();
+        }
+        Ok(records)
     }
     async fn log(&self, org: &OrgId, before: Option<u64>, limit: usize) -> Result<Vec<LogEntry>> {
         self.inner.log(org, before, limit).await
@@ -146,6 +156,32 @@ async fn waiting_requests_share_one_catch_up_by_the_difference() {
     write(&writer, |tx| tx.add_team("late")).await;
     futures::future::join_all((0..50).map(|_| finds(&rail, "first"))).await;
     assert_eq!(*store.fetched.lock().unwrap(), [3, 1]);
+}
+
+#[tokio::test]
+async fn a_load_in_pages_ends_at_one_head_whatever_is_written_meanwhile() {
+    let (store, writer, rail) = replicas();
+    share_many(&writer, ORG, 2100).await;
+    let gate = store.gate.write().await;
+    let meanwhile = async {
+        store.between_pages.notified().await;
+        let before = writer.view(&admin()).await.unwrap();
+        // One that was read already, and one that is still to come.
+        let objects: Vec<_> = before.catalog().objects().collect();
+        let ends = [objects[0].id(), objects[objects.len() - 1].id()];
+        write(&writer, |tx| ends.into_iter().try_for_each(|id| tx.archive(id))).await;
+        share(&writer, &admin(), "late").await;
+        drop(gate);
+    };
+    let caller = admin();
+    let (loaded, ()) = tokio::join!(rail.library().view(&caller), meanwhile);
+
+    let loaded = loaded.unwrap();
+    let written = writer.view(&caller).await.unwrap();
+    assert_eq!(loaded.revision(), written.revision());
+    assert!(loaded.catalog().objects().eq(written.catalog().objects()));
+    assert!(loaded.catalog().plugins().eq(written.catalog().plugins()));
+    assert_eq!(loaded.catalog().objects().filter(|object| object.is_archived()).count(), 2);
 }
 
 #[tokio::test]

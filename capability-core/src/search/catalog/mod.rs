@@ -6,14 +6,20 @@ mod select;
 mod shard;
 
 use std::collections::BTreeSet;
+use std::hash::Hash;
 use std::sync::Arc;
 
+use foldhash::quality::RandomState;
 use imbl::ordmap::DiffItem;
+use quick_cache::UnitWeighter;
 
 pub use self::batch::IndexBatch;
 use self::select::SelectionCache;
 pub use self::shard::IndexShard;
 use crate::{Catalog, PluginId, Target};
+
+/// With a hash that costs less than the default one, since every search looks up its audience.
+type Cache<K, V> = quick_cache::unsync::Cache<K, V, UnitWeighter, RandomState>;
 
 /// The searchable objects of one [`Catalog`]. `capability-rail` keeps one for each organization.
 ///
@@ -88,6 +94,10 @@ impl CatalogIndex {
     pub fn bytes(&self) -> usize {
         self.shards.iter().map(IndexShard::bytes).sum()
     }
+}
+
+fn cache<K: Eq + Hash, V>(capacity: usize) -> Cache<K, V> {
+    Cache::with(capacity, capacity as u64, UnitWeighter, RandomState::default(), Default::default())
 }
 
 fn old_and_new<'a, 'b, K, V>(change: DiffItem<'a, 'b, K, V>) -> (Option<&'a V>, Option<&'b V>) {

@@ -3,10 +3,9 @@
 use std::sync::Arc;
 
 use parking_lot::Mutex;
-use quick_cache::unsync::Cache;
 use smallvec::SmallVec;
 
-use super::{CatalogIndex, IndexShard};
+use super::{Cache, CatalogIndex, IndexShard};
 use crate::catalog::HeldGrants;
 use crate::search::Selection;
 use crate::search::collection::Part;
@@ -32,7 +31,7 @@ pub(super) struct SelectionCache(Mutex<Cache<Audience, Selection>>);
 
 impl Default for SelectionCache {
     fn default() -> Self {
-        Self(Mutex::new(Cache::new(MAX_CACHED)))
+        Self(Mutex::new(super::cache(MAX_CACHED)))
     }
 }
 

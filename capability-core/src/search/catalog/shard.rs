@@ -6,9 +6,9 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 use parking_lot::Mutex;
-use quick_cache::unsync::Cache;
 use smallvec::SmallVec;
 
+use super::Cache;
 use crate::catalog::HeldGrants;
 use crate::search::collection::Part;
 use crate::search::doc_set::{DocSet, DocSetBuilder};
@@ -57,7 +57,7 @@ impl IndexShard {
             }
         }
         let skills = part.visible.filter(|doc| objects[usize::from(doc)].kind == Kind::Skill);
-        let by_subject = Mutex::new(Cache::new(MAX_CACHED_SUBJECTS));
+        let by_subject = Mutex::new(super::cache(MAX_CACHED_SUBJECTS));
         Self { layout: Arc::new(Layout { reach, skills, by_subject }), part }
     }
 

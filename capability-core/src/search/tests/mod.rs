@@ -1,6 +1,8 @@
 //! The fast paths, held equal to slow and obvious ones.
 
 mod brute_force;
+mod large;
+mod model;
 mod tokenizer;
 
 use proptest::test_runner::{Config, RngSeed};

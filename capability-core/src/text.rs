@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use unicode_segmentation::UnicodeSegmentation;
 
 pub(crate) use crate::likeness::same_name;
-use crate::web_url::{WebUrl, is_http};
+use crate::web_url::{WebUrl, has_user, is_http};
 use crate::{Error, MAX_ID_BYTES};
 
 const MAX_PATH_BYTES: usize = 4096;
@@ -36,7 +36,7 @@ pub(crate) fn check_open_url(field: &'static str, text: &str) -> Result<(), Erro
     let problem = match WebUrl::parse(text) {
         _ if !is_http(text) => "it must start with https:// or http://",
         None => "write it as https://HOST:PORT/PATH, and percent-encode special characters",
-        Some(url) if url.has_user => "it holds a user name or password; store a credential instead",
+        Some(_) if has_user(text) => "it holds a user name or password; store a credential instead",
         Some(_) => return Ok(()),
     };
     Err(Error::invalid(field, problem))

@@ -5,6 +5,8 @@
 use fluent_uri::Iri;
 use percent_encoding::{AsciiSet, utf8_percent_encode};
 
+use crate::likeness::is_invisible;
+
 /// What HTTP clients accept in a path, and RFC 3987 does not.
 const TOLERATED: &AsciiSet = &AsciiSet::EMPTY
     .add(b' ')
@@ -22,20 +24,18 @@ pub(crate) struct WebUrl {
     /// The scheme and the host, with the port unless it is the default.
     pub(crate) origin: String,
     pub(crate) path: String,
-    /// Whether it has a user name or a password.
-    pub(crate) has_user: bool,
 }
 
 impl WebUrl {
     /// It refuses what clients would first repair, such as `https:host` or a backslash, so that it
-    /// never finds another host or user than they do.
+    /// never finds another host than they do.
     pub(crate) fn parse(text: &str) -> Option<Self> {
         let base = text.trim_ascii().split(['?', '#']).next()?;
         let encoded = utf8_percent_encode(base, TOLERATED).to_string();
         let url = Iri::parse(encoded.as_str()).ok()?.normalize();
         let authority = url.authority()?;
         let host = authority.host();
-        if host.is_empty() || host.contains("%20") {
+        if host.is_empty() || host.contains(|letter| letter == '%' || is_invisible(letter)) {
             return None;
         }
         let mut origin = format!("{}://{host}", url.scheme().as_str());
@@ -43,7 +43,9 @@ impl WebUrl {
             origin = format!("{origin}:{port}");
         }
         let path = if url.path().is_empty() { "/" } else { url.path().as_str() };
-        Some(Self { origin, path: path.to_owned(), has_user: authority.has_userinfo() })
+        // Normalizing has decoded what is not ASCII, which may be invisible.
+        let path = utf8_percent_encode(path, &AsciiSet::EMPTY).to_string();
+        Some(Self { origin, path })
     }
 }
 
@@ -51,6 +53,14 @@ impl WebUrl {
 pub(crate) fn is_http(text: &str) -> bool {
     let (scheme, _) = text.trim_ascii().split_once(':').unwrap_or_default();
     ["http", "https"].iter().any(|known| scheme.eq_ignore_ascii_case(known))
+}
+
+/// Whether a client finds a user name or a password in an HTTP URL, even one that it must repair.
+pub(crate) fn has_user(text: &str) -> bool {
+    let (_, rest) = text.split_once(':').unwrap_or_default();
+    let rest = rest.trim_start_matches(['/', '\\', '\t', '\r', '\n']);
+    let authority = rest.split(['/', '\\', '?', '#']).next().unwrap_or_default();
+    authority.rsplit_once('@').is_some_and(|(user, _)| !matches!(user, "" | ":"))
 }
 
 #[cfg(test)]
@@ -62,6 +72,7 @@ mod tests {
         for text in [
             "https://rooms.example",
             " HTTPS://Rooms.Example:443/a/../mcp?key=[1]&off=5%#top ",
+            "https://@rooms.example/%E2%80%AE/räume?owner=ada@acme.example",
             "http://[::1]:8080/a b/{id}",
             "https://ada:secret@rooms.example:8443/mcp",
         ] {
@@ -69,10 +80,11 @@ mod tests {
             let theirs = url::Url::parse(text).unwrap();
             assert_eq!(ours.origin, theirs.origin().ascii_serialization());
             assert_eq!(ours.path, theirs.path());
-            assert_eq!(ours.has_user, theirs.password().is_some());
+            assert_eq!(has_user(text), theirs.password().is_some());
         }
         assert_eq!(WebUrl::parse("https://räume.example").unwrap().origin, "https://räume.example");
-        for text in ["rooms.example", "https://", "https://a b/", "https://a:70000", "https://a:b"]
+        let hosts = ["", "a b", "a<b", "a%2Fb", "a\u{202e}b", "a:70000", "a:b"];
+        for text in hosts.map(|host| format!("https://{host}/")).iter().chain([&"a.example".into()])
         {
             assert!(WebUrl::parse(text).is_none(), "{text}");
         }
@@ -88,7 +100,7 @@ mod tests {
         }
         for text in starts.iter().map(|start| format!("{start}ada:secret@rooms.example/mcp")) {
             if url::Url::parse(&text).is_ok_and(|url| url.password().is_some()) {
-                assert!(WebUrl::parse(&text).is_none_or(|url| url.has_user), "{text:?}");
+                assert!(has_user(&text), "{text:?}");
             }
         }
     }

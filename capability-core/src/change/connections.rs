@@ -30,6 +30,7 @@ impl Transaction {
     ) -> Result<ConnectionId, Error> {
         self.who.require_admin()?;
         check_name("connection name", name)?;
+        check_open_url("url", &settings.url)?;
         check_settings(&settings)?;
         if self.catalog.connections_named(name).next().is_some() {
             return Err(
@@ -61,6 +62,8 @@ impl Transaction {
             // A secret that format 1 kept in clear stays until it is sealed.
             settings.url.clone_from(&old.url);
         } else {
+            // Only a new one: format 1 also stored URLs that a client must first repair.
+            check_open_url("url", &settings.url)?;
             self.unbind(id);
         }
         connection.epoch = self.end_unfit_secrets(&connection, &settings);
@@ -184,7 +187,6 @@ fn check_settings(settings: &ConnectionSettings) -> Result<(), Error> {
             format!("they are larger than {MAX_SETTINGS_BYTES} bytes"),
         ));
     }
-    check_open_url("url", &settings.url)?;
     if !url_secrets::in_clear(&settings.url).is_empty() {
         Err(Error::invalid("url", "it holds a secret; mask it, and store the URL sealed"))
     } else if settings.per_member && settings.auth == Auth::None {

@@ -9,7 +9,7 @@ use serde::Deserialize;
 
 use crate::catalog::Row;
 use crate::import::RecordedImport;
-use crate::web_url::{WebUrl, is_http};
+use crate::web_url::{has_user, is_http};
 use crate::{
     Auth, Catalog, Connection, ImportSource, Kind, MAX_ID_BYTES, Member, Object, Proposed, Subject,
 };
@@ -164,10 +164,7 @@ fn check_connection(connection: &Connection, unique: &mut Unique) -> Checked {
     claim(unique, "connection name", name.to_ascii_lowercase())?;
     ensure(crate::json::to_text(settings).len() <= SETTINGS_BYTES, "its settings are too large")?;
     ensure(is_http(&settings.url), "its URL is not http or https")?;
-    // Format 1 also stored URLs that a client must first repair, such as `https:/host`.
-    let has_user =
-        WebUrl::parse(&settings.url).map_or(settings.url.contains('@'), |url| url.has_user);
-    ensure(!has_user, "its URL holds a user name or password")?;
+    ensure(!has_user(&settings.url), "its URL holds a user name or password")?;
     ensure(
         !settings.per_member || settings.auth != Auth::None,
         "it is per member, with no credential",

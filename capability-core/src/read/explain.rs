@@ -128,8 +128,10 @@ impl Reader<'_> {
     ) -> Result<Vec<Connection>, Error> {
         self.who.require_admin()?;
         let server = |connection: &Connection| {
-            let url = WebUrl::parse(&connection.settings.url)?;
-            Some((url.origin, url.path.trim_end_matches('/').to_owned()))
+            let text = &connection.settings.url;
+            let url =
+                WebUrl::parse(text).map_or_else(|| text.clone(), |url| url.origin + &url.path);
+            url.trim_end_matches('/').to_owned()
         };
         let wanted = server(connection);
         let mut others = self.connections(&Paging::all()).items;

@@ -8,6 +8,7 @@ use super::embedding::{Embedding, QueryVector};
 use super::embeddings::Embeddings;
 use super::fit::{MIN_HYBRID_FIT, MIN_WORD_FIT, hybrid_fit, word_fit};
 use super::plan::Plan;
+use super::prefetch::prefetch;
 use super::query::{ExactMatch, Query};
 use super::rank::{RankOptions, Ranking};
 use super::scorer::{Scorer, score_of, scorers};
@@ -23,12 +24,14 @@ const MIN_COSINE: f32 = 0.1;
 const MIN_SPREAD: f32 = 0.15;
 /// Among this many documents, the farthest is taken to be unrelated to the query.
 const DOCUMENTS_FOR_BASELINE: usize = 20;
+/// Each vector is fetched this many documents ahead.
+const PREFETCH_DISTANCE: u16 = 16;
 
-/// One visible document's score by words, and its cosine to the query if it has a vector.
-struct Candidate {
-    doc: u16,
-    word_score: u32,
-    cosine: Option<f32>,
+/// By document, one part's scores by words and its cosines to the query. A document that is hidden,
+/// or has no vector, has a cosine that is not a number.
+struct Scores {
+    by_words: Vec<u32>,
+    cosines: Vec<f32>,
 }
 
 /// As [`rank_with`](super::rank_with), but blending in how close each document's vector is to the query's. A
@@ -50,44 +53,29 @@ pub fn rank_hybrid(
     let query_vector = QueryVector::new(vector);
     let plan = Plan::new(&query, &parts, &overlays, &options.tuning);
     let scorers = scorers(&plan);
-    let gather = |scorer: &Scorer| -> Vec<Candidate> {
-        let part = scorer.part;
-        let mut word_score = vec![0; part.segment.len()];
-        sweep(scorer.lists, &part.visible, 1, &mut |doc, score| {
-            word_score[usize::from(doc)] = score;
-            1
-        });
-        let vector_of = embeddings.of(part);
-        let mut candidates = Vec::with_capacity(part.visible.count());
-        dispatch!(Level::new(), simd => {
-            for (block, word) in part.visible.words().iter().enumerate() {
-                for doc in set_bits(*word, block) {
-                    let cosine = match vector_of(doc) {
-                        Some(vector) => query_vector.cosine(simd, vector),
-                        None => None,
-                    };
-                    candidates.push(Candidate { doc, word_score: word_score[usize::from(doc)], cosine });
+    let scores: Vec<_> =
+        scorers.iter().map(|scorer| Scores::of(scorer, &query_vector, embeddings)).collect();
+    let max_bonus = (plan.rare_word_score() * MAX_BONUS_IN_RARE_WORDS) as u32;
+    let scale = Scale::of(&scores, parts.iter().map(|(_, part)| part.visible.count()).sum());
+
+    let mut best = TopK::new(limit);
+    for (scorer, Scores { by_words, cosines }) in scorers.iter().zip(&scores) {
+        let score_of = |doc: u16| {
+            let by_words = by_words[usize::from(doc)];
+            let similarity = scale.similarity(by_words, cosines[usize::from(doc)]);
+            by_words + (similarity * max_bonus as f32) as u32
+        };
+        for (doc, exact_match) in scorer.exact_matches(&query) {
+            best.offer(scorer.scored(doc, exact_match, score_of(doc)));
+        }
+        scorer.part.visible.iter().for_each(|doc| {
+            if by_words[usize::from(doc)] + max_bonus >= best.min_score() {
+                let score = score_of(doc);
+                if score >= best.min_score() {
+                    best.offer(scorer.scored(doc, ExactMatch::None, score));
                 }
             }
         });
-        candidates
-    };
-    let candidates: Vec<_> = scorers.iter().map(gather).collect();
-    let max_bonus = (plan.rare_word_score() * MAX_BONUS_IN_RARE_WORDS) as u32;
-    let scale = Scale::of(candidates.iter().flatten());
-
-    let mut best = TopK::new(limit);
-    for (scorer, candidates) in scorers.iter().zip(&candidates) {
-        let exact_matches = scorer.exact_matches(&query);
-        for candidate in candidates {
-            let exact_match = exact_matches.binary_search_by(|(doc, _)| candidate.doc.cmp(doc));
-            let exact_match = exact_match.map_or(ExactMatch::None, |at| exact_matches[at].1);
-            let score =
-                candidate.word_score + (scale.similarity(candidate) * max_bonus as f32) as u32;
-            if score >= best.min_score() || exact_match != ExactMatch::None {
-                best.offer(scorer.scored(candidate.doc, exact_match, score));
-            }
-        }
     }
     let best = best.finish();
     let fit_by_words = |first: &Scored<'_>| {
@@ -102,6 +90,32 @@ pub fn rank_hybrid(
     Ranking { fit, weak: fit < MIN_HYBRID_FIT && !is_judged_by_words, ..ranking }
 }
 
+impl Scores {
+    fn of(scorer: &Scorer<'_, '_>, query: &QueryVector, embeddings: &Embeddings) -> Self {
+        let visible = &*scorer.part.visible;
+        let mut by_words = vec![0; scorer.documents];
+        sweep(scorer.lists, visible, 1, &mut |doc, score| {
+            by_words[usize::from(doc)] = score;
+            1
+        });
+        let vector_of = embeddings.of(scorer.part);
+        let mut cosines = vec![f32::NAN; scorer.documents];
+        dispatch!(Level::new(), simd => {
+            for (block, word) in visible.words().iter().enumerate() {
+                for doc in set_bits(*word, block) {
+                    if let Some(later) = vector_of(doc + PREFETCH_DISTANCE) {
+                        prefetch(later.values);
+                    }
+                    if let Some(vector) = vector_of(doc) {
+                        cosines[usize::from(doc)] = query.cosine(simd, vector).unwrap_or(f32::NAN);
+                    }
+                }
+            }
+        });
+        Self { by_words, cosines }
+    }
+}
+
 /// Maps cosines to a similarity between 0 and 1.
 struct Scale {
     max_word_score: f32,
@@ -114,19 +128,18 @@ struct Scale {
 }
 
 impl Scale {
-    fn of<'a>(all: impl Iterator<Item = &'a Candidate>) -> Self {
-        let mut max_word_score = 1;
+    fn of(all: &[Scores], visible: usize) -> Self {
+        let max_word_score =
+            all.iter().flat_map(|scores| &scores.by_words).fold(1, |max, it| max.max(*it));
         let mut farthest = 1.0_f32;
         let mut nearest = -1.0_f32;
         let mut vectors = 0;
-        let mut lacks_vectors = false;
-        for candidate in all {
-            lacks_vectors |= candidate.cosine.is_none();
-            max_word_score = max_word_score.max(candidate.word_score);
-            if let Some(cosine) = candidate.cosine {
-                vectors += 1;
-                farthest = farthest.min(cosine);
-                nearest = nearest.max(cosine);
+        for scores in all {
+            for cosine in scores.cosines.iter().copied() {
+                // No comparison holds for what is not a number.
+                farthest = if cosine < farthest { cosine } else { farthest };
+                nearest = if cosine > nearest { cosine } else { nearest };
+                vectors += usize::from(!cosine.is_nan());
             }
         }
         let spread = (nearest - farthest).max(MIN_SPREAD);
@@ -140,16 +153,18 @@ impl Scale {
             farthest: nearest - spread,
             spread,
             closeness: (nearest - baseline) / (1.0 - baseline),
-            lacks_vectors,
+            lacks_vectors: vectors < visible,
         }
     }
 
     /// A document that has no vector yet gets its score by words, as a fraction of the highest.
-    fn similarity(&self, candidate: &Candidate) -> f32 {
-        match candidate.cosine {
-            Some(cosine) if cosine < MIN_COSINE && candidate.word_score == 0 => 0.0,
-            Some(cosine) => ((cosine - self.farthest) / self.spread).min(1.0),
-            None => candidate.word_score as f32 / self.max_word_score,
+    fn similarity(&self, word_score: u32, cosine: f32) -> f32 {
+        if cosine.is_nan() {
+            word_score as f32 / self.max_word_score
+        } else if cosine < MIN_COSINE && word_score == 0 {
+            0.0
+        } else {
+            ((cosine - self.farthest) / self.spread).min(1.0)
         }
     }
 }

@@ -5,6 +5,8 @@
 //! are good enough, the frequent terms need not lead. A document that an earlier term led is found
 //! again with a part of its score, which [`TopK`] drops.
 //!
+//! When a lead has so many documents that sweeping is cheaper, that finishes the search.
+//!
 //! Each step covers all parts at once, so that its cache misses overlap.
 
 use std::cmp::Reverse;
@@ -13,11 +15,20 @@ use std::hint::black_box;
 use fearless_simd::{Level, dispatch};
 use smallvec::SmallVec;
 
-use super::plan::{Place, Plan, TermPostings};
+use super::plan::{Place, Plan, TermPostings, TermSource};
 use super::postings::{Candidate, Postings};
 use super::query::ExactMatch;
 use super::scorer::Scorer;
 use super::top_k::TopK;
+
+/// With more words, their bodies alone could add so much that no document is ruled out.
+const MAX_WORDS: usize = 5;
+/// With corrections and compounds.
+const MAX_TERMS: usize = 24;
+/// Fewer blocks are swept sooner than the lookups are set up.
+const MIN_BLOCKS: usize = 256;
+/// About one posting in this many weighs over half of the most, as a word of a title does.
+const HEAVY_SHARE: usize = 8;
 
 /// One term's postings of one place, in every part.
 struct Row<'a> {
@@ -39,19 +50,48 @@ struct Search<'a, 's> {
     best: &'s mut TopK<'a>,
 }
 
-/// Offers every document that could be among the best.
-pub(super) fn offer_best<'a>(plan: &Plan<'a>, scorers: &[Scorer<'a, '_>], best: &mut TopK<'a>) {
+/// How many lookups are worth trying before a sweep; 0 for a query that needs one anyway.
+pub(super) fn budget(plan: &Plan<'_>) -> usize {
+    let words = plan.terms.iter().filter(|term| matches!(term.source, TermSource::Typed { .. }));
+    if words.count() > MAX_WORDS || plan.terms.len() > MAX_TERMS {
+        return 0;
+    }
+    let blocks: usize = plan.parts.iter().map(|(_, part)| part.visible.block_count()).sum();
+    // One lookup costs about as much as sweeping one block.
+    if blocks < MIN_BLOCKS { 0 } else { blocks }
+}
+
+/// Offers every document that could be among the best, and returns `true`; or gives up once that
+/// would take more lookups than its budget.
+pub(super) fn offer_best<'a>(
+    plan: &Plan<'a>,
+    scorers: &[Scorer<'a, '_>],
+    mut budget: usize,
+    best: &mut TopK<'a>,
+) -> bool {
+    if budget == 0 || u16::try_from(scorers.len()).is_err() {
+        return false;
+    }
     let rows = rows(plan, scorers);
     let (leads, bodies) = rows.split_at(rows.partition_point(|row| row.place != Place::BodyOnly));
+    let body_bound: u32 = bodies.iter().map(|row| row.bound).sum();
     let mut search = Search { scorers, bodies, best };
     let mut candidates = Vec::new();
     for (at, lead) in leads.iter().enumerate() {
-        search.lead(lead, &leads[at + 1..], &mut candidates);
+        let later = &leads[at + 1..];
+        let rest = body_bound - lead.body_bound + later.iter().map(Row::gain).sum::<u32>();
+        let needed = search.needed(rest);
+        if needed > lead.bound {
+            continue;
+        }
+        let share = if needed > lead.bound / 2 { HEAVY_SHARE } else { 1 };
+        let lookups = plan.terms[lead.term].frequency / share * (later.len() + 1);
+        let Some(left) = budget.checked_sub(lookups) else { return false };
+        budget = left;
+        search.lead(lead, later, rest, &mut candidates);
     }
     // What is left are the documents that have the words only in their bodies.
-    if bodies.iter().map(|row| row.bound).sum::<u32>() >= best.min_score() {
-        scorers.iter().for_each(|scorer| scorer.sweep(best));
-    }
+    body_bound < best.min_score()
 }
 
 /// The rarest first, and the body-only ones last.
@@ -101,16 +141,18 @@ impl Row<'_> {
 }
 
 impl<'a> Search<'a, '_> {
-    fn lead(&mut self, lead: &Row<'_>, later: &[Row<'_>], candidates: &mut Vec<Candidate>) {
-        let body_bound = self.bodies.iter().map(|row| row.bound).sum::<u32>() - lead.body_bound;
-        let mut rest = body_bound + later.iter().map(Row::gain).sum::<u32>();
+    /// The later rows and the bodies can give `rest` at most.
+    fn lead(
+        &mut self,
+        lead: &Row<'_>,
+        later: &[Row<'_>],
+        mut rest: u32,
+        candidates: &mut Vec<Candidate>,
+    ) {
         let needed = self.needed(rest);
-        if needed > lead.bound {
-            return;
-        }
         candidates.clear();
-        for (scorer, postings) in self.scorers.iter().zip(&lead.postings) {
-            postings.gather(&scorer.part.visible, needed, lead.factor, scorer.index, candidates);
+        for ((part, scorer), postings) in (0..=u16::MAX).zip(self.scorers).zip(&lead.postings) {
+            postings.gather(&scorer.part.visible, needed, lead.factor, part, candidates);
         }
         let mut left = &mut candidates[..];
         for row in later {
@@ -124,8 +166,8 @@ impl<'a> Search<'a, '_> {
             left.select_nth_unstable_by_key(likeliest, |candidate| Reverse(candidate.score));
         }
         let (first, others) = left.split_at_mut(likeliest);
-        self.complete(first, lead, body_bound);
-        self.complete(others, lead, body_bound);
+        self.complete(first, lead, rest);
+        self.complete(others, lead, rest);
     }
 
     /// Adds the body-only words, which can give `rest` at most, and offers the candidates.

@@ -19,8 +19,6 @@ use super::word_index::Overlay;
 pub(super) const CORRECTION_BOOST: f64 = 0.5;
 /// With more terms, each at the highest IDF and weight, a score could overflow.
 const MAX_TERMS: usize = 16_000;
-/// Looking a document up in a list costs about as much as sweeping this many blocks for one term.
-const LOOKUP_COST: usize = 4;
 /// Typos are corrected in queries of up to this many words, and in any query that matches nothing.
 pub(super) const MAX_TERMS_TO_CORRECT: usize = 4;
 /// Bounds the work for a long query of unknown words.
@@ -33,7 +31,7 @@ pub(super) struct PlanTerm<'a> {
     pub(super) term: Term,
     pub(super) source: TermSource<'a>,
     /// How many visible documents have it anywhere but in the body.
-    frequency: usize,
+    pub(super) frequency: usize,
 }
 
 /// How a term came from the query. The numbers are places in the query's `spellings`.
@@ -134,20 +132,6 @@ impl<'a> Plan<'a> {
     /// The score for a word that only one document has, at full weight.
     pub(super) fn rare_word_score(&self) -> f64 {
         f64::from(self.idf.factors(1, 0, 1.0).main) * FULL_WEIGHT
-    }
-
-    /// Whether looking up the documents of the rarer terms is cheaper than scoring every block.
-    pub(super) fn is_selective(&self, limit: usize) -> bool {
-        let blocks: usize = self.parts.iter().map(|(_, part)| part.visible.block_count()).sum();
-        let mut frequencies: SmallVec<[usize; 8]> =
-            self.terms.iter().map(|term| term.frequency + self.parts.len()).collect();
-        frequencies.sort_unstable();
-        // Each term's documents are looked up in the lists of the more frequent ones.
-        let lookups = frequencies.iter().rev().enumerate().map(|(later, count)| later * count);
-        let completions = limit.min(blocks).saturating_mul(self.terms.len());
-        lookups.fold(completions, usize::saturating_add).saturating_mul(LOOKUP_COST)
-            < blocks * (self.terms.len() + 2)
-            && u16::try_from(self.parts.len()).is_ok()
     }
 
     /// The postings of the part at `index`.

@@ -1,17 +1,36 @@
-//! Reads memory ahead of its use.
+//! Fetches memory ahead of its use.
 //!
 //! In a large index nearly every first read misses the processor's caches, and one miss takes as
-//! long as streaming several kilobytes. A loop that only reads has many misses under way at once,
+//! long as streaming several kilobytes. A loop that only fetches has many misses under way at once,
 //! where the code that needs the data would wait for one after another.
-
-use std::hint::black_box;
 
 const CACHE_LINE: usize = 64;
 
-/// Reads one item in each cache line.
-#[inline]
+/// Fetches each cache line of some items.
+#[inline(always)]
 pub(super) fn prefetch<T: Copy>(items: &[T]) {
     for line in items.chunks(CACHE_LINE / size_of::<T>()) {
-        black_box(line[0]);
+        prefetch_one(&line[0]);
     }
+}
+
+#[cfg(target_arch = "x86_64")]
+#[inline(always)]
+fn prefetch_one<T>(item: &T) {
+    fearless_simd::kernel!(
+        #[inline(always)]
+        fn hint(_sse2: Sse2, address: *const i8) {
+            core::arch::x86_64::_mm_prefetch::<{ core::arch::x86_64::_MM_HINT_T0 }>(address);
+        }
+    );
+    if let Some(sse2) = fearless_simd::Level::baseline().as_sse2() {
+        hint(sse2, std::ptr::from_ref(item).cast());
+    }
+}
+
+/// A plain read does the same, though the processor cannot run as far ahead of it.
+#[cfg(not(target_arch = "x86_64"))]
+#[inline(always)]
+fn prefetch_one<T: Copy>(item: &T) {
+    std::hint::black_box(*item);
 }

@@ -75,16 +75,16 @@ pub fn rank_with(
     limit: usize,
     options: &RankOptions,
 ) -> Ranking {
-    rank_choosing(query, selections, limit, options, |plan| plan.is_selective(limit))
+    rank_within(query, selections, limit, options, max_score::budget)
 }
 
-/// `is_selective` chooses between the two ways to find the best, which give the same result.
-pub(super) fn rank_choosing(
+/// `budget` says how far to look documents up before sweeping. It changes no result.
+pub(super) fn rank_within(
     query: &str,
     selections: &[Selection],
     limit: usize,
     options: &RankOptions,
-    is_selective: impl FnOnce(&Plan<'_>) -> bool,
+    budget: impl FnOnce(&Plan<'_>) -> usize,
 ) -> Ranking {
     let parts = visible_parts(selections);
     let overlays = options.words.overlays(&parts);
@@ -93,9 +93,7 @@ pub(super) fn rank_choosing(
     let mut best = TopK::new(limit);
     let scorers = scorers(&plan);
     scorers.iter().for_each(|scorer| scorer.offer_exact_matches(&query, &mut best));
-    if is_selective(&plan) {
-        max_score::offer_best(&plan, &scorers, &mut best);
-    } else {
+    if !max_score::offer_best(&plan, &scorers, budget(&plan), &mut best) {
         scorers.iter().for_each(|scorer| scorer.sweep(&mut best));
     }
     let best = best.finish();

@@ -10,7 +10,7 @@ use super::top_k::{Scored, TopK};
 
 pub(super) struct Scorer<'a, 'p> {
     /// Its place among the plan's parts.
-    pub(super) index: u16,
+    index: usize,
     selection: usize,
     /// How many its segment has, visible or not.
     pub(super) documents: usize,
@@ -21,7 +21,7 @@ pub(super) struct Scorer<'a, 'p> {
 /// One for each part of a plan.
 pub(super) fn scorers<'a, 'p>(plan: &'p Plan<'a>) -> SmallVec<[Scorer<'a, 'p>; 4]> {
     let scorer = |(index, &(selection, part)): (usize, &(usize, &'a Part))| Scorer {
-        index: index as u16,
+        index,
         selection,
         documents: part.segment.len(),
         part,
@@ -52,7 +52,7 @@ impl<'a> Scorer<'a, '_> {
         let mut found = Vec::new();
         for (term, exact_match) in &query.exact_terms {
             if let [Some(postings), _] = segment.dictionary.postings(*term) {
-                postings.gather(visible, 1, 1, self.index, &mut found);
+                postings.gather(visible, 1, 1, 0, &mut found);
                 matches.extend(found.drain(..).map(|candidate| (candidate.doc, *exact_match)));
             }
         }
@@ -71,7 +71,7 @@ impl<'a> Scorer<'a, '_> {
             score,
             full_score,
             selection: self.selection,
-            part: self.index.into(),
+            part: self.index,
             segment,
             doc,
             keys,

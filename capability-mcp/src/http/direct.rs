@@ -78,7 +78,7 @@ impl Ordinary {
         if parts.method != Method::POST || !is_json || !takes_both {
             return None;
         }
-        // As any request, a call is first tried as a dozen other kinds, which costs more than a search.
+        // A `ClientRequest` is tried as a dozen other kinds before it is found to be a call.
         let message =
             request_in::<CallToolRequest>(body).or_else(|| request_in::<ClientRequest>(body))?;
         let version = agreed_version(headers, &message.request)?;

@@ -14,7 +14,8 @@ use futures::{StreamExt, TryStreamExt, stream};
 use parking_lot::RwLock;
 use tokio::sync::{Mutex as AsyncMutex, OwnedMutexGuard};
 
-/// A batch in progress holds its postings twice, so only one in this many is built at once.
+/// A batch in progress holds its postings twice, so batches are built one by one, or with a thread
+/// for every so many.
 const BATCHES_FOR_EACH_THREAD: usize = 6;
 const MAX_PARALLEL_BATCHES: usize = 4;
 /// Term vectors are read this many at a time.

@@ -47,7 +47,9 @@ pub(crate) async fn measure(fixture: &Fixture<'_>) -> Result<Changes> {
         ensure!(!found?, "the revoke was not seen");
         revokes.0.push(took);
     }
-    for (person, query) in people[1..].iter().zip(fixture.queries(Words::Short, people.len(), 5)) {
+    for (person, query) in
+        people[1..].iter().zip(fixture.queries(Words::Short, people[1..].iter(), 5))
+    {
         let caller = person.caller();
         let (found, took) = timed(fixture.rail.search(&caller, query)).await;
         next_searches.0.push(found.map(|_| took)?);

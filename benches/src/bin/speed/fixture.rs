@@ -14,10 +14,12 @@ use capability_store_sqlite::SqliteStore;
 use fastrand::Rng;
 use tempfile::TempDir;
 
-use crate::people::{GROUPS, MARKETPLACES, PLUGIN_SIZE, Who, group_bits, groups_of, team_of};
+use crate::people::{
+    GROUPS, MARKETPLACES, PLUGIN_SIZE, Person, Who, group_bits, groups_of, team_of,
+};
 
 const ROWS_PER_COMMIT: usize = 5000;
-/// Beyond this size, FTS5 and OpenWork's scorer take too long.
+/// Beyond this size, FTS5, OpenWork's scorer and tantivy's separate fields take too long.
 const MAX_FOR_SLOW_PEERS: usize = 100_000;
 const CHANGES_PER_COMMIT: usize = 25;
 const SEED: u64 = 1;
@@ -51,7 +53,7 @@ impl<'a> Fixture<'a> {
         let database = folder.path().join("speed.db");
         let library = Library::new(SqliteStore::open(&database).await?);
         let marketplaces = library.write(&admin(), add_people).await?;
-        let mut tantivy = TantivyWriter::new()?;
+        let mut tantivy = TantivyWriter::new(size <= MAX_FOR_SLOW_PEERS)?;
         let mut plugins = Vec::new();
         let mut kept_rows = Vec::new();
         for first in (0..size).step_by(ROWS_PER_COMMIT) {
@@ -87,14 +89,24 @@ impl<'a> Fixture<'a> {
         self.texts.row(number, SEED)
     }
 
-    pub(crate) fn queries(&self, words: Words, count: usize, seed: u64) -> Vec<String> {
+    /// One query for each of some people, which a row that they see answers.
+    pub(crate) fn queries<'p>(
+        &self,
+        words: Words,
+        people: impl Iterator<Item = &'p Person>,
+        seed: u64,
+    ) -> Vec<String> {
         let mut dice = Rng::with_seed(seed);
         let length = if words == Words::Long { Length::Long } else { Length::Short };
-        let query = |_| {
-            let query = Texts::query_for(&self.row(dice.usize(..self.size)), length, &mut dice);
+        let query = |person: &Person| {
+            let sees =
+                |row: &usize| person.groups.is_none_or(|it| it & group_bits(*row, self.size) != 0);
+            let mut rows = std::iter::repeat_with(|| dice.usize(..self.size)).take(self.size);
+            let row = rows.find(sees).unwrap_or_default();
+            let query = Texts::query_for(&self.row(row), length, &mut dice);
             if words == Words::Typo { with_typo(&query, &mut dice) } else { query }
         };
-        (0..count).map(query).collect()
+        people.map(query).collect()
     }
 
     /// Publishes new versions of random skills, and searches after each commit so that the index

@@ -10,6 +10,7 @@ use capability_rail::{EmbedError, Embedder, Rail};
 use serde::Serialize;
 
 use crate::fixture::{Fixture, Words};
+use crate::people::Who;
 
 /// Embedding 100,000 descriptions would take longer than the rest of the benchmark.
 const EMBEDDED_DOCUMENTS: usize = 500;
@@ -66,7 +67,7 @@ pub(crate) async fn measure(fixture: &Fixture<'_>, model: &str) -> Result<Hybrid
     let rail = Rail::builder(fixture.rail.library().clone()).embedder(embedder).build();
     rail.embed(&admin(), |_| ()).await?;
     let [mut search, mut embedding] = [(); 2].map(|()| Samples::default());
-    for query in fixture.queries(Words::Short, 500, 7) {
+    for query in fixture.queries(Words::Short, Who::Admin.people().iter().cycle().take(500), 7) {
         let (vector, took) = timed(model.embed_query(&query)).await;
         embedding.0.push(vector.map(|_| took)?);
         let (found, took) = timed(rail.search(&admin(), query.as_str())).await;

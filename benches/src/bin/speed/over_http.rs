@@ -50,7 +50,8 @@ impl ServerHandler for Canned {
 
 pub(crate) async fn measure(fixture: &Fixture<'_>) -> Result<Http> {
     let member = Who::Members.people().swap_remove(0);
-    let [short, long] = [Words::Short, Words::Long].map(|words| fixture.queries(words, 1000, 99));
+    let [short, long] = [Words::Short, Words::Long]
+        .map(|words| fixture.queries(words, std::iter::repeat_n(&member, 1000), 99));
     let queries: Vec<_> = short.into_iter().zip(long).flat_map(<[_; 2]>::from).collect();
     let mut results = Vec::new();
     for query in &queries {

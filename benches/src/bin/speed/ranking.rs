@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use capability_benches::peers::openwork;
 use capability_benches::peers::tantivy::{Method, Strategy};
 use capability_benches::{Samples, timed};
@@ -11,7 +11,7 @@ use capability_rail::search::rank;
 use capability_rail::{Caller, View};
 
 use crate::fixture::{Fixture, Peers, Words};
-use crate::people::Who;
+use crate::people::{Person, Who};
 
 const LIMIT: usize = 5;
 /// Engines take turns, and each round has queries that none has seen.
@@ -58,7 +58,7 @@ pub(crate) struct Case {
 struct Searcher {
     caller: Caller,
     view: View,
-    groups: Option<u128>,
+    person: Person,
 }
 
 struct Engines<'a> {
@@ -123,7 +123,10 @@ pub(crate) async fn measure(
         // Each has searched before. What the first search costs is measured on its own.
         fixture.rail.search(&caller, "warm").await?;
         let view = fixture.rail.library().view(&caller).await?;
-        searchers.push(Searcher { caller, view, groups: person.groups });
+        if let Some(groups) = person.groups {
+            peers.tantivy.prepare(groups);
+        }
+        searchers.push(Searcher { caller, view, person });
     }
     // Neither of these corrects typos.
     let has_slow_peers = peers.fts5.is_some() && words != Words::Typo;
@@ -136,15 +139,15 @@ pub(crate) async fn measure(
     let mut times: Vec<_> = all.iter().map(|_| Times::default()).collect();
     for round in 0..ROUNDS {
         let seed = (round + ROUNDS * who as usize) as u64;
-        let queries = fixture.queries(words, QUERIES, seed);
-        let others = fixture.queries(words, QUERIES, !seed);
+        let first = round * QUERIES;
+        let queries = engines.queries(first, QUERIES, seed);
+        let others = engines.queries(first + QUERIES, QUERIES, !seed);
         for (engine, times) in all.iter().zip(&mut times) {
             let is_slow = matches!(engine, Engine::Fts5 | Engine::OpenWork);
             if !is_slow {
                 // Other queries, of other members, bring the engine back into the processor's caches.
-                engines.run(*engine, (round + 1) * QUERIES, &others, SHORT_TURN).await?;
+                engines.run(*engine, first + QUERIES, &others, SHORT_TURN).await?;
             }
-            let first = round * QUERIES;
             let turn = if is_slow { SHORT_TURN } else { TURN };
             times.0.extend((first..).zip(engines.run(*engine, first, &queries, turn).await?));
         }
@@ -160,12 +163,19 @@ pub(crate) async fn measure(
 }
 
 impl Engines<'_> {
+    /// For the searchers in turn, from the one numbered `first`.
+    fn queries(&self, first: usize, count: usize, seed: u64) -> Vec<String> {
+        let people = self.searchers.iter().map(|searcher| &searcher.person).cycle();
+        self.fixture.queries(self.words, people.skip(first).take(count), seed)
+    }
+
     async fn promising_methods(&mut self) -> Result<Vec<Method>> {
-        let queries = self.fixture.queries(self.words, 25, u64::MAX / 2);
+        let queries = self.queries(0, 25, u64::MAX / 2);
         let mut trials = Vec::new();
-        // Without a filter there is nothing to intersect with.
-        let has_filter = self.searchers.iter().any(|searcher| searcher.groups.is_some());
-        for method in Method::all().filter(|it| has_filter || it.strategy != Strategy::Intersected)
+        // Without a filter there is nothing to seek to.
+        let has_filter = self.searchers.iter().any(|searcher| searcher.person.groups.is_some());
+        for method in
+            self.peers.tantivy.methods().filter(|it| has_filter || it.strategy != Strategy::Seeking)
         {
             // The first run warms the caches.
             self.run(Engine::Tantivy(method), 0, &queries, SHORT_TURN).await?;
@@ -189,19 +199,25 @@ impl Engines<'_> {
         turn: f64,
     ) -> Result<Vec<f64>> {
         let mut seconds = Vec::new();
+        let mut answered = 0;
         for (number, query) in (first..).zip(queries) {
             let (found, took) = timed(self.search(engine, number, query)).await;
-            seconds.push(found.map(|_| took)?);
+            answered += usize::from(found? > 0);
+            seconds.push(took);
             if seconds.iter().sum::<f64>() > turn {
                 break;
             }
         }
+        // Finding nothing is quick. The slow peers' filter is not the member's, so they may.
+        let is_slow = matches!(engine, Engine::Fts5 | Engine::OpenWork);
+        ensure!(is_slow || answered >= seconds.len() * 3 / 4, "an engine answers too few queries");
         Ok(seconds)
     }
 
     /// How many matches it found.
     async fn search(&mut self, engine: Engine, number: usize, query: &str) -> Result<usize> {
-        let Searcher { caller, view, groups } = &self.searchers[number % self.searchers.len()];
+        let Searcher { caller, view, person: Person { groups, .. } } =
+            &self.searchers[number % self.searchers.len()];
         let Peers { tantivy, fts5 } = self.peers;
         let slow_peers = || fts5.as_ref().context("the catalog is too large for this peer");
         Ok(match engine {

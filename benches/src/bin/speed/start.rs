@@ -69,7 +69,10 @@ pub(crate) fn measure(fixture: &Fixture, tantivy: &Tantivy) -> Result<Start> {
         first_search,
         resident: for_each(resident),
         peak: for_each(peak),
-        tantivy_separate: for_each(tantivy.bytes(Fields::Separate)? as f64),
+        tantivy_separate: match tantivy.fields().any(|fields| fields == Fields::Separate) {
+            true => for_each(tantivy.bytes(Fields::Separate)? as f64),
+            false => f64::NAN,
+        },
         tantivy_fused: for_each(tantivy.bytes(Fields::Fused)? as f64),
     })
 }

@@ -2,17 +2,17 @@
 
 mod writer;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 use std::fmt;
+use std::ops::Range;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use tantivy::query::{
-    BooleanQuery, BoostQuery, ConstScoreQuery, EnableScoring, FuzzyTermQuery, Occur, Query,
-    TermQuery,
+    BooleanQuery, BoostQuery, EnableScoring, FuzzyTermQuery, Occur, Query, TermQuery,
 };
 use tantivy::schema::{Field, IndexRecordOption};
 use tantivy::tokenizer::TextAnalyzer;
-use tantivy::{DocId, Score, Searcher, Term};
+use tantivy::{DocId, DocSet, Score, Searcher, Term};
 
 pub use self::writer::TantivyWriter;
 use crate::Row;
@@ -36,8 +36,8 @@ pub enum Strategy {
     Pruned,
     /// Every match scored, and filtered in the same way.
     Exhaustive,
-    /// The filter as required terms.
-    Intersected,
+    /// Only the documents that pass the filter are scored, by seeking to each run of them.
+    Seeking,
 }
 
 /// A way to search. None is the fastest in every case, so the benchmark tries each.
@@ -49,15 +49,6 @@ pub struct Method {
     pub strategy: Strategy,
 }
 
-impl Method {
-    /// Every method.
-    pub fn all() -> impl Iterator<Item = Self> {
-        let strategies = [Strategy::Pruned, Strategy::Exhaustive, Strategy::Intersected];
-        let with = move |fields| strategies.map(|strategy| Self { fields, strategy });
-        [Fields::Separate, Fields::Fused].into_iter().flat_map(with)
-    }
-}
-
 /// An index of rows. Each is in some of 128 groups, and a filter is a bit for each group.
 pub struct Tantivy {
     searcher: Searcher,
@@ -65,10 +56,12 @@ pub struct Tantivy {
     separate: [Field; 3],
     weights: [f32; 3],
     fused: Field,
-    group: Field,
+    has_separate_bodies: bool,
     /// By document.
     rows: Vec<usize>,
     groups: Vec<u128>,
+    /// The runs of documents that pass each prepared filter.
+    runs: HashMap<u128, Vec<Range<DocId>>>,
 }
 
 impl fmt::Debug for Tantivy {
@@ -80,7 +73,7 @@ impl fmt::Debug for Tantivy {
 impl Tantivy {
     /// Indexes rows that are in no group.
     pub fn build(rows: &[Row]) -> Result<Self> {
-        let mut writer = TantivyWriter::new()?;
+        let mut writer = TantivyWriter::new(true)?;
         rows.iter().try_for_each(|row| writer.add(row, 0))?;
         writer.finish()
     }
@@ -89,6 +82,32 @@ impl Tantivy {
     #[must_use]
     pub fn weighted(self, weights: [f32; 3]) -> Self {
         Self { weights, ..self }
+    }
+
+    /// The forms in which it has the text.
+    pub fn fields(&self) -> impl Iterator<Item = Fields> + use<> {
+        self.has_separate_bodies.then_some(Fields::Separate).into_iter().chain([Fields::Fused])
+    }
+
+    /// Every method that it has.
+    pub fn methods(&self) -> impl Iterator<Item = Method> + use<> {
+        let strategies = [Strategy::Pruned, Strategy::Exhaustive, Strategy::Seeking];
+        self.fields().flat_map(move |fields| strategies.map(|strategy| Method { fields, strategy }))
+    }
+
+    /// Works out which documents pass a filter, so that no search has to.
+    pub fn prepare(&mut self, filter: u128) {
+        self.runs.entry(filter).or_insert_with(|| {
+            let mut runs: Vec<Range<DocId>> = Vec::new();
+            for (document, _) in (0..).zip(&self.groups).filter(|(_, groups)| *groups & filter != 0)
+            {
+                match runs.last_mut() {
+                    Some(last) if last.end == document => last.end += 1,
+                    _ => runs.push(document..document + 1),
+                }
+            }
+            runs
+        });
     }
 
     /// The bytes of the terms, postings and lengths of some fields. It stores no text.
@@ -161,10 +180,7 @@ impl Tantivy {
         method: Method,
         limit: usize,
     ) -> Result<Vec<usize>> {
-        let mut query = self.any_of(words, method.fields);
-        if let Some(filter) = filter.filter(|_| method.strategy == Strategy::Intersected) {
-            query = BooleanQuery::intersection(vec![Box::new(query), self.in_groups(filter)]);
-        }
+        let query = self.any_of(words, method.fields);
         let weight = query.weight(EnableScoring::enabled_from_searcher(&self.searcher))?;
         let segment = self.searcher.segment_reader(0);
         let mut best = Best::new(limit);
@@ -175,8 +191,22 @@ impl Tantivy {
             }
             best.threshold
         };
-        match method.strategy {
-            Strategy::Pruned => weight.for_each_pruning(Score::MIN, segment, &mut offer)?,
+        match (method.strategy, filter) {
+            (Strategy::Pruned, _) => weight.for_each_pruning(Score::MIN, segment, &mut offer)?,
+            (Strategy::Seeking, Some(filter)) => {
+                let mut scorer = weight.scorer(segment, 1.0)?;
+                for run in self.runs.get(&filter).context("the filter was not prepared")? {
+                    let mut document = if scorer.doc() < run.start {
+                        scorer.seek(run.start)
+                    } else {
+                        scorer.doc()
+                    };
+                    while document < run.end {
+                        offer(document, scorer.score());
+                        document = scorer.advance();
+                    }
+                }
+            }
             _ => weight.for_each(segment, &mut |document, score| _ = offer(document, score))?,
         }
         Ok(best.rows.into_iter().map(|(_, row)| row).collect())
@@ -204,19 +234,6 @@ impl Tantivy {
         }
         BooleanQuery::new(clauses)
     }
-
-    fn in_groups(&self, filter: u128) -> Box<dyn Query> {
-        let in_group = |group| -> Box<dyn Query> {
-            let term = Term::from_field_u64(self.group, group);
-            Box::new(TermQuery::new(term, IndexRecordOption::Basic))
-        };
-        let any = BooleanQuery::union(groups_in(filter).map(in_group).collect());
-        Box::new(ConstScoreQuery::new(Box::new(any), 0.0))
-    }
-}
-
-fn groups_in(groups: u128) -> impl Iterator<Item = u64> {
-    (0..u128::BITS.into()).filter(move |group| groups >> group & 1 == 1)
 }
 
 /// The best rows so far, with the exact score to beat, which lets WAND skip the most.

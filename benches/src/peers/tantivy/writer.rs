@@ -6,15 +6,13 @@ use std::fmt;
 use anyhow::{Context, Result};
 use capability_rail::internal::Passage;
 use tantivy::indexer::NoMergePolicy;
-use tantivy::schema::{
-    FAST, Field, INDEXED, IndexRecordOption, Schema, TextFieldIndexing, TextOptions,
-};
+use tantivy::schema::{FAST, Field, IndexRecordOption, Schema, TextFieldIndexing, TextOptions};
 use tantivy::tokenizer::{
     Language, LowerCaser, SimpleTokenizer, Stemmer, StopWordFilter, TextAnalyzer,
 };
 use tantivy::{Index, IndexWriter, TantivyDocument};
 
-use super::{Tantivy, groups_in};
+use super::Tantivy;
 use crate::Row;
 use crate::peers::FIELD_WEIGHTS;
 
@@ -29,7 +27,7 @@ pub struct TantivyWriter {
     stems: HashMap<String, String>,
     separate: [Field; 3],
     fused: Field,
-    group: Field,
+    has_separate_bodies: bool,
     row: Field,
     /// By row.
     groups: Vec<u128>,
@@ -42,8 +40,9 @@ impl fmt::Debug for TantivyWriter {
 }
 
 impl TantivyWriter {
-    /// An empty index.
-    pub fn new() -> Result<Self> {
+    /// An empty index. Without separate bodies it builds in half the time, and only the fused field
+    /// can be searched.
+    pub fn new(has_separate_bodies: bool) -> Result<Self> {
         let analyzer = TextAnalyzer::builder(SimpleTokenizer::default())
             .filter(LowerCaser)
             .filter(StopWordFilter::new(Language::English).context("no English stop words")?)
@@ -57,13 +56,22 @@ impl TantivyWriter {
         let separate =
             ["title", "description", "body"].map(|name| schema.add_text_field(name, text.clone()));
         let fused = schema.add_text_field("fused", text);
-        let group = schema.add_u64_field("group", INDEXED);
         let row = schema.add_u64_field("row", FAST);
         let index = Index::create_in_ram(schema.build());
         let writer = index.writer_with_num_threads(1, WRITER_BYTES)?;
         writer.set_merge_policy(Box::new(NoMergePolicy));
         let stems = HashMap::new();
-        Ok(Self { index, writer, analyzer, stems, separate, fused, group, row, groups: Vec::new() })
+        Ok(Self {
+            index,
+            writer,
+            analyzer,
+            stems,
+            separate,
+            fused,
+            has_separate_bodies,
+            row,
+            groups: Vec::new(),
+        })
     }
 
     /// Adds the next row, with a bit for each group that it is in.
@@ -75,10 +83,11 @@ impl TantivyWriter {
         }
         let mut document = TantivyDocument::new();
         for (field, text) in self.separate.into_iter().zip(&texts) {
-            document.add_text(field, text);
+            if self.has_separate_bodies || field != self.separate[2] {
+                document.add_text(field, text);
+            }
             document.add_text(self.fused, text);
         }
-        groups_in(groups).for_each(|group| document.add_u64(self.group, group));
         document.add_u64(self.row, self.groups.len() as u64);
         self.writer.add_document(document)?;
         self.groups.push(groups);
@@ -87,7 +96,9 @@ impl TantivyWriter {
 
     /// Merges the index into one segment.
     pub fn finish(self) -> Result<Tantivy> {
-        let Self { index, mut writer, analyzer, separate, fused, group, groups, .. } = self;
+        let Self {
+            index, mut writer, analyzer, separate, fused, has_separate_bodies, groups, ..
+        } = self;
         writer.commit()?;
         let segments = index.searchable_segment_ids()?;
         if segments.len() > 1 {
@@ -99,7 +110,17 @@ impl TantivyWriter {
         let rows: Vec<usize> = numbers.iter().map(|number| number as usize).collect();
         let groups = rows.iter().map(|row| groups[*row]).collect();
         let weights = FIELD_WEIGHTS;
-        Ok(Tantivy { searcher, analyzer, separate, weights, fused, group, rows, groups })
+        Ok(Tantivy {
+            searcher,
+            analyzer,
+            separate,
+            weights,
+            fused,
+            has_separate_bodies,
+            rows,
+            groups,
+            runs: HashMap::new(),
+        })
     }
 
     /// The analyzer's terms, each followed by a space.

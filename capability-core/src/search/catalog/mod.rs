@@ -92,12 +92,12 @@ impl CatalogIndex {
 
     /// Roughly how much memory it holds beside the catalog, in bytes.
     pub fn bytes(&self) -> usize {
-        self.shards.iter().map(IndexShard::bytes).sum()
+        self.shards.iter().map(IndexShard::bytes).sum::<usize>() + self.selection_bytes()
     }
 }
 
 fn cache<K: Eq + Hash, V>(capacity: usize) -> Cache<K, V> {
-    Cache::with(capacity, capacity as u64, UnitWeighter, RandomState::default(), Default::default())
+    Cache::with(capacity as u64, UnitWeighter, RandomState::default(), Default::default())
 }
 
 fn old_and_new<'a, 'b, K, V>(change: DiffItem<'a, 'b, K, V>) -> (Option<&'a V>, Option<&'b V>) {

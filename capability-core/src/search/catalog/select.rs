@@ -5,6 +5,7 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 use smallvec::SmallVec;
 
+use super::shard::MAX_CACHED_SUBJECTS;
 use super::{Cache, CatalogIndex, IndexShard};
 use crate::catalog::HeldGrants;
 use crate::search::Selection;
@@ -60,6 +61,14 @@ impl CatalogIndex {
         let selection = Selection { parts: parts.collect() };
         self.selections.0.lock().insert(audience, selection.clone());
         selection
+    }
+
+    /// What the cached selections and the shards' cached grants come to, if every member searches.
+    pub(super) fn selection_bytes(&self) -> usize {
+        let directory = &self.catalog.directory;
+        let sets = directory.members.len().min(MAX_CACHED)
+            + directory.teams.len().min(MAX_CACHED_SUBJECTS);
+        sets * self.shards.iter().map(IndexShard::live_count).sum::<usize>() / 8
     }
 
     /// The part of a shard that some subjects' grants reach, if any. `None` stands for an admin's.

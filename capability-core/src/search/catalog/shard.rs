@@ -18,7 +18,7 @@ use crate::{Catalog, Kind, Object, Subject, Target};
 /// A subject with no more grants than this is looked up again each time.
 const MAX_UNCACHED_GRANTS: usize = 16;
 /// Each takes one bit for each object.
-const MAX_CACHED_SUBJECTS: usize = 512;
+pub(super) const MAX_CACHED_SUBJECTS: usize = 512;
 
 /// A finished piece of a [`CatalogIndex`](super::CatalogIndex).
 #[derive(Clone)]

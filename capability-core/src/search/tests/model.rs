@@ -8,7 +8,7 @@ use crate::search::idf::Idf;
 use crate::search::lexicon::is_near;
 use crate::search::plan::{CORRECTION_BOOST, MAX_CORRECTIONS, MAX_TERMS_TO_CORRECT};
 use crate::search::query::{ExactMatch, Query};
-use crate::search::rank::rank_choosing;
+use crate::search::rank::rank_within;
 use crate::search::term::{Term, Word};
 use crate::search::vector::with_context;
 use crate::search::word_index::{WordIndex, weighted_terms};
@@ -26,7 +26,7 @@ pub(super) fn build(batches: Vec<IndexBatch>, vector: Analyzer) -> Vec<IndexShar
     filled.collect()
 }
 
-/// Both ways to search the index must rank as the model does, for each query and its limit.
+/// Sweeping, looking up, and one after the other must each rank as the model does, for each query and its limit.
 pub(super) fn assert_ranks_as_the_model(
     index: &CatalogIndex,
     catalog: &Catalog,
@@ -46,10 +46,10 @@ pub(super) fn assert_ranks_as_the_model(
     let options = RankOptions { words: WordIndex::new(catalog), ..RankOptions::default() };
     for (query, limit) in queries {
         let expected = brute_force(&docs, query, *limit);
-        for is_selective in [true, false] {
-            let hits = rank_choosing(query, &selections, *limit, &options, |_| is_selective).hits;
+        for budget in [0, 40, usize::MAX] {
+            let hits = rank_within(query, &selections, *limit, &options, |_| budget).hits;
             let hits: Vec<_> = hits.into_iter().map(|hit| (hit.name, hit.score)).collect();
-            assert_eq!(hits, expected, "{query:?}, selective: {is_selective}");
+            assert_eq!(hits, expected, "{query:?}, with {budget} lookups");
         }
     }
 }

@@ -161,7 +161,7 @@ impl<'a> Search<'a, '_> {
             left = at_least(left, self.needed(rest));
         }
         // The likeliest are completed first, which spares most of the others their lookups.
-        let likeliest = left.len().min(self.best.limit() * 2);
+        let likeliest = left.len().min(self.best.limit().saturating_mul(2));
         if likeliest < left.len() {
             left.select_nth_unstable_by_key(likeliest, |candidate| Reverse(candidate.score));
         }

@@ -33,7 +33,7 @@ fn queries() -> Vec<(String, usize)> {
             1 => _ = text.pop(),
             _ => {}
         }
-        (text, [5, 1, 20, 5][number % 4])
+        (text, if number == 2 { usize::MAX } else { [5, 1, 20, 5, 5, 0, 5][number % 7] })
     };
     (0..36).map(query).collect()
 }

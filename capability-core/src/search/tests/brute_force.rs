@@ -139,7 +139,7 @@ proptest! {
         queries in prop::collection::vec((prop_oneof![text(WORDS, 12), text(TYPED, 2), task()], 1..20usize), 4),
     ) {
         let resolve = |caller: Caller| caller.resolve(&Catalog::default()).unwrap();
-        let callers = [Caller::operator("acme"), Caller::asserted("acme", "ada", ["team".into()], false)].map(resolve);
+        let callers = [Caller::operator("acme"), Caller::asserted("acme", "ada", ["team"], false)].map(resolve);
         let (now, seed) = (Timestamp::default(), Digest::of(""));
         let mut tx = Transaction::begin(None, Catalog::default(), callers[0].clone(), now, seed).unwrap();
         let plugins = ["kit", "trip tools", "misc"].map(|name| tx.add_plugin(name, "").unwrap());

@@ -60,8 +60,8 @@ fn a_large_index_ranks_as_the_model() {
         }
         for slot in 0..PLUGIN_SIZE {
             let draft = Draft::new(Kind::Skill, format!("{slot}.md"), "")
-                .titled(&words(&format!("title {number} {slot}"), 2))
-                .described(&words(&format!("description {number} {slot}"), 5));
+                .titled(words(&format!("title {number} {slot}"), 2))
+                .described(words(&format!("description {number} {slot}"), 5));
             tx.publish(&plugin, &draft).unwrap();
         }
         // One large shard, and a small one.

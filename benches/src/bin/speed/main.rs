@@ -31,7 +31,7 @@ const LARGE: usize = 100_000;
 const CHANGES: usize = 10_000;
 
 /// Measures search beside tantivy, SQLite's FTS5 and OpenWork's scorer. It needs Linux. A million
-/// capabilities take 12 GB of memory, and 15 GB in the temporary folder.
+/// capabilities take about 15 GB in the temporary folder.
 #[derive(Parser)]
 struct Args {
     /// A folder of skills to take the text from [default: seeded text]

@@ -3,8 +3,8 @@
 use fearless_simd::prelude::*;
 use fearless_simd::{Level, dispatch, mask8x64, u8x64};
 
+use super::candidate::Candidate;
 use super::doc_set::{BLOCK, DocSet, set_bits};
-use super::postings::Candidate;
 use super::prefetch::prefetch;
 
 /// Smaller than a list, and read a block at a time in vector instructions.

@@ -15,8 +15,9 @@ use std::hint::black_box;
 use fearless_simd::{Level, dispatch};
 use smallvec::SmallVec;
 
+use super::candidate::Candidate;
 use super::plan::{Place, Plan, TermPostings, TermSource};
-use super::postings::{Candidate, Postings};
+use super::postings::Postings;
 use super::query::ExactMatch;
 use super::scorer::Scorer;
 use super::top_k::TopK;

@@ -21,6 +21,7 @@
 
 mod bitmap;
 mod builder;
+mod candidate;
 mod catalog;
 mod collection;
 mod dictionary;

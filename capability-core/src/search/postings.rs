@@ -3,6 +3,7 @@
 use std::hint::black_box;
 
 use super::bitmap::Bitmap;
+use super::candidate::Candidate;
 use super::doc_set::{BLOCK, DocSet};
 use super::packed::{self, Packed};
 use super::prefetch::prefetch;
@@ -23,15 +24,6 @@ pub(super) enum Postings<'a> {
     List(&'a [Posting]),
     Packed(Packed<'a>),
     Bitmap(&'a Bitmap),
-}
-
-/// A document that could be among the best, and its score so far.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-pub(super) struct Candidate {
-    /// The place of its part among the plan's.
-    pub(super) part: u16,
-    pub(super) doc: u16,
-    pub(super) score: u32,
 }
 
 impl Posting {

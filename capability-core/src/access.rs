@@ -44,13 +44,9 @@ impl Catalog {
             return Some(Access { role: Role::Manager, grant: None, via: None });
         }
         let mut best: Option<Grant> = None;
-        for target in self.cascade(target) {
-            for subject in who.subjects() {
-                let role = self.role_granted(&subject, &target);
-                if let Some(role) = role.filter(|role| best.as_ref().is_none_or(|b| *role > b.role))
-                {
-                    best = Some(Grant { subject, target: target.clone(), role });
-                }
+        for grant in self.grants_on(who, self.cascade(target)) {
+            if best.as_ref().is_none_or(|best| grant.role > best.role) {
+                best = Some(grant);
             }
         }
         match (best, target.connection()) {
@@ -62,6 +58,20 @@ impl Catalog {
             }),
             (None, None) => None,
         }
+    }
+
+    /// The caller's grants on some targets, in their order and then in that of the subjects.
+    fn grants_on(
+        &self,
+        who: &Principal,
+        targets: impl IntoIterator<Item = Target>,
+    ) -> impl Iterator<Item = Grant> {
+        targets.into_iter().flat_map(move |target| {
+            who.subjects().filter_map(move |subject| {
+                let role = self.role_granted(&subject, &target)?;
+                Some(Grant { subject, target: target.clone(), role })
+            })
+        })
     }
 
     /// The role that this very subject holds on this very target, by a grant or by a host's default.
@@ -128,13 +138,9 @@ impl Catalog {
         let Some(plugin) = self.active_plugin_of(object).filter(|_| self.is_switched_on()) else {
             return false;
         };
-        if who.admin {
-            return true;
-        }
-        let cascade: Vec<_> =
-            iter::once(Target::from(&object.id)).chain(self.cascade_of_plugin(plugin)).collect();
-        let mut held = who.subjects().filter_map(|subject| self.grants.held_by(&subject));
-        held.any(|grants| cascade.iter().any(|target| grants.contains_key(target)))
+        // Few grants are on single objects, so that is looked up last.
+        let cascade = self.cascade_of_plugin(plugin).chain([Target::from(&object.id)]);
+        who.admin || self.grants_on(who, cascade).next().is_some()
     }
 
     /// Every object that the caller may find and execute, in id order.
@@ -210,11 +216,11 @@ impl Catalog {
 
     /// The first marketplace of a plugin that the caller holds a grant on, else its first.
     pub fn marketplace_shown(&self, who: &Principal, plugin: &Plugin) -> Option<&Marketplace> {
-        let held = |marketplace: &&Marketplace| {
-            let target = Target::from(&marketplace.id);
-            who.subjects().any(|subject| self.grants.role(&subject, &target).is_some())
+        let is_held = |marketplace: &&Marketplace| {
+            plugin.marketplaces.len() == 1
+                || self.grants_on(who, [Target::from(&marketplace.id)]).next().is_some()
         };
-        self.marketplaces_of(plugin).find(held).or_else(|| self.marketplaces_of(plugin).next())
+        self.marketplaces_of(plugin).find(is_held).or_else(|| self.marketplaces_of(plugin).next())
     }
 
     /// Refuses a caller below a role. One with no role learns nothing, not even that it exists.

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::Value;
 
+use crate::model::Facts;
 use crate::payload::has_placeholder;
 use crate::store::Blob;
 use crate::text::{check_path, shorten};
@@ -36,7 +37,7 @@ pub struct Draft {
     /// Whether a draft with no files keeps those of the version before it.
     pub(crate) keeps_files: bool,
     /// All but the list of files, unless it is that of the version before.
-    pub(crate) facts: Content,
+    pub(crate) facts: Facts,
 }
 
 impl Draft {
@@ -46,14 +47,6 @@ impl Draft {
         let masked = if kind == Kind::Mcp { with_masked_url(text) } else { None };
         let text = masked.as_deref().unwrap_or(text);
         let (path, blob) = (path.into(), Blob::new(text));
-        let facts = Content {
-            digest: blob.digest(),
-            files: None,
-            argument_hint: None,
-            takes_arguments: false,
-            user_invoked_only: false,
-            url: None,
-        };
         let draft = Self {
             kind,
             title: title_from_path(&path),
@@ -66,7 +59,7 @@ impl Draft {
             executables: BTreeSet::new(),
             linked: BTreeSet::new(),
             keeps_files: true,
-            facts,
+            facts: Facts::default(),
         };
         match kind {
             Kind::Mcp | Kind::Hook => draft.described_by_json(text),
@@ -219,10 +212,8 @@ impl Draft {
 
     /// What its version will hold.
     pub fn content(&self) -> Content {
-        Content {
-            files: self.file_list_blob().map(|blob| blob.digest()).or(self.facts.files),
-            ..self.facts.clone()
-        }
+        let files = self.file_list_blob().map(|blob| blob.digest()).or(self.facts.files);
+        Content::new(self.text.digest(), Facts { files, ..self.facts.clone() })
     }
 
     /// For an `mcp` object, the URL that it declares.

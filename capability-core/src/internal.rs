@@ -132,7 +132,7 @@ pub fn read_version(json: &str) -> Result<Version, StoreError> {
 /// Takes out what only admins may read: the URL that an `mcp` object declares.
 pub fn hide_url(version: &mut Version) {
     if let Some(content) = &mut version.content {
-        content.url = None;
+        content.edit(|facts| facts.url = None);
     }
 }
 

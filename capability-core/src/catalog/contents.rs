@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use imbl::OrdMap;
 
-use super::multimap::{MultiMap, NameIndex};
+use super::multimap::{ById, MultiMap, NameIndex};
 use super::{Catalog, Purged, set};
 use crate::text::fingerprint;
 use crate::{
@@ -25,11 +25,11 @@ pub(crate) struct Contents {
     purged_by_fingerprint: MultiMap<Digest, Digest>,
     marketplaces_by_name: NameIndex<MarketplaceId>,
     plugins_by_name: NameIndex<PluginId>,
-    objects_by_name: NameIndex<ObjectId>,
+    objects_by_name: NameIndex<ById>,
     connections_by_name: NameIndex<ConnectionId>,
     plugins_by_marketplace: MultiMap<MarketplaceId, PluginId>,
     plugins_by_source: MultiMap<String, PluginId>,
-    objects_by_plugin: MultiMap<PluginId, ObjectId>,
+    objects_by_plugin: MultiMap<PluginId, ById>,
     servers_by_plugin: MultiMap<PluginId, ObjectId>,
     servers_by_binding: MultiMap<ConnectionId, ObjectId>,
     /// The objects that an admin archived.
@@ -82,9 +82,10 @@ impl Contents {
         self.index_object(object, present);
     }
 
-    fn index_object(&mut self, object: &Object, present: bool) {
-        self.objects_by_name.set(&object.title, &object.id, present);
-        self.objects_by_plugin.set(&object.plugin, &object.id, present);
+    fn index_object(&mut self, object: &Arc<Object>, present: bool) {
+        let entry = ById(object.clone());
+        self.objects_by_name.set(object.title(), &entry, present);
+        self.objects_by_plugin.set(&object.plugin, &entry, present);
         if object.kind == Kind::Mcp {
             self.servers_by_plugin.set(&object.plugin, &object.id, present);
         }
@@ -94,7 +95,7 @@ impl Contents {
         {
             self.archived_by_text.set(&text, &object.id, present);
         }
-        if let Some(connection) = &object.binding {
+        if let Some(connection) = object.binding() {
             self.servers_by_binding.set(connection, &object.id, present);
         }
     }
@@ -123,9 +124,8 @@ impl Catalog {
 
     /// The objects that have this title in any [spelling](same_name), in id order.
     pub(crate) fn objects_named<'a>(&'a self, name: &'a str) -> impl Iterator<Item = &'a Object> {
-        let candidates =
-            self.contents.objects_by_name.candidates(name).filter_map(|id| self.object(id));
-        candidates.filter(move |object| same_name(&object.title, name))
+        let candidates = self.contents.objects_by_name.candidates(name).map(|entry| &*entry.0);
+        candidates.filter(move |object| same_name(object.title(), name))
     }
 
     /// The connections that have this name in any [spelling](same_name), in id order.
@@ -177,7 +177,7 @@ impl Catalog {
 
     /// A plugin's objects, archived or not, in id order.
     pub fn objects_of(&self, plugin: &PluginId) -> impl Iterator<Item = &Object> {
-        self.contents.objects_by_plugin.get(plugin).filter_map(|id| self.object(id))
+        self.contents.objects_by_plugin.get(plugin).map(|entry| &*entry.0)
     }
 
     /// Whether this is the text of an object that an admin archived.
@@ -246,7 +246,7 @@ impl Catalog {
         server: Option<&str>,
     ) -> Option<&Object> {
         let at_place = self.objects_of(plugin).filter(|object| {
-            object.kind == kind && object.path == path && object.server.as_deref() == server
+            object.kind == kind && object.path() == path && object.server() == server
         });
         // A rename can bring an object to where an archived one once was.
         at_place.min_by_key(|object| object.archived)

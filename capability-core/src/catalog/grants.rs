@@ -15,7 +15,7 @@ pub(crate) struct Grants(OrdMap<Subject, HeldGrants>);
 impl Grants {
     /// The role that this very subject was granted on this very target.
     pub(crate) fn role(&self, subject: &Subject, target: &Target) -> Option<Role> {
-        self.0.get(subject)?.get(target).copied()
+        self.held_by(subject)?.get(target).copied()
     }
 
     /// The targets on which a subject holds a grant.
@@ -23,7 +23,7 @@ impl Grants {
         &'a self,
         subject: &Subject,
     ) -> impl Iterator<Item = &'a Target> + use<'a> {
-        self.0.get(subject).into_iter().flat_map(OrdMap::keys)
+        self.held_by(subject).into_iter().flat_map(OrdMap::keys)
     }
 
     /// The tools of one connection on which a subject holds a grant.
@@ -32,7 +32,7 @@ impl Grants {
         subject: &Subject,
         id: &'a ConnectionId,
     ) -> impl Iterator<Item = &'a str> + use<'a> {
-        let held = self.0.get(subject).into_iter();
+        let held = self.held_by(subject).into_iter();
         let from_first = held.flat_map(move |held| held.range(Target::tool(id, "")..));
         from_first.map_while(move |(target, _)| match target {
             Target::Tool(other, tool) if other == id => Some(tool.as_str()),

@@ -1,9 +1,12 @@
 //! The catalog's indexes.
 
+use std::cmp::Ordering;
 use std::hash::BuildHasher;
+use std::sync::Arc;
 
 use imbl::{OrdMap, OrdSet};
 
+use crate::Object;
 use crate::likeness::folded;
 
 /// A persistent map from a key to a set of values.
@@ -73,6 +76,30 @@ impl<Id: Ord + Clone> NameIndex<Id> {
         }
     }
 }
+
+/// An object in an index. It sorts as its id does, in a third of the room.
+#[derive(Debug, Clone)]
+pub(super) struct ById(pub(super) Arc<Object>);
+
+impl Ord for ById {
+    fn cmp(&self, other: &Self) -> Ordering {
+        self.0.id.cmp(&other.0.id)
+    }
+}
+
+impl PartialOrd for ById {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+impl PartialEq for ById {
+    fn eq(&self, other: &Self) -> bool {
+        self.0.id == other.0.id
+    }
+}
+
+impl Eq for ById {}
 
 fn hash_of(name: &str) -> u64 {
     foldhash::quality::FixedState::default().hash_one(folded(name))

@@ -94,8 +94,7 @@ impl Catalog {
         server: Option<&str>,
     ) -> Option<&'a Object> {
         self.proposals_at(plugin, path).filter_map(Proposal::object).find(|object| {
-            let is_here =
-                object.kind == kind && object.path == path && object.server.as_deref() == server;
+            let is_here = object.kind == kind && object.path() == path && object.server() == server;
             is_here && self.object(&object.id).is_none()
         })
     }
@@ -105,10 +104,10 @@ impl Catalog {
         let is_rival = |other: &Object| {
             other.id != object.id
                 && other.kind == object.kind
-                && other.path == object.path
-                && other.server == object.server
+                && other.path() == object.path()
+                && other.server() == object.server()
         };
-        let mut here = self.proposals_at(&object.plugin, &object.path);
+        let mut here = self.proposals_at(&object.plugin, object.path());
         here.find(|proposal| proposal.object().is_some_and(is_rival))
     }
 

@@ -136,7 +136,7 @@ impl Row {
             Self::Source(source) if source.has_confined_import() => 2,
             Self::Words(_) => 2,
             Self::Purged(purged) if purged.fingerprint.is_some() => 2,
-            Self::Object(object) if !object.former_paths.is_empty() => 2,
+            Self::Object(object) if object.has_moved() => 2,
             _ => 1,
         }
     }

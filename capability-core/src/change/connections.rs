@@ -109,9 +109,8 @@ impl Transaction {
             server.url().is_some_and(|declared| url_secrets::mask(declared) == url)
                 && self.catalog.active_plugin_of(server).is_some()
         });
-        let bound: Vec<_> = declaring
-            .map(|server| Object { binding: Some(id.clone()), ..server.clone() })
-            .collect();
+        let bound: Vec<_> =
+            declaring.map(|server| server.clone().with_binding(Some(id.clone()))).collect();
         for server in &bound {
             if self.put(server.clone()) {
                 self.log(
@@ -162,7 +161,7 @@ impl Transaction {
 
     fn unbind(&mut self, id: &ConnectionId) {
         for server in self.catalog.servers_bound_to(id).cloned().collect::<Vec<_>>() {
-            self.put(Object { binding: None, ..server });
+            self.put(server.with_binding(None));
         }
     }
 

@@ -19,15 +19,14 @@ impl Transaction {
                 let stored = self.catalog.object(&object.id);
                 let gains_version = match stored {
                     Some(stored) if stored.content == object.content => {
-                        let is_relabelled = stored.title != object.title
-                            || stored.description != object.description;
+                        let is_relabelled = stored.title() != object.title()
+                            || stored.description() != object.description();
                         is_relabelled && object.content.is_some()
                     }
                     Some(_) => true,
                     None => object.content.is_some(),
                 };
-                let binding = stored.and_then(|stored| stored.binding.clone());
-                let object = Object { binding, ..*object };
+                let object = object.with_binding(stored.and_then(Object::binding).cloned());
                 if gains_version {
                     self.advance_as(proposal.by.clone(), object, file_digests, entry_path);
                 } else {

@@ -58,7 +58,7 @@ impl Transaction {
             Bytes::Draft(draft) => (draft.file_digests(), next.entry_path_with(draft)),
             Bytes::Stored(entry_path) => (Vec::new(), entry_path),
         };
-        let object = Box::new(Object { binding: None, ..next.clone() });
+        let object = Box::new(next.clone().with_binding(None));
         let change = Proposed::Object { object, file_digests, entry_path: entry_path.to_owned() };
         let verdict = self.propose(change, earlier, cause);
         if let (Verdict::Proposed, Bytes::Draft(draft)) = (verdict, bytes) {
@@ -75,7 +75,7 @@ impl Transaction {
                 && waiting.change.digest() != next.served_digest()
         });
         if would_replace {
-            return Err(Conflict::ProposalWaits { title: next.title.clone() }.into());
+            return Err(Conflict::ProposalWaits { title: next.title().to_owned() }.into());
         }
         Ok(())
     }
@@ -217,7 +217,7 @@ impl Transaction {
         let keys = self.writes.keys().filter(|(kind, _)| *kind == "proposal");
         let with_list = |proposal: &Proposal| {
             let version = proposal.version().filter(|version| version.file_digests.is_empty())?;
-            Some((proposal.clone(), version.content?.files?))
+            Some((proposal.clone(), version.content?.files()?))
         };
         keys.filter_map(|(_, key)| with_list(self.catalog.proposal(key)?)).collect()
     }

@@ -3,12 +3,11 @@
 use std::collections::BTreeMap;
 
 use super::{Bytes, Transaction};
-use crate::draft::title_from_path;
 use crate::store::{RecordWrite, StoreError};
 use crate::text::check_path;
 use crate::{
     Cause, Conflict, Digest, Draft, Entity, Error, EventAction, Kind, MemberId, Object, ObjectId,
-    Overrides, PluginId, Role, Target, Version,
+    PluginId, Role, Target, Version,
 };
 
 impl Transaction {
@@ -23,8 +22,8 @@ impl Transaction {
         draft.check()?;
         let mut object = self.editable(plugin, draft.kind, &draft.path, draft.server.as_deref())?;
         let mut draft = draft.clone();
-        if draft.keeps_files && draft.content().files.is_none() {
-            draft.facts.files = object.content.as_ref().and_then(|content| content.files);
+        if draft.keeps_files && draft.content().files().is_none() {
+            draft.facts.files = object.content.as_ref().and_then(|content| content.files());
         }
         let draft = &draft;
         self.spare_anothers_proposal(&object.with_draft(draft))?;
@@ -65,7 +64,8 @@ impl Transaction {
                 Conflict::AlreadyExists { what: Entity::Capability, name: path.into() }.into()
             );
         }
-        object.description = Draft::new(kind, path, "").described(description).description;
+        let description = Draft::new(kind, path, "").described(description).description;
+        object = object.clone().with_summary(object.title(), &description);
         object.overrides.content = true;
         self.spare_anothers_proposal(&object)?;
         if self.gate(&object, Bytes::Stored(path), Cause::Publish).passes()? {
@@ -86,7 +86,7 @@ impl Transaction {
             return Ok(());
         }
         Err(Conflict::StaleVersion {
-            title: object.title,
+            title: object.title().into(),
             found: object.version,
             expected: version,
         }
@@ -104,7 +104,7 @@ impl Transaction {
         object.overrides.content = true;
         let Version { title, description, content, file_digests, .. } = earlier.clone();
         let entry_path = object.path_of_version(earlier.number).to_owned();
-        let next = Object { title, description, content, ..object };
+        let next = Object { content, ..object.with_summary(&title, &description) };
         self.spare_anothers_proposal(&next)?;
         if !self.gate(&next, Bytes::Stored(&entry_path), Cause::Rollback).passes()? {
             return self.held_object(&next.id, Role::Manager);
@@ -144,7 +144,7 @@ impl Transaction {
         };
         let object = self.held_object(&object.id, Role::Editor)?;
         if object.archived {
-            return Err(Conflict::Archived { title: object.title }.into());
+            return Err(Conflict::Archived { title: object.title().into() }.into());
         }
         Ok(object)
     }
@@ -159,21 +159,8 @@ impl Transaction {
     ) -> Object {
         let waiting = self.catalog.new_object_at(plugin, kind, path, server);
         let id = waiting.map(|object| object.id.clone());
-        Object {
-            id: id.unwrap_or_else(|| self.new_id("object", ObjectId::from_random)),
-            plugin: plugin.clone(),
-            kind,
-            path: path.to_owned(),
-            former_paths: Box::default(),
-            server: server.map(str::to_owned),
-            title: title_from_path(path),
-            description: String::new(),
-            version: 0,
-            content: None,
-            archived: false,
-            overrides: Overrides::default(),
-            binding: None,
-        }
+        let id = id.unwrap_or_else(|| self.new_id("object", ObjectId::from_random));
+        Object::new(id, plugin.clone(), kind, path, server)
     }
 
     /// Writes an object with the draft as its next version, unchecked.
@@ -212,11 +199,11 @@ impl Transaction {
         entry_path: String,
     ) -> Object {
         if self.catalog.object(&object.id).is_some_and(|before| before.url() != object.url()) {
-            object.binding = None;
+            object = object.with_binding(None);
         }
-        let is_from_elsewhere = entry_path != object.path;
+        let is_from_elsewhere = entry_path != object.path();
         if is_from_elsewhere {
-            object.record_former_path(object.path.clone());
+            object.record_former_path(object.path().to_owned());
         }
         object.version = object.version.saturating_add(1);
         if is_from_elsewhere {
@@ -225,8 +212,8 @@ impl Transaction {
         let version = Version {
             object: object.id.clone(),
             number: object.version,
-            title: object.title.clone(),
-            description: object.description.clone(),
+            title: object.title().to_owned(),
+            description: object.description().to_owned(),
             content: object.content.clone(),
             file_digests,
             at: self.now,
@@ -243,7 +230,7 @@ impl Transaction {
     /// The lists of files that new versions keep from earlier ones, and that only the store has.
     pub(crate) fn kept_file_lists(&self) -> Vec<Digest> {
         let versions = self.versions_with_kept_files.iter();
-        let lists = versions.filter_map(|version| version.content.as_ref()?.files);
+        let lists = versions.filter_map(|version| version.content.as_ref()?.files());
         let lists = lists.chain(self.proposals_with_kept_files().into_iter().map(|(_, list)| list));
         lists.filter(|list| !self.blobs.contains_key(list)).collect()
     }
@@ -254,7 +241,7 @@ impl Transaction {
         stored: &BTreeMap<Digest, Vec<u8>>,
     ) -> Result<(), StoreError> {
         for mut version in std::mem::take(&mut self.versions_with_kept_files) {
-            let Some(list) = version.content.as_ref().and_then(|content| content.files) else {
+            let Some(list) = version.content.as_ref().and_then(|content| content.files()) else {
                 continue;
             };
             version.file_digests = self.files_listed_in(list, stored)?;
@@ -273,29 +260,25 @@ impl Transaction {
 /// A version that keeps earlier files knows their list only by its digest.
 fn file_digests_unknown(version: &Version) -> bool {
     version.file_digests.is_empty()
-        && version.content.as_ref().is_some_and(|content| content.files.is_some())
+        && version.content.as_ref().is_some_and(|content| content.files().is_some())
 }
 
 impl Object {
     /// The object with a draft's texts, before it gains a version.
     pub(crate) fn with_draft(&self, draft: &Draft) -> Self {
-        Self {
-            title: draft.title.clone(),
-            description: draft.description.clone(),
-            content: Some(draft.content()),
-            ..self.clone()
-        }
+        let object = self.clone().with_summary(&draft.title, &draft.description);
+        Self { content: Some(draft.content()), ..object }
     }
 
     /// Files that a draft keeps from the version before are still listed by their paths there.
     pub(crate) fn entry_path_with(&self, draft: &Draft) -> &str {
-        if draft.facts.files.is_some() { self.entry_path() } else { &self.path }
+        if draft.facts.files.is_some() { self.entry_path() } else { self.path() }
     }
 
     /// Whether its latest version is what the draft would publish.
     pub(crate) fn matches(&self, draft: &Draft) -> bool {
-        self.title == draft.title
-            && self.description == draft.description
+        self.title() == draft.title
+            && self.description() == draft.description
             && self.content.as_ref() == Some(&draft.content())
     }
 }

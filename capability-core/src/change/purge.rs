@@ -11,8 +11,8 @@ use crate::files::{relative_to, resolve};
 use crate::search::Passage;
 use crate::store::{Blob, StoreError};
 use crate::{
-    Content, Digest, Entity, Error, EventAction, FileList, Name, Object, ObjectId, Proposal,
-    ProposalId, Role, StoredFile, Version,
+    Digest, Entity, Error, EventAction, FileList, Name, Object, ObjectId, Proposal, ProposalId,
+    Role, StoredFile, Version,
 };
 
 /// What to erase.
@@ -137,12 +137,12 @@ impl PurgeHistory {
         let sharing = |version: &&Version| version.blobs().any(|blob| bytes.contains(&blob));
         self.with_waiting()
             .filter(sharing)
-            .filter_map(|version| version.content.as_ref()?.files)
+            .filter_map(|version| version.content.as_ref()?.files())
             .collect()
     }
 
     fn files_of(&self, version: &Version) -> Option<&FileList> {
-        self.file_lists.get(&version.content.as_ref()?.files?)
+        self.file_lists.get(&version.content.as_ref()?.files()?)
     }
 
     fn stored_files_of(&self, version: &Version) -> &[StoredFile] {
@@ -234,7 +234,7 @@ impl Transaction {
     fn erase_text(&mut self, version: &Version, report: &mut PurgeReport) {
         let Some(object) = self.catalog.object(&version.object) else { return };
         // The title and description came from the text.
-        let title = object.server.clone().unwrap_or_else(|| title_from_path(&object.path));
+        let title = object.server().map_or_else(|| title_from_path(object.path()), str::to_owned);
         report.purged.push(PurgedVersion {
             name: object.name(),
             version: version.number,
@@ -276,8 +276,9 @@ impl Transaction {
         let list = Blob::new(crate::json::to_text(&files));
         let mut version = version.clone();
         version.file_digests.retain(|digest| !banned.contains(digest));
-        version.content =
-            version.content.map(|content| Content { files: Some(list.digest()), ..content });
+        if let Some(content) = &mut version.content {
+            content.edit(|facts| facts.files = Some(list.digest()));
+        }
         self.stage(list);
         self.replace_version(version, report);
     }
@@ -295,9 +296,11 @@ impl Transaction {
         // The source still has the secret, and one more newline there would evade the ban.
         object.overrides.content = true;
         report.held.push(object.name());
-        object.binding.take_if(|_| version.content.is_none());
+        if version.content.is_none() {
+            object = object.with_binding(None);
+        }
         let Version { title, description, content, .. } = version;
-        self.put(Object { title, description, content, ..object });
+        self.put(Object { content, ..object.with_summary(&title, &description) });
     }
 
     fn remaining_copies(

@@ -187,7 +187,7 @@ impl RecordChange {
             // Its title comes from its text, which may be purged.
             Row::Object(object) => {
                 let plugin = catalog.plugin(&object.plugin).map_or("", |plugin| &plugin.name);
-                (format!("{plugin}/{}", object.path), None, Some(Target::from(&object.id)))
+                (format!("{plugin}/{}", object.path()), None, Some(Target::from(&object.id)))
             }
             Row::HostChoice(choice) => {
                 (choice.target.to_string(), None, Some(Target::Host(choice.target.clone())))

@@ -60,7 +60,7 @@ impl Catalog {
             Name::Object(plugin, id) => {
                 let object = self.object(&id)?;
                 let exists = object.plugin == plugin && object.content.is_some();
-                exists.then(|| format!("{} {}", object.title, object.description))
+                exists.then(|| format!("{} {}", object.title(), object.description()))
             }
             Name::Tool(connection, tool) => self.connection(&connection).map(|_| tool),
             Name::HostSkill(title) | Name::Hosted(_, title) | Name::Operation(title) => Some(title),

@@ -69,7 +69,7 @@ impl Contents {
     }
 
     pub(super) fn file_list_digests(&self) -> BTreeSet<Digest> {
-        self.contents().filter_map(|content| content.files).collect()
+        self.contents().filter_map(|content| content.files()).collect()
     }
 
     /// Of the versions, and of the changes that wait for review.
@@ -184,7 +184,7 @@ impl Contents {
     fn check_files(&self, version: &Version, content: &Content) -> Checked {
         let no_files = FileList::default();
         let list =
-            content.files.and_then(|digest| self.file_lists.get(&digest)).unwrap_or(&no_files);
+            content.files().and_then(|digest| self.file_lists.get(&digest)).unwrap_or(&no_files);
         let mut paths = BTreeSet::new();
         for path in list.stored.iter().map(|file| &file.path).chain(&list.omitted) {
             rules::check_path(path)?;

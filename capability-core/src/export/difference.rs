@@ -112,8 +112,8 @@ fn name_of(row: &Row, read: Reader<'_>) -> String {
         Row::Source(source) => source.key.clone(),
         Row::Pins(pins) => read.label(&Target::from(&pins.connection)),
         Row::Object(object) => match read.catalog.plugin(&object.plugin) {
-            Some(plugin) => format!("{}/{}", plugin.name, object.title),
-            None => object.title.clone(),
+            Some(plugin) => format!("{}/{}", plugin.name, object.title()),
+            None => object.title().to_owned(),
         },
         Row::Grant(grant) => {
             let target = match &grant.target {
@@ -149,7 +149,7 @@ fn gives_access(old: Option<&Row>, new: Option<&Row>) -> bool {
             is_rehoused || (old.archived && !new.archived)
         }
         (Some(Row::Object(old)), Some(Row::Object(new))) => {
-            let is_bound_again = new.binding.is_some() && new.binding != old.binding;
+            let is_bound_again = new.binding().is_some() && new.binding() != old.binding();
             is_bound_again || (old.archived && !new.archived)
         }
         _ => false,

@@ -142,7 +142,7 @@ impl Inspection {
     fn label(&self, version: &Version) -> String {
         match self.contents.catalog.object(&version.object) {
             Some(object) => {
-                format!("version {} of {} ({})", version.number, object.title, object.name())
+                format!("version {} of {} ({})", version.number, object.title(), object.name())
             }
             None => format!("version {} of {}", version.number, version.object),
         }

@@ -127,11 +127,11 @@ fn check_member(member: &Member, catalog: &Catalog, unique: &mut Unique) -> Chec
 
 fn check_object(object: &Object, catalog: &Catalog) -> Checked {
     ensure(catalog.plugin(&object.plugin).is_some(), "its plugin is missing")?;
-    check_path(&object.path)?;
+    check_path(object.path())?;
     // A purge makes the server's whole name the title.
-    let is_named_by_server = object.server.as_ref() == Some(&object.title);
-    check_summary(if is_named_by_server { "" } else { &object.title }, &object.description)?;
-    if let Some(connection) = &object.binding {
+    let is_named_by_server = object.server() == Some(object.title());
+    check_summary(if is_named_by_server { "" } else { object.title() }, object.description())?;
+    if let Some(connection) = object.binding() {
         ensure(object.kind == Kind::Mcp, "it is bound to a connection, and is no server")?;
         ensure(catalog.connection(connection).is_some(), "its connection is missing")?;
     }

@@ -69,7 +69,7 @@ impl<'a> Scope<'a> {
                 catalog.plugin(id).is_some_and(|found| catalog.is_in_service(found));
             if catalog.is_switched_on() && is_in_service {
                 for object in catalog.objects_of(id).filter(|object| !object.archived) {
-                    served.entry(&object.id).or_insert((&object.title, [false; 2])).1
+                    served.entry(&object.id).or_insert((object.title(), [false; 2])).1
                         [side as usize] = true;
                 }
             }
@@ -89,7 +89,7 @@ impl<'a> Scope<'a> {
         let described = [self.after, self.before].into_iter().find_map(|catalog| match target {
             Target::Object(id) => {
                 let object = catalog.object(id)?;
-                let title = format!("{}/{}", catalog.plugin(&object.plugin)?.name, object.title);
+                let title = format!("{}/{}", catalog.plugin(&object.plugin)?.name, object.title());
                 // A preview draws other ids than its commit will.
                 let is_made = self.before.object(id).is_some();
                 Some((if is_made { object.name().to_string() } else { title.clone() }, title))

@@ -49,7 +49,9 @@ impl Reader<'_> {
         let catalog = self.catalog;
         let mut new_places = BTreeSet::new();
         for plugin in &package.plugins {
-            new_places.extend(plugin.drafts.iter().map(|draft| (&plugin.origin.name, &draft.path)));
+            new_places.extend(
+                plugin.drafts.iter().map(|draft| (&plugin.origin.name, draft.path.as_str())),
+            );
         }
         let all_places = new_places.clone();
         let mut texts = Vec::new();
@@ -59,7 +61,7 @@ impl Reader<'_> {
                 .objects_of(&plugin.id)
                 .filter(|object| !object.archived || object.overrides.archival)
             {
-                let place = (&origin.name, &object.path);
+                let place = (&origin.name, object.path());
                 if !all_places.contains(&place) || (plugin.archived && plugin.overrides.archival) {
                     texts.extend(object.text_digest());
                 } else if !plugin.archived {

@@ -138,8 +138,8 @@ fn pair_by_content<'a>(
         {
             sizes[at] += 1;
             owners.extend(object.text_digest().map(|text| (Key::Text(text), at)));
-            owners.insert(Key::Described(object.kind, &object.title, &object.description), at);
-            owners.insert(Key::InFolder(object.kind, &object.title, &origin.path), at);
+            owners.insert(Key::Described(object.kind, object.title(), object.description()), at);
+            owners.insert(Key::InFolder(object.kind, object.title(), &origin.path), at);
         }
     }
     let mut taken = BTreeSet::new();

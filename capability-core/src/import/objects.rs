@@ -25,10 +25,10 @@ impl Run<'_> {
             let held = self.hold_back(id, &arrival);
             let what = format!(
                 "this may be {:?} under another name, which an admin archived, edited or purged, so {} is not served",
-                original.title,
+                original.title(),
                 held.name()
             );
-            self.held(&read.origin, &read.locate(&held.path), &what);
+            self.held(&read.origin, &read.locate(held.path()), &what);
             plans.push(ObjectPlan::new(&held, Change::Archived));
         }
         for object in pairing.departed {
@@ -64,10 +64,10 @@ impl Run<'_> {
             return plan;
         }
         let mut change = Change::Unchanged;
-        if let Some(former) = stored.filter(|stored| stored.path != object.path) {
+        if let Some(former) = stored.filter(|stored| stored.path() != object.path()) {
             self.tx.log(EventAction::Move, object.name()).target(&object.id);
             change = Change::Updated;
-            let message = format!("this was {}, and keeps its id and grants", former.path);
+            let message = format!("this was {}, and keeps its id and grants", former.path());
             self.warn(Code::Moved, &read.origin, &path, message);
         }
         let Some(draft) = allowed else {
@@ -112,14 +112,11 @@ impl Run<'_> {
         let Some(mut object) = arrival.stored.cloned() else {
             return self.tx.new_object(plugin, *kind, path, server.as_deref());
         };
-        if object.path != *path {
-            let former = std::mem::replace(&mut object.path, path.clone());
-            object.record_former_path(former);
-            if object.content.is_none() && server.is_none() {
-                object.title = title_from_path(path);
-            }
+        if object.path() != path && object.content.is_none() && server.is_none() {
+            object = object.clone().with_summary(&title_from_path(path), object.description());
         }
-        object.server.clone_from(server);
+        object.move_to(path);
+        object.set_server(server.as_deref());
         // A purged object that had left the source is back, and may have its secret still.
         object.overrides.content |= object.content.is_none() && object.overrides.archival;
         object
@@ -169,11 +166,12 @@ impl Run<'_> {
     }
 
     fn missing_object(&mut self, read: &PackagedPlugin, object: &Object) -> Change {
-        let path = read.locate(&object.path);
+        let path = read.locate(object.path());
         let waiting = self.tx.catalog.proposal_for(&object.id);
         let is_being_edited = waiting.is_some_and(|proposal| proposal.cause != Cause::Import);
         if is_unreadable(read, object) {
-            let Object { title, version, .. } = object;
+            let title = object.title();
+            let version = object.version;
             let message = format!(
                 "{title:?} can no longer be read, so it keeps its last good version, {version}"
             );
@@ -185,7 +183,7 @@ impl Run<'_> {
             if self.is_granted(&Target::from(&object.id)) {
                 let message = format!(
                     "{:?} has left this plugin, so the grants on {} reach nothing; grant it again where it is now",
-                    object.title,
+                    object.title(),
                     object.name()
                 );
                 self.warn(Code::GrantsStranded, &read.origin, &path, message);
@@ -199,8 +197,8 @@ impl Run<'_> {
 }
 
 fn is_unreadable(read: &PackagedPlugin, object: &Object) -> bool {
-    let mut parts = ancestors(&object.path)
+    let mut parts = ancestors(object.path())
         .map(|path| Unreadable::Path(path.into()))
-        .chain(object.server.clone().map(Unreadable::Server));
+        .chain(object.server().map(|server| Unreadable::Server(server.into())));
     parts.any(|part| read.unreadable.contains(&part))
 }

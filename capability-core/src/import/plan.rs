@@ -185,8 +185,8 @@ impl ObjectPlan {
     pub(super) fn new(object: &Object, change: Change) -> Self {
         Self {
             kind: object.kind,
-            title: object.title.clone(),
-            path: object.path.clone(),
+            title: object.title().to_owned(),
+            path: object.path().to_owned(),
             change,
             waits: false,
             findings: Vec::new(),

@@ -79,15 +79,13 @@ impl<'a> Traits<'a> {
     }
 
     fn of_object(object: &'a Object) -> Self {
-        let Object { kind, path, title, description, .. } = object;
-        let text = object.text_digest();
         Self {
-            kind: *kind,
-            path,
-            server: object.server.as_deref(),
-            title,
-            description,
-            text,
+            kind: object.kind,
+            path: object.path(),
+            server: object.server(),
+            title: object.title(),
+            description: object.description(),
+            text: object.text_digest(),
             url: object.url(),
         }
     }
@@ -167,7 +165,7 @@ impl<'a> Pairing<'a> {
             let is_nearly_all = found.share >= NEARLY_ALL && found.shared >= MIN_SHARED_PAIRS;
             let is_same = |object: &mut &Object| {
                 object.kind == draft.kind
-                    && (is_nearly_all || object.description == draft.description)
+                    && (is_nearly_all || object.description() == draft.description)
             };
             if arrival.stored.is_none() {
                 arrival.stored = old[found.old].take_if(is_same);
@@ -241,7 +239,7 @@ pub(super) fn find_moved_takedowns<'a>(
         for found in similar_bodies(objects, &new, texts) {
             let (object, arrival) = (objects[found.old], &mut new[found.new]);
             if found.shared >= MIN_SHARED_PAIRS
-                || object.description == arrival.draft.description
+                || object.description() == arrival.draft.description
                 || (has_left && found.share >= NEARLY_ALL)
             {
                 arrival.resembles.get_or_insert(object);

@@ -10,7 +10,7 @@ use crate::{ConnectionSettings, Draft, Transport, url_secrets};
 impl Run<'_> {
     /// Adds a disabled connection for a server's URL, unless one has that URL.
     pub(super) fn offer_connection(&mut self, read: &PackagedPlugin, draft: &Draft) {
-        let Some(url) = draft.content().url else { return };
+        let Some(url) = draft.url() else { return };
         let offers = self.offers.get_or_insert_with(|| Offers::new(&self.tx.catalog));
         if !offers.take_url(&url) {
             return;

@@ -18,12 +18,12 @@ impl Run<'_> {
     ) -> Option<ObjectPlan> {
         let catalog = &self.tx.catalog;
         let earlier = catalog.proposal_for(&object.id).map(|proposal| proposal.cause);
-        let moves = catalog.object(&object.id).is_some_and(|stored| stored.path != object.path);
+        let moves = catalog.object(&object.id).is_some_and(|stored| stored.path() != object.path());
         let rival = moves.then(|| catalog.rival_of(object)).flatten().map(|other| other.cause);
         if earlier.is_none() && rival.is_none() && !catalog.settings().review {
             return None;
         }
-        let path = read.locate(&object.path);
+        let path = read.locate(object.path());
         if earlier.into_iter().chain(rival).any(|cause| cause != Cause::Import) {
             let message =
                 "a change that was made here waits for review, so the source's is not taken";
@@ -75,7 +75,7 @@ impl Run<'_> {
     pub(super) fn returning_at_gate(&mut self, plugin: &PluginId, plans: &mut [ObjectPlan]) {
         self.tx.gate_returning(plugin, Cause::Import);
         let waiting = self.tx.catalog.proposals_in(plugin).filter_map(Proposal::object);
-        let places: BTreeSet<_> = waiting.map(|object| (object.kind, &object.path)).collect();
+        let places: BTreeSet<_> = waiting.map(|object| (object.kind, object.path())).collect();
         for plan in plans {
             plan.waits = places.contains(&(plan.kind, &plan.path));
         }

@@ -1,58 +1,75 @@
-//! Config objects and their immutable versions.
+//! Config objects. A catalog may hold a million, so they are laid out to take little memory.
 
 use serde::{Deserialize, Serialize};
 
-use super::{Overrides, is_default};
-use crate::store::StoreError;
-use crate::{ConnectionId, Digest, Kind, MemberId, Name, ObjectId, PluginId, Timestamp};
+use super::rare::Rare;
+use super::{Content, Overrides, is_default};
+use crate::draft::title_from_path;
+use crate::{ConnectionId, Digest, Kind, Name, ObjectId, PluginId};
 
 /// One skill, command or other part of a plugin.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(from = "Record", into = "Record")]
 #[non_exhaustive]
 pub struct Object {
-    /// Its id.
     pub(crate) id: ObjectId,
-    /// The plugin that it belongs to.
     pub(crate) plugin: PluginId,
-    /// With `path` and `server`, identifies it in the plugin.
     pub(crate) kind: Kind,
-    /// Its entry file in the plugin.
-    pub(crate) path: String,
-    /// Where the entry file was before each move, oldest first.
-    #[serde(default, rename = "formerPaths", skip_serializing_if = "is_default")]
-    pub(crate) former_paths: Box<[FormerPath]>,
-    /// For an `mcp` object, the server's name.
-    #[serde(default, skip_serializing_if = "is_default")]
-    pub(crate) server: Option<String>,
-    /// What agents and people call it.
-    pub(crate) title: String,
-    /// What it is for.
-    pub(crate) description: String,
-    /// The number of its latest version; 0 before the first.
+    pub(crate) texts: Texts,
     pub(crate) version: u32,
-    /// What the latest version holds; `None` before the first, and after a purge.
     pub(crate) content: Option<Content>,
-    /// An archived object is not served.
-    #[serde(default, skip_serializing_if = "is_default")]
     pub(crate) archived: bool,
-    /// What imports leave alone.
-    #[serde(default, rename = "holds", skip_serializing_if = "is_default")]
     pub(crate) overrides: Overrides,
-    /// For an `mcp` object, the connection that an admin bound it to.
-    #[serde(default, skip_serializing_if = "is_default")]
-    pub(crate) binding: Option<ConnectionId>,
+    pub(crate) extras: Rare<Extras>,
+}
+
+/// A path, a title and a description in one allocation.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub(crate) struct Texts {
+    joined: Box<str>,
+    title_start: usize,
+    description_start: usize,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub(crate) struct Extras {
+    /// Where the entry file was before each move, oldest first.
+    former_paths: Vec<FormerPath>,
+    server: Option<String>,
+    binding: Option<ConnectionId>,
 }
 
 /// A version's files are listed by their paths of that day, so it is read from its path of that day.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub(crate) struct FormerPath {
+struct FormerPath {
     /// The last of a run of versions that were published there.
     last_version: u32,
     path: String,
 }
 
 impl Object {
+    /// One with no version.
+    pub(crate) fn new(
+        id: ObjectId,
+        plugin: PluginId,
+        kind: Kind,
+        path: &str,
+        server: Option<&str>,
+    ) -> Self {
+        Self {
+            id,
+            plugin,
+            kind,
+            texts: Texts::new(path, &title_from_path(path), ""),
+            version: 0,
+            content: None,
+            archived: false,
+            overrides: Overrides::default(),
+            extras: Rare::new(Extras { server: server.map(str::to_owned), ..Extras::default() }),
+        }
+    }
+
     /// Its id.
     pub fn id(&self) -> &ObjectId {
         &self.id
@@ -70,17 +87,17 @@ impl Object {
 
     /// Its entry file in the plugin.
     pub fn path(&self) -> &str {
-        &self.path
+        &self.texts.joined[..self.texts.title_start]
     }
 
     /// What agents and people call it.
     pub fn title(&self) -> &str {
-        &self.title
+        &self.texts.joined[self.texts.title_start..self.texts.description_start]
     }
 
     /// What it is for.
     pub fn description(&self) -> &str {
-        &self.description
+        &self.texts.joined[self.texts.description_start..]
     }
 
     /// The number of its latest version; 0 before the first.
@@ -105,7 +122,7 @@ impl Object {
 
     /// For an `mcp` object, the connection that an admin bound it to.
     pub fn binding(&self) -> Option<&ConnectionId> {
-        self.binding.as_ref()
+        self.extras.get()?.binding.as_ref()
     }
 
     /// The path that the links in its latest version start from. It differs from `path` if the
@@ -114,16 +131,50 @@ impl Object {
         self.path_of_version(self.version)
     }
 
+    /// For an `mcp` object, the server's name.
+    pub(crate) fn server(&self) -> Option<&str> {
+        self.extras.get()?.server.as_deref()
+    }
+
+    pub(crate) fn with_summary(self, title: &str, description: &str) -> Self {
+        Self { texts: Texts::new(self.path(), title, description), ..self }
+    }
+
+    pub(crate) fn with_binding(mut self, binding: Option<ConnectionId>) -> Self {
+        self.extras.edit(|extras| extras.binding = binding);
+        self
+    }
+
+    /// Moves the entry file. The versions so far keep their path.
+    pub(crate) fn move_to(&mut self, path: &str) {
+        if self.path() != path {
+            self.record_former_path(self.path().to_owned());
+            self.texts = Texts::new(path, self.title(), self.description());
+        }
+    }
+
+    pub(crate) fn set_server(&mut self, server: Option<&str>) {
+        self.extras.edit(|extras| extras.server = server.map(str::to_owned));
+    }
+
+    pub(crate) fn has_moved(&self) -> bool {
+        !self.former_paths().is_empty()
+    }
+
+    fn former_paths(&self) -> &[FormerPath] {
+        self.extras.get().map_or(&[], |extras| &extras.former_paths)
+    }
+
     pub(crate) fn path_of_version(&self, number: u32) -> &str {
-        let former = self.former_paths.iter().find(|former| former.last_version >= number);
-        former.map_or(&self.path, |former| &former.path)
+        let former = self.former_paths().iter().find(|former| former.last_version >= number);
+        former.map_or(self.path(), |former| &former.path)
     }
 
     /// Notes that the versions up to the latest, if not noted yet, were published at a path.
     pub(crate) fn record_former_path(&mut self, path: String) {
-        if self.former_paths.last().map_or(0, |former| former.last_version) < self.version {
+        if self.former_paths().last().map_or(0, |former| former.last_version) < self.version {
             let former = FormerPath { last_version: self.version, path };
-            self.former_paths = self.former_paths.iter().cloned().chain([former]).collect();
+            self.extras.edit(|extras| extras.former_paths.push(former));
         }
     }
 
@@ -138,116 +189,82 @@ impl Object {
 
     /// For an `mcp` object, the URL that it declares.
     pub fn url(&self) -> Option<&str> {
-        self.content.as_ref()?.url.as_deref()
+        self.content.as_ref()?.url()
     }
 }
 
-/// Where a version's bytes are, and what is needed of them without reading them.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema)]
-#[serde(rename_all = "camelCase")]
-#[non_exhaustive]
-pub struct Content {
-    /// The blob of the entry file.
-    pub(crate) digest: Digest,
-    /// The blob of the [`FileList`](crate::FileList), when there are files beside it.
-    #[serde(default, skip_serializing_if = "is_default")]
-    pub(crate) files: Option<Digest>,
-    /// Front matter `argument-hint`.
-    #[serde(default, skip_serializing_if = "is_default")]
-    pub(crate) argument_hint: Option<String>,
-    /// Whether the text holds `$ARGUMENTS`.
-    #[serde(default, skip_serializing_if = "is_default")]
-    pub(crate) takes_arguments: bool,
-    /// Front matter `disable-model-invocation`.
-    #[serde(default, skip_serializing_if = "is_default")]
-    pub(crate) user_invoked_only: bool,
-    /// The URL that an `mcp` object declares.
-    #[serde(default, skip_serializing_if = "is_default")]
-    pub(crate) url: Option<String>,
-}
-
-impl Content {
-    /// The digest of the entry file.
-    pub fn digest(&self) -> Digest {
-        self.digest
-    }
-
-    /// The digest of the [`FileList`](crate::FileList), when there are files beside it.
-    pub fn files(&self) -> Option<Digest> {
-        self.files
-    }
-
-    /// Front matter `argument-hint`.
-    pub fn argument_hint(&self) -> Option<&str> {
-        self.argument_hint.as_deref()
-    }
-
-    /// Whether the text holds `$ARGUMENTS`.
-    pub fn takes_arguments(&self) -> bool {
-        self.takes_arguments
-    }
-
-    /// Front matter `disable-model-invocation`.
-    pub fn user_invoked_only(&self) -> bool {
-        self.user_invoked_only
-    }
-
-    /// The URL that an `mcp` object declares.
-    pub fn url(&self) -> Option<&str> {
-        self.url.as_deref()
+impl Texts {
+    fn new(path: &str, title: &str, description: &str) -> Self {
+        Self {
+            joined: [path, title, description].concat().into(),
+            title_start: path.len(),
+            description_start: path.len() + title.len(),
+        }
     }
 }
 
-/// One entry of an object's history. Only a purge changes it.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema)]
-#[serde(rename_all = "camelCase")]
-#[non_exhaustive]
-pub struct Version {
-    /// The object.
-    pub object: ObjectId,
-    /// Counts from 1.
-    pub number: u32,
-    /// The title that it had.
-    pub title: String,
-    /// The description that it had.
-    pub description: String,
-    /// `None` once purged.
-    pub content: Option<Content>,
-    /// The blobs of its stored files.
+/// An object as it is stored and shown.
+#[derive(Serialize, Deserialize)]
+#[serde(rename = "Object", rename_all = "camelCase", expecting = "struct Object")]
+struct Record {
+    id: ObjectId,
+    plugin: PluginId,
+    kind: Kind,
+    path: String,
     #[serde(default, skip_serializing_if = "is_default")]
-    pub file_digests: Vec<Digest>,
-    /// When it was published.
-    pub at: Timestamp,
-    /// Who published it; `None` for the operator.
-    pub by: Option<MemberId>,
+    former_paths: Vec<FormerPath>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    server: Option<String>,
+    title: String,
+    description: String,
+    version: u32,
+    content: Option<Content>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    archived: bool,
+    #[serde(default, rename = "holds", skip_serializing_if = "is_default")]
+    overrides: Overrides,
+    #[serde(default, skip_serializing_if = "is_default")]
+    binding: Option<ConnectionId>,
 }
 
-impl Version {
-    /// The kind of the store's records that hold versions. No snapshot loads them.
-    pub(crate) const KIND: &str = "version";
-
-    /// What the keys of an object's versions start with.
-    pub(crate) fn key_prefix(object: &ObjectId) -> String {
-        format!("{object}/")
+impl From<Record> for Object {
+    fn from(record: Record) -> Self {
+        let Record { former_paths, server, binding, .. } = record;
+        Self {
+            id: record.id,
+            plugin: record.plugin,
+            kind: record.kind,
+            texts: Texts::new(&record.path, &record.title, &record.description),
+            version: record.version,
+            content: record.content,
+            archived: record.archived,
+            overrides: record.overrides,
+            extras: Rare::new(Extras { former_paths, server, binding }),
+        }
     }
+}
 
-    /// The key of one version. Keys sort by number.
-    pub(crate) fn key(object: &ObjectId, number: u32) -> String {
-        format!("{object}/{number:010}")
-    }
-
-    /// Reads a version's record.
-    ///
-    /// # Errors
-    ///
-    /// [`StoreError::Corrupt`].
-    pub(crate) fn from_json(json: &str) -> Result<Self, StoreError> {
-        serde_json::from_str(json).map_err(StoreError::corrupt)
-    }
-
-    /// Every blob that the version keeps alive.
-    pub(crate) fn blobs(&self) -> impl Iterator<Item = Digest> {
-        let own = self.content.iter().flat_map(|content| [Some(content.digest), content.files]);
-        own.flatten().chain(self.file_digests.iter().copied())
+impl From<Object> for Record {
+    fn from(object: Object) -> Self {
+        let path = object.path().to_owned();
+        let title = object.title().to_owned();
+        let description = object.description().to_owned();
+        let Extras { former_paths, server, binding } = object.extras.into_inner();
+        let Object { id, plugin, kind, version, content, archived, overrides, .. } = object;
+        Self {
+            id,
+            plugin,
+            kind,
+            path,
+            former_paths,
+            server,
+            title,
+            description,
+            version,
+            content,
+            archived,
+            overrides,
+            binding,
+        }
     }
 }

@@ -102,8 +102,8 @@ impl Proposal {
         Some(Version {
             object: object.id.clone(),
             number: object.version.saturating_add(1),
-            title: object.title.clone(),
-            description: object.description.clone(),
+            title: object.title().to_owned(),
+            description: object.description().to_owned(),
             content: object.content.clone(),
             file_digests: file_digests.clone(),
             at: self.at,
@@ -138,26 +138,31 @@ impl Proposed {
     pub(crate) fn content_digest(&self) -> Option<Digest> {
         let Self::Object { object, .. } = self else { return None };
         let content = object.content.as_ref()?;
-        Some(Digest::of(crate::json::to_text(&(content.digest, content.files))))
+        Some(Digest::of(crate::json::to_text(&(content.digest, content.files()))))
     }
 }
 
 impl Object {
     /// Covers all of it that reaches agents.
     pub(crate) fn served_digest(&self) -> Digest {
-        let Self { plugin, kind, path, server, title, description, content, .. } = self;
-        Digest::of(crate::json::to_text(&(plugin, kind, path, server, title, description, content)))
+        let served = (
+            self.plugin(),
+            self.kind(),
+            self.path(),
+            self.server(),
+            self.title(),
+            self.description(),
+            self.content(),
+        );
+        Digest::of(crate::json::to_text(&served))
     }
 
     /// This object with the place and texts of another, and its own history.
     pub(crate) fn continued_as(&self, other: &Self) -> Self {
-        let mut next = self.clone();
-        if next.path != other.path {
-            let former = std::mem::replace(&mut next.path, other.path.clone());
-            next.record_former_path(former);
-        }
-        let Self { server, title, description, content, .. } = other.clone();
-        Self { server, title, description, content, ..next }
+        let mut next = self.clone().with_summary(other.title(), other.description());
+        next.move_to(other.path());
+        next.set_server(other.server());
+        Self { content: other.content.clone(), ..next }
     }
 }
 

@@ -52,17 +52,15 @@ impl<'a> Presentation<'a> {
         marketplace: Option<&str>,
         readiness: Readiness,
     ) -> Self {
-        let Object { kind, title, description, version, content, .. } = object;
-        let path = object.entry_path();
         let placement =
             Some(Placement { plugin: plugin.into(), marketplace: marketplace.map(Into::into) });
         Self {
-            kind: *kind,
-            path,
-            title,
-            description,
-            version: *version,
-            content: content.as_ref(),
+            kind: object.kind,
+            path: object.entry_path(),
+            title: object.title(),
+            description: object.description(),
+            version: object.version,
+            content: object.content(),
             placement,
             readiness,
             linked: Vec::new(),
@@ -122,8 +120,9 @@ impl<'a> Presentation<'a> {
                     Match::new(name, "PLUGIN", format!("plugin://{plugin}/{path}"), &summary);
                 found.title = Some(title.to_owned());
                 found.status = Some(self.readiness.status);
-                found.has_body =
-                    self.content.is_some_and(|it| it.takes_arguments || it.argument_hint.is_some());
+                found.has_body = self
+                    .content
+                    .is_some_and(|it| it.takes_arguments() || it.argument_hint().is_some());
                 found
             }
         };
@@ -132,8 +131,8 @@ impl<'a> Presentation<'a> {
         found.placement = self.placement;
         found.hint = (status != Status::Ready).then(|| status.hint().to_owned());
         found.action = action;
-        found.argument_hint = self.content.and_then(|it| it.argument_hint.clone());
-        found.user_invoked_only = self.content.is_some_and(|it| it.user_invoked_only);
+        found.argument_hint = self.content.and_then(|it| it.argument_hint().map(String::from));
+        found.user_invoked_only = self.content.is_some_and(|it| it.user_invoked_only());
         found
     }
 
@@ -199,8 +198,8 @@ impl<'a> Presentation<'a> {
             definition: None,
             arguments: arguments.map(str::to_owned),
             took_arguments: false,
-            argument_hint: self.content.and_then(|it| it.argument_hint.clone()),
-            user_invoked_only: self.content.is_some_and(|it| it.user_invoked_only),
+            argument_hint: self.content.and_then(|it| it.argument_hint().map(String::from)),
+            user_invoked_only: self.content.is_some_and(|it| it.user_invoked_only()),
             files: has_files.then(|| files.stored.iter().map(|file| link(&file.path)).collect()),
             stored_files: files
                 .stored

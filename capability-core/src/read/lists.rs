@@ -75,7 +75,7 @@ impl<'a> Reader<'a> {
         let page = by_name(
             candidates,
             paging,
-            |object| (object.title.as_str(), object.id.as_str()),
+            |object| (object.title(), object.id.as_str()),
             |object| keep(object) && self.reads(&(&object.id).into()),
         );
         let shown = page.items.iter().filter_map(|object| self.object(&object.id).ok());

@@ -109,8 +109,8 @@ impl<'a> Reader<'a> {
         let found = self.catalog.object(id).filter(|_| self.reads(&target));
         let mut object = found.cloned().ok_or_else(|| target.not_found())?;
         if let Some(content) = &mut object.content {
-            let url = content.url.as_deref().filter(|_| self.who.admin);
-            content.url = url.map(crate::url_secrets::mask);
+            let url = content.url().filter(|_| self.who.admin).map(crate::url_secrets::mask);
+            content.edit(|facts| facts.url = url);
         }
         Ok(object)
     }

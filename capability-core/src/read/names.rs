@@ -184,7 +184,7 @@ impl Reader<'_> {
             Entity::Connection => {
                 catalog.connections_named(name).map(|one| ((&one.id).into(), &*one.name)).collect()
             }
-            _ => catalog.objects_named(name).map(|one| ((&one.id).into(), &*one.title)).collect(),
+            _ => catalog.objects_named(name).map(|one| ((&one.id).into(), one.title())).collect(),
         };
         all.retain(|(target, _)| self.reads(target));
         all
@@ -296,7 +296,7 @@ impl Reader<'_> {
             }
             Target::Object(id) => self.catalog.object(id).map_or(target.to_string(), |it| {
                 let plugin = self.catalog.plugin(&it.plugin).map_or("", |plugin| &plugin.name);
-                format!("{} ({plugin}/{})", it.name(), it.path)
+                format!("{} ({plugin}/{})", it.name(), it.path())
             }),
             _ => target.to_string(),
         }

@@ -12,8 +12,8 @@ impl Reader<'_> {
             let plugin = catalog.plugin(&object.plugin).map_or("", |plugin| &plugin.name);
             proposal.id.as_str() == name
                 || object.name().to_string() == name
-                || same_name(&object.title, name)
-                || same_name(&format!("{plugin}/{}", object.title), name)
+                || same_name(object.title(), name)
+                || same_name(&format!("{plugin}/{}", object.title()), name)
         };
         let mut named = catalog.proposals_after("").filter(is_named);
         let only = named.next().filter(|_| self.who.admin && named.next().is_none());

@@ -3,31 +3,32 @@
 use fearless_simd::prelude::*;
 use fearless_simd::{Level, dispatch, mask8x64, u8x64};
 
-use super::candidate::Candidate;
-use super::doc_set::{BLOCK, DocSet, set_bits};
-use super::prefetch::prefetch;
+use super::doc_set::{BLOCK, DocSet, GROUP, GROUPS_PER_BLOCK, set_bits};
+use super::prefetch::{prefetch, prefetch_one};
 
 /// Smaller than a list, and read a block at a time in vector instructions.
 #[derive(Debug)]
+#[repr(align(64))]
 pub(super) struct Bitmap {
     words: Box<[u64]>,
     /// Where each block's weights start.
     starts: Box<[u16]>,
     /// In the order of documents, and padded so that a whole block can be read from any start.
     weights: Box<[u8]>,
-    max_weight: u8,
+    /// The greatest weight in each group. Body-only terms have none, since theirs are all alike.
+    peaks: Box<[u8]>,
 }
 
 impl Bitmap {
     /// Room for `postings` among `documents`, to be [set](Self::set) and then
     /// [finished](Self::finish).
-    pub(super) fn with_room(postings: usize, documents: usize) -> Self {
+    pub(super) fn with_room(postings: usize, documents: usize, has_peaks: bool) -> Self {
         let blocks = documents.div_ceil(BLOCK);
         Self {
             words: vec![0; blocks].into(),
             starts: vec![0; blocks].into(),
             weights: vec![0; postings + BLOCK].into(),
-            max_weight: 0,
+            peaks: vec![0; if has_peaks { blocks * GROUPS_PER_BLOCK } else { 0 }].into(),
         }
     }
 
@@ -36,6 +37,9 @@ impl Bitmap {
     pub(super) fn set(&mut self, earlier: usize, doc: u16, weight: u8) {
         self.words[usize::from(doc) / BLOCK] |= 1 << (usize::from(doc) % BLOCK);
         self.weights[earlier] = weight;
+        if let Some(peak) = self.peaks.get_mut(usize::from(doc) / GROUP) {
+            *peak = weight.max(*peak);
+        }
     }
 
     pub(super) fn finish(&mut self) {
@@ -44,19 +48,19 @@ impl Bitmap {
             *start = earlier;
             earlier += word.count_ones() as u16;
         }
-        self.max_weight = self.weights.iter().fold(0, |max, weight| max.max(*weight));
     }
 
     pub(super) fn len(&self) -> usize {
         self.weights.len() - BLOCK
     }
 
-    pub(super) fn max_weight(&self) -> u8 {
-        self.max_weight
+    #[inline(always)]
+    pub(super) fn peaks(&self) -> &[u8] {
+        &self.peaks
     }
 
     pub(super) fn bytes(&self) -> usize {
-        size_of::<Self>() + self.words.len() * 10 + self.weights.len()
+        size_of::<Self>() + self.words.len() * 10 + self.weights.len() + self.peaks.len()
     }
 
     pub(super) fn count(&self, visible: &DocSet) -> usize {
@@ -84,7 +88,9 @@ impl Bitmap {
         let word = self.words[block];
         let earlier =
             usize::from(self.starts[block]) + (word & !(u64::MAX << bit)).count_ones() as usize;
-        self.weights[earlier] * (word >> bit & 1) as u8
+        let has_term = (word >> bit & 1) as usize;
+        // Without the term, it reads a weight that is likely to be in the cache.
+        self.weights[earlier * has_term] * has_term as u8
     }
 
     /// The weight of each document of a block.
@@ -115,25 +121,25 @@ impl Bitmap {
         }
     }
 
-    /// Appends the visible documents whose weight is at least `min_weight`, which is not 0.
-    pub(super) fn gather(
-        &self,
-        visible: &DocSet,
-        min_weight: u8,
-        factor: u32,
-        part: u16,
-        found: &mut Vec<Candidate>,
-    ) {
-        self.prefetch_blocks(visible);
-        dispatch!(Level::new(), simd => {
-            for span in visible.spans() {
-                for block in span.clone() {
-                    let high = self.block(simd, block).simd_ge(min_weight).to_bitmask();
-                    for doc in set_bits(high & visible.words()[block], block) {
-                        found.push(Candidate { part, doc, score: factor * u32::from(self.weight(doc)) });
-                    }
-                }
-            }
-        });
+    pub(super) fn prefetch_peaks(&self, visible: &DocSet) {
+        visible.group_spans().for_each(|groups| prefetch(&self.peaks[groups]));
+    }
+
+    /// Reads ahead what says where a block's weights are.
+    #[inline(always)]
+    pub(super) fn prefetch_start(&self, block: usize) {
+        prefetch_one(&self.words[block]);
+        prefetch_one(&self.starts[block]);
+    }
+
+    #[inline(always)]
+    pub(super) fn prefetch_weights(&self, block: usize) {
+        let start = usize::from(self.starts[block]);
+        prefetch_one(&self.weights[start]);
+        prefetch_one(&self.weights[start + BLOCK - 1]);
+    }
+
+    pub(super) fn docs(&self) -> impl Iterator<Item = u16> {
+        self.words.iter().enumerate().flat_map(|(block, word)| set_bits(*word, block))
     }
 }

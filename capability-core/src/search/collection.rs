@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use smallvec::SmallVec;
 
-use super::builder::SegmentBuilder;
+use super::builder::IndexBuilder;
 use super::doc_set::DocSet;
 use super::document::{Document, Origin};
 use super::segment::Segment;
@@ -59,16 +59,10 @@ pub fn tuned_collection(
     documents: impl IntoIterator<Item = Document>,
     tuning: &TextTuning,
 ) -> Collection {
-    let mut documents = documents.into_iter().peekable();
-    let mut parts = Vec::new();
-    while documents.peek().is_some() {
-        let mut builder = SegmentBuilder::default();
-        while let Some(document) = documents.next_if(|_| !builder.is_full()) {
-            document.analyze(tuning, |entry| builder.push(entry));
-        }
-        parts.push(Part::whole(builder.finish()));
-    }
-    Collection(Selection { parts: parts.into() })
+    let documents = documents.into_iter();
+    let mut builder = IndexBuilder::new(documents.size_hint().0);
+    documents.for_each(|document| document.analyze(tuning, |entry| builder.push(entry)));
+    Collection(Selection { parts: builder.finish().into_iter().map(Part::whole).collect() })
 }
 
 impl Collection {

@@ -1,11 +1,10 @@
 //! The terms of one segment, and their postings.
 
-use std::hint::black_box;
-
 use super::bitmap::Bitmap;
 use super::packed::{self, Packed};
 use super::postings::{Posting, Postings};
-use super::term::Term;
+use super::prefetch::prefetch_one;
+use super::term::{Term, Word};
 
 /// The bits that a `u64` has left beside a term. They hold the offset of the term's postings.
 pub(super) const OFFSET_BITS: u32 = 64 - Term::BITS;
@@ -40,6 +39,7 @@ pub(super) struct Dictionary {
 /// Where the next posting of a term goes.
 #[derive(Clone, Copy)]
 enum Cursor {
+    Nowhere,
     List { next: u32 },
     Packed { start: u32, next: u16 },
     Bitmap { number: u16, next: u16 },
@@ -68,11 +68,27 @@ impl Dictionary {
         found
     }
 
-    /// Brings a word's entry into the processor's cache. No branch waits for it, so the cache misses
-    /// of many calls overlap.
+    /// The documents that have a word as it is spelled, in a title, a description or their context.
+    pub(super) fn spelled(&self, word: &str) -> Option<Postings<'_>> {
+        let [_, postings] = self.postings(Term::spelling(word).word());
+        match postings? {
+            // They are all that have its stem.
+            Postings::List([]) => self.postings(Word::of(word).term)[0],
+            postings => Some(postings),
+        }
+    }
+
     #[inline]
-    pub(super) fn prefetch(&self, word: Term) {
-        black_box(self.terms[self.directory[self.bucket_of(word)] as usize]);
+    pub(super) fn prefetch_bucket(&self, word: Term) {
+        prefetch_one(&self.directory[self.bucket_of(word)]);
+    }
+
+    /// Waits for the word's bucket, so fetch that well before.
+    #[inline]
+    pub(super) fn prefetch_entries(&self, word: Term) {
+        let bucket = self.bucket_of(word);
+        prefetch_one(&self.terms[self.directory[bucket] as usize]);
+        prefetch_one(&self.terms[self.directory[bucket + 1] as usize]);
     }
 
     pub(super) fn bytes(&self) -> usize {
@@ -107,7 +123,8 @@ fn offset_of(entry: u64) -> usize {
 }
 
 impl DictionaryWriter {
-    /// Takes each term with its number, and by that number how many of the documents have it.
+    /// Takes each term with its number, and by that number how many of the documents have it. The
+    /// postings of a term whose count is 0 are dropped.
     pub(super) fn new(
         numbered: impl ExactSizeIterator<Item = (Term, u32)>,
         counts: &[u16],
@@ -119,7 +136,7 @@ impl DictionaryWriter {
         terms.sort_unstable();
         let directory = vec![0; terms.len() / TERMS_PER_BUCKET + 2];
         let mut dictionary = Dictionary { directory, ..Dictionary::default() };
-        let mut cursors = vec![Cursor::List { next: 0 }; terms.len()];
+        let mut cursors = vec![Cursor::Nowhere; terms.len()];
         let table_len = packed::table_len(documents);
         let mut listed = 0;
         let mut packed = 0;
@@ -136,13 +153,13 @@ impl DictionaryWriter {
             // Each posting saves a byte, and each entry of the table costs two.
             let packs = is_body
                 && max_body_weight <= packed::MAX_WEIGHT
-                && count > MAX_SHORT_LIST.max(2 * table_len);
+                && count > packed::LANES.max(2 * table_len);
             let next_bitmap = FIRST_BITMAP + dictionary.bitmaps.len();
             let next_packed = FIRST_PACKED + dictionary.packed_starts.len();
             let offset = if is_frequent && next_bitmap < 1 << OFFSET_BITS {
                 cursors[number] =
                     Cursor::Bitmap { number: dictionary.bitmaps.len() as u16, next: 0 };
-                dictionary.bitmaps.push(Bitmap::with_room(count, documents));
+                dictionary.bitmaps.push(Bitmap::with_room(count, documents, !is_body));
                 next_bitmap
             } else if packs && next_packed < FIRST_BITMAP {
                 cursors[number] = Cursor::Packed { start: packed as u32, next: table_len as u16 };
@@ -150,7 +167,9 @@ impl DictionaryWriter {
                 packed += table_len + count;
                 next_packed
             } else {
-                cursors[number] = Cursor::List { next: listed as u32 };
+                if count > 0 {
+                    cursors[number] = Cursor::List { next: listed as u32 };
+                }
                 listed += count;
                 listed - count
             };
@@ -172,6 +191,7 @@ impl DictionaryWriter {
     pub(super) fn add(&mut self, number: u32, doc: u16, weight: u8) {
         let Dictionary { lists, packed, bitmaps, .. } = &mut self.dictionary;
         match &mut self.cursors[number as usize] {
+            Cursor::Nowhere => {}
             Cursor::List { next } => {
                 lists[*next as usize] = Posting::new(doc, weight);
                 *next += 1;

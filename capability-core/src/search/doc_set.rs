@@ -2,12 +2,17 @@
 
 use std::ops::Range;
 
+use fearless_simd::prelude::*;
+use fearless_simd::{u8x64, u64x8};
 use smallvec::SmallVec;
 
 use super::prefetch::prefetch;
 
 /// The documents of a block share one word of a bitmap, and are scored together.
 pub(super) const BLOCK: usize = 64;
+/// The documents of a group share one bound on their scores.
+pub(super) const GROUP: usize = 16;
+pub(super) const GROUPS_PER_BLOCK: usize = BLOCK / GROUP;
 /// Spans begin and end at multiples of this many documents, or at the segment's end.
 pub(super) const BUCKET: usize = 1024;
 /// Each span costs two searches in every list that is read, so there are at most this many.
@@ -45,12 +50,42 @@ impl DocSet {
         self.count == self.documents
     }
 
+    /// Whether most of the documents in its spans are missing from it.
+    pub(super) fn is_sparse(&self) -> bool {
+        self.count * 2 < self.block_count() * BLOCK
+    }
+
+    /// The bits of a bucket's documents.
+    #[inline(always)]
+    pub(super) fn bucket<S: Simd>(&self, simd: S, number: usize) -> [u8x64<S>; 2] {
+        let rest = &self.words[number * (BUCKET / BLOCK)..];
+        let mut padded = [0; BUCKET / BLOCK];
+        let words = rest.first_chunk().unwrap_or_else(|| {
+            padded[..rest.len()].copy_from_slice(rest);
+            &padded
+        });
+        let (low, high) = words.split_at(8);
+        [u64x8::from_slice(simd, low).bitcast(), u64x8::from_slice(simd, high).bitcast()]
+    }
+
     pub(super) fn words(&self) -> &[u64] {
         &self.words
     }
 
     pub(super) fn spans(&self) -> &[Range<usize>] {
         &self.spans
+    }
+
+    /// The buckets that its spans cover.
+    #[inline(always)]
+    pub(super) fn buckets(&self) -> impl Iterator<Item = usize> {
+        self.spans.iter().flat_map(buckets_of)
+    }
+
+    /// Its spans as ranges of groups.
+    #[inline(always)]
+    pub(super) fn group_spans(&self) -> impl Iterator<Item = Range<usize>> {
+        self.spans.iter().map(|span| span.start * GROUPS_PER_BLOCK..span.end * GROUPS_PER_BLOCK)
     }
 
     /// How many blocks its spans cover.
@@ -130,6 +165,12 @@ impl DocSetBuilder {
         let count = words.iter().map(|word| word.count_ones() as usize).sum();
         DocSet { words, spans, count, documents }
     }
+}
+
+/// The buckets of a span.
+#[inline(always)]
+pub(super) fn buckets_of(span: &Range<usize>) -> Range<usize> {
+    span.start * BLOCK / BUCKET..(span.end * BLOCK).div_ceil(BUCKET)
 }
 
 /// The documents whose bits are set in the word of a block.

@@ -101,14 +101,14 @@ impl Origin {
     pub(super) fn title(&self) -> &str {
         match self {
             Self::Document(text) => &text[0],
-            Self::Object(object) => &object.title,
+            Self::Object(object) => object.title(),
         }
     }
 
     pub(super) fn description(&self) -> &str {
         match self {
             Self::Document(text) => &text[1],
-            Self::Object(object) => &object.description,
+            Self::Object(object) => object.description(),
         }
     }
 }

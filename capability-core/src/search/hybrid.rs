@@ -12,7 +12,6 @@ use super::prefetch::prefetch;
 use super::query::{ExactMatch, Query};
 use super::rank::{RankOptions, Ranking};
 use super::scorer::{Scorer, score_of, scorers};
-use super::sweep::sweep;
 use super::top_k::{Scored, TopK};
 
 /// Similarity adds a bonus worth at most this many rare matching words. So words decide the order
@@ -25,11 +24,11 @@ const MIN_SPREAD: f32 = 0.15;
 /// Among this many documents, the farthest is taken to be unrelated to the query.
 const DOCUMENTS_FOR_BASELINE: usize = 20;
 /// Each vector is fetched this many documents ahead.
-const PREFETCH_DISTANCE: u16 = 16;
+const PREFETCH_DISTANCE: u16 = 48;
 
 /// By document, one part's scores by words and its cosines to the query. A document that is hidden,
 /// or has no vector, has a cosine that is not a number.
-struct Scores {
+struct Signals {
     by_words: Vec<u32>,
     cosines: Vec<f32>,
 }
@@ -53,29 +52,22 @@ pub fn rank_hybrid(
     let query_vector = QueryVector::new(vector);
     let plan = Plan::new(&query, &parts, &overlays, &options.tuning);
     let scorers = scorers(&plan);
-    let scores: Vec<_> =
-        scorers.iter().map(|scorer| Scores::of(scorer, &query_vector, embeddings)).collect();
+    let signals: Vec<_> =
+        scorers.iter().map(|scorer| Signals::of(scorer, &query_vector, embeddings)).collect();
     let max_bonus = (plan.rare_word_score() * MAX_BONUS_IN_RARE_WORDS) as u32;
-    let scale = Scale::of(&scores, parts.iter().map(|(_, part)| part.visible.count()).sum());
+    let scale = Scale::of(&signals, parts.iter().map(|(_, part)| part.visible.count()).sum());
 
     let mut best = TopK::new(limit);
-    for (scorer, Scores { by_words, cosines }) in scorers.iter().zip(&scores) {
-        let score_of = |doc: u16| {
-            let by_words = by_words[usize::from(doc)];
-            let similarity = scale.similarity(by_words, cosines[usize::from(doc)]);
-            by_words + (similarity * max_bonus as f32) as u32
-        };
+    for (scorer, signals) in scorers.iter().zip(signals) {
+        let scores = scale.blend(signals, max_bonus);
         for (doc, exact_match) in scorer.exact_matches(&query) {
-            best.offer(scorer.scored(doc, exact_match, score_of(doc)));
+            best.offer(scorer.scored(doc, exact_match, scores[usize::from(doc)]));
         }
-        scorer.part.visible.iter().for_each(|doc| {
-            if by_words[usize::from(doc)] + max_bonus >= best.min_score() {
-                let score = score_of(doc);
-                if score >= best.min_score() {
-                    best.offer(scorer.scored(doc, ExactMatch::None, score));
-                }
+        for (doc, score) in (0..=u16::MAX).zip(scores) {
+            if score >= best.min_score() {
+                best.offer(scorer.scored(doc, ExactMatch::None, score));
             }
-        });
+        }
     }
     let best = best.finish();
     let fit_by_words = |first: &Scored<'_>| {
@@ -90,16 +82,12 @@ pub fn rank_hybrid(
     Ranking { fit, weak: fit < MIN_HYBRID_FIT && !is_judged_by_words, ..ranking }
 }
 
-impl Scores {
+impl Signals {
     fn of(scorer: &Scorer<'_, '_>, query: &QueryVector, embeddings: &Embeddings) -> Self {
         let visible = &*scorer.part.visible;
-        let mut by_words = vec![0; scorer.documents];
-        sweep(scorer.lists, visible, 1, &mut |doc, score| {
-            by_words[usize::from(doc)] = score;
-            1
-        });
+        let by_words = scorer.all_scores();
         let vector_of = embeddings.of(scorer.part);
-        let mut cosines = vec![f32::NAN; scorer.documents];
+        let mut cosines = vec![f32::NAN; by_words.len()];
         dispatch!(Level::new(), simd => {
             for (block, word) in visible.words().iter().enumerate() {
                 for doc in set_bits(*word, block) {
@@ -128,14 +116,14 @@ struct Scale {
 }
 
 impl Scale {
-    fn of(all: &[Scores], visible: usize) -> Self {
+    fn of(all: &[Signals], visible: usize) -> Self {
         let max_word_score =
-            all.iter().flat_map(|scores| &scores.by_words).fold(1, |max, it| max.max(*it));
+            all.iter().flat_map(|signals| &signals.by_words).fold(1, |max, it| max.max(*it));
         let mut farthest = 1.0_f32;
         let mut nearest = -1.0_f32;
         let mut vectors = 0;
-        for scores in all {
-            for cosine in scores.cosines.iter().copied() {
+        for signals in all {
+            for cosine in signals.cosines.iter().copied() {
                 // No comparison holds for what is not a number.
                 farthest = if cosine < farthest { cosine } else { farthest };
                 nearest = if cosine > nearest { cosine } else { nearest };
@@ -157,7 +145,18 @@ impl Scale {
         }
     }
 
+    /// By document, its score by words with the bonus for its similarity. A hidden one has 0.
+    fn blend(&self, Signals { mut by_words, cosines }: Signals, max_bonus: u32) -> Vec<u32> {
+        dispatch!(Level::new(), _ => {
+            for (score, cosine) in by_words.iter_mut().zip(&cosines) {
+                *score += (self.similarity(*score, *cosine) * max_bonus as f32) as u32;
+            }
+        });
+        by_words
+    }
+
     /// A document that has no vector yet gets its score by words, as a fraction of the highest.
+    #[inline(always)]
     fn similarity(&self, word_score: u32, cosine: f32) -> f32 {
         if cosine.is_nan() {
             word_score as f32 / self.max_word_score

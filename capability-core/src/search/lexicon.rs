@@ -5,12 +5,12 @@ use std::ops::Range;
 
 use fearless_simd::prelude::*;
 use fearless_simd::{Level, dispatch, u32x16};
-use foldhash::HashMap;
-use smol_str::SmolStr;
+use foldhash::HashSet;
 
 use super::doc_set::set_bits;
 use super::prefetch::prefetch;
 use super::strings::Strings;
+use super::term::Term;
 
 /// Shorter words start too many others.
 const MIN_PREFIX_LETTERS: usize = 3;
@@ -19,8 +19,8 @@ const MIN_TYPO_LETTERS: usize = 4;
 /// This many words share a key, and are tested at once.
 const RUN: usize = 16;
 
-/// Each word keeps its own documents, because a spelling that only hidden documents have must not
-/// lead to a stem that visible ones share.
+/// The words of any number of segments. It does not say which documents have a word: each segment's
+/// dictionary does, under the word's [spelling](super::term::Term::spelling).
 #[derive(Debug, Default)]
 pub(super) struct Lexicon {
     /// In the order of `by_start`.
@@ -29,9 +29,6 @@ pub(super) struct Lexicon {
     by_end: Order,
     /// The words' numbers, in the order of `by_end`.
     numbers_by_end: Vec<u32>,
-    /// Where each word's documents start in `docs`.
-    starts: Vec<u32>,
-    docs: Vec<u16>,
 }
 
 /// The words sorted by their first bytes, or by their last ones read backwards.
@@ -49,66 +46,30 @@ struct Outline(u32);
 
 #[derive(Default)]
 pub(super) struct LexiconBuilder {
-    numbers: HashMap<SmolStr, u32>,
+    known: HashSet<Term>,
     words: Strings,
-    /// The number of each word of one document after another.
-    occurrences: Vec<u32>,
-    /// Where each document's occurrences end.
-    ends: Vec<usize>,
 }
 
 impl LexiconBuilder {
-    /// Adds the words of the next document.
-    pub(super) fn push<'a>(&mut self, words: impl Iterator<Item = &'a str>) {
-        words.for_each(|word| self.add(word));
-        self.ends.push(self.occurrences.len());
-    }
-
-    fn add(&mut self, word: &str) {
-        let number = self.numbers.get(word).copied().unwrap_or_else(|| {
-            let number = self.numbers.len() as u32;
-            self.numbers.insert(word.into(), number);
+    pub(super) fn add(&mut self, word: &str) {
+        if self.known.insert(Term::spelling(word)) {
             self.words.push(word);
-            number
-        });
-        self.occurrences.push(number);
+        }
     }
 
     pub(super) fn finish(self) -> Lexicon {
-        let Self { words: unsorted, occurrences, ends, .. } = self;
-        let (by_start, old_numbers) = Order::of(&unsorted, |word| key_of(word.bytes(), 0));
+        let (by_start, numbers) = Order::of(&self.words, |word| key_of(word.bytes(), 0));
         let mut words = Strings::default();
-        let mut new_numbers = vec![0; unsorted.len()];
-        for (new, old) in old_numbers.into_iter().enumerate() {
-            words.push(unsorted.get(old as usize));
-            new_numbers[old as usize] = new;
-        }
+        numbers.into_iter().for_each(|number| words.push(self.words.get(number as usize)));
         words.shrink_to_fit();
         let (by_end, numbers_by_end) = Order::of(&words, |word| key_of(word.bytes().rev(), 0));
-
-        let mut starts = vec![0_u32; words.len() + 1];
-        occurrences.iter().for_each(|old| starts[new_numbers[*old as usize]] += 1);
-        for number in 1..starts.len() {
-            starts[number] += starts[number - 1];
-        }
-        let mut docs = vec![0; occurrences.len()];
-        let mut first = 0;
-        for (doc, end) in (0..).zip(ends) {
-            for old in &occurrences[first..end] {
-                let start = &mut starts[new_numbers[*old as usize]];
-                *start -= 1;
-                docs[*start as usize] = doc;
-            }
-            first = end;
-        }
-        Lexicon { words, by_start, by_end, numbers_by_end, starts, docs }
+        Lexicon { words, by_start, by_end, numbers_by_end }
     }
 }
 
 impl Lexicon {
-    /// The words that start with `typed` or are one letter away from it, with their documents. A
-    /// word may come twice.
-    pub(super) fn near<'a>(&'a self, typed: &str) -> impl Iterator<Item = (&'a str, &'a [u16])> {
+    /// The words that start with `typed` or are one letter away from it. A word may come twice.
+    pub(super) fn near<'a>(&'a self, typed: &str) -> impl Iterator<Item = &'a str> {
         let letters = typed.chars().count();
         let mut numbers = Vec::new();
         if letters >= MIN_PREFIX_LETTERS {
@@ -136,19 +97,14 @@ impl Lexicon {
         // The last run is padded.
         numbers.retain(|number| *number < self.words.len());
         numbers.iter().for_each(|number| _ = black_box(self.words.get(*number)));
-        numbers.retain(|number| is_near(typed, self.words.get(*number)));
-        numbers.iter().for_each(|number| _ = black_box(self.docs[self.starts[*number] as usize]));
-        numbers.into_iter().map(|number| {
-            let docs = self.starts[number] as usize..self.starts[number + 1] as usize;
-            (self.words.get(number), &self.docs[docs])
-        })
+        let words = numbers.into_iter().map(|number| self.words.get(number));
+        words.filter(move |word| is_near(typed, word))
     }
 
     pub(super) fn bytes(&self) -> usize {
         let orders =
             2 * (size_of_val(&self.by_end.keys[..]) + size_of_val(&self.by_end.outlines[..]));
-        let numbers = size_of_val(&self.numbers_by_end[..]) + size_of_val(&self.starts[..]);
-        self.words.bytes() + orders + numbers + size_of_val(&self.docs[..])
+        self.words.bytes() + orders + size_of_val(&self.numbers_by_end[..])
     }
 }
 

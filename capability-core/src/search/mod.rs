@@ -21,7 +21,6 @@
 
 mod bitmap;
 mod builder;
-mod candidate;
 mod catalog;
 mod collection;
 mod dictionary;
@@ -37,12 +36,14 @@ mod learning;
 mod lexicon;
 mod max_score;
 mod packed;
+mod pass;
 mod plan;
 mod postings;
 mod prefetch;
 mod query;
 mod rank;
 mod scorer;
+mod scores;
 mod segment;
 mod strings;
 mod sweep;

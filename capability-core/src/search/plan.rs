@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use smallvec::SmallVec;
 
+use super::bitmap::Bitmap;
 use super::collection::Part;
 use super::doc_set::DocSet;
 use super::idf::Idf;
@@ -27,11 +28,21 @@ const MAX_WORDS_CORRECTED: usize = 16;
 pub(super) const MAX_CORRECTIONS: usize = 16;
 
 /// A term that some visible document has.
+#[derive(Clone, Copy)]
 pub(super) struct PlanTerm<'a> {
     pub(super) term: Term,
     pub(super) source: TermSource<'a>,
-    /// How many visible documents have it anywhere but in the body.
-    pub(super) frequency: usize,
+    boost: f64,
+}
+
+/// How many visible documents have a term.
+#[derive(Clone, Copy, Default)]
+struct Frequency {
+    /// Anywhere but in the body.
+    main: usize,
+    /// 0 for a query that does not count these.
+    body_only: usize,
+    is_visible: bool,
 }
 
 /// How a term came from the query. The numbers are places in the query's `spellings`.
@@ -82,8 +93,16 @@ impl TermSource<'_> {
     }
 }
 
-impl TermPostings<'_> {
+impl<'a> TermPostings<'a> {
+    pub(super) fn bitmap(&self) -> Option<&'a Bitmap> {
+        match self.postings {
+            Postings::Bitmap(bitmap) => Some(bitmap),
+            _ => None,
+        }
+    }
+
     /// What it adds to a visible document's score.
+    #[inline(always)]
     pub(super) fn score_of(&self, doc: u16) -> u32 {
         u32::from(self.idf) * u32::from(self.postings.weight(doc))
     }
@@ -97,10 +116,7 @@ impl<'a> Plan<'a> {
         tuning: &Tuning,
     ) -> Self {
         let documents = parts.iter().map(|(_, part)| part.visible.count()).sum();
-        for (_, part) in parts {
-            query.terms().for_each(|term| part.segment.dictionary.prefetch(term));
-            part.visible.prefetch();
-        }
+        prefetch(query.terms(), parts);
         let expected_terms = query.words.len() + 1;
         let mut plan = Self {
             parts,
@@ -110,21 +126,22 @@ impl<'a> Plan<'a> {
             lists: parts.iter().map(|_| Vec::with_capacity(expected_terms * 2)).collect(),
             score_bound: 1,
         };
-        let mut unknown: Vec<usize> = Vec::new();
-        for word in &query.words {
-            let source = TermSource::Typed { spelling: word.spelling, is_action: word.is_action };
-            let boost = if word.is_filler { tuning.filler_boost } else { 1.0 };
-            if !plan.add(word.term, source, boost) {
-                unknown.push(word.spelling);
-            }
-        }
-        if plan.terms.is_empty() || query.words.len() <= MAX_TERMS_TO_CORRECT {
-            plan.add_corrections(query, unknown);
+        plan.add(query.words.iter().map(|word| PlanTerm {
+            term: word.term,
+            source: TermSource::Typed { spelling: word.spelling, is_action: word.is_action },
+            boost: if word.is_filler { tuning.filler_boost } else { 1.0 },
+        }));
+        let is_short = query.words.len() <= MAX_TERMS_TO_CORRECT;
+        if plan.terms.is_empty() || (is_short && plan.terms.len() < query.words.len()) {
+            plan.add_corrections(query);
         }
         if tuning.compound_boost > 0.0 {
-            for (term, words) in query.compounds.iter().filter(|(term, _)| !query.has(*term)) {
-                plan.add(*term, TermSource::Compound(*words), tuning.compound_boost);
-            }
+            let compounds = query.compounds.iter().filter(|(term, _)| !query.has(*term));
+            plan.add(compounds.map(|&(term, words)| PlanTerm {
+                term,
+                source: TermSource::Compound(words),
+                boost: tuning.compound_boost,
+            }));
         }
         plan
     }
@@ -144,7 +161,10 @@ impl<'a> Plan<'a> {
         self.lists(scored.part)
     }
 
-    fn add_corrections(&mut self, query: &Query, mut unknown: Vec<usize>) {
+    fn add_corrections(&mut self, query: &Query) {
+        let is_known = |term| self.terms.iter().any(|known| known.term == term);
+        let unknown = query.words.iter().filter(|word| !is_known(word.term));
+        let mut unknown: Vec<_> = unknown.map(|word| word.spelling).collect();
         unknown.sort_unstable();
         let mut corrected = Vec::new();
         for spelling in unknown.into_iter().take(MAX_WORDS_CORRECTED) {
@@ -154,100 +174,137 @@ impl<'a> Plan<'a> {
         }
         corrected.sort_unstable();
         corrected.dedup_by_key(|(term, ..)| *term);
-        for (term, spelling, word) in corrected {
-            let is_compound = query.compounds.iter().any(|(compound, _)| *compound == term);
-            if !is_compound && !query.has(term) {
-                self.add(term, TermSource::Correction { spelling, word }, CORRECTION_BOOST);
-            }
-        }
+        let is_compound = |term| query.compounds.iter().any(|(compound, _)| *compound == term);
+        corrected.retain(|(term, ..)| !is_compound(*term) && !query.has(*term));
+        prefetch(corrected.iter().map(|(term, ..)| *term), self.parts);
+        self.add(corrected.into_iter().map(|(term, spelling, word)| PlanTerm {
+            term,
+            source: TermSource::Correction { spelling, word },
+            boost: CORRECTION_BOOST,
+        }));
     }
 
-    /// Adds a term's postings. Returns `false`, and adds nothing, if no visible document has it.
-    fn add(&mut self, term: Term, source: TermSource<'a>, boost: f64) -> bool {
-        if self.terms.len() == MAX_TERMS {
-            return false;
+    /// Adds those of some terms that a visible document has. Each step covers them all, so that
+    /// their cache misses overlap.
+    fn add(&mut self, terms: impl Iterator<Item = PlanTerm<'a>>) {
+        let first = self.terms.len();
+        self.terms.extend(terms);
+        if !self.look_up(first) {
+            return self.terms.truncate(first);
         }
-        let number = self.terms.len();
-        if !self.look_up(term) {
-            return false;
-        }
-        let mut main = 0;
-        let mut body_only = 0;
-        for (list, visible) in self.last_lists() {
-            if list.place != Place::BodyOnly {
-                main += list.postings.count(visible);
-            } else if self.idf.counts_bodies() {
-                body_only += list.postings.count(visible);
+        let frequencies = self.count(first);
+        // By the place that a term had, its new one and its factors.
+        let mut kept: SmallVec<[_; 32]> = SmallVec::new();
+        let mut next = first;
+        for (place, frequency) in (first..).zip(frequencies) {
+            if !frequency.is_visible || next == MAX_TERMS {
+                kept.push(None);
+                continue;
             }
+            let term = self.terms[place];
+            let factors = self.idf.factors(frequency.main, frequency.body_only, term.boost);
+            self.score_bound += u64::from(factors.main) * 255;
+            self.terms[next] = term;
+            kept.push(Some((next, factors)));
+            next += 1;
         }
-        let is_seen = main + body_only > 0
-            || self.last_lists().any(|(list, visible)| list.postings.any(visible));
-        if !is_seen {
-            for lists in &mut self.lists {
-                lists.truncate(lists.partition_point(|list| list.term < number));
-            }
-            return false;
-        }
-        let factors = self.idf.factors(main, body_only, boost);
+        self.terms.truncate(next);
         for lists in &mut self.lists {
-            for list in lists.iter_mut().rev().take_while(|list| list.term == number) {
-                let is_body = list.place == Place::BodyOnly;
-                list.idf = if is_body { factors.body_only } else { factors.main };
-            }
+            lists.retain_mut(|list| {
+                let Some(place) = list.term.checked_sub(first) else { return true };
+                let Some((term, factors)) = kept[place] else { return false };
+                list.term = term;
+                list.idf =
+                    if list.place == Place::BodyOnly { factors.body_only } else { factors.main };
+                true
+            });
         }
-        self.terms.push(PlanTerm { term, source, frequency: main });
-        self.score_bound += u64::from(factors.main) * 255;
-        true
     }
 
-    /// Appends the next term's postings to each part's. Returns whether any part has some.
-    fn look_up(&mut self, term: Term) -> bool {
+    /// Appends the postings of the terms from `first` on. Returns whether there are any.
+    fn look_up(&mut self, first: usize) -> bool {
         let mut is_found = false;
-        for (index, (_, part)) in self.parts.iter().enumerate() {
-            let [main, body_only] = part.segment.dictionary.postings(term);
-            let learned = self.overlays.get(index).and_then(|overlay| overlay.postings(term));
-            let found = [
-                (main, Place::TitleOrDescription),
-                (body_only, Place::BodyOnly),
-                (learned, Place::Learned),
-            ];
-            for (postings, place) in found {
-                let Some(postings) = postings else { continue };
-                let is_counted = self.idf.counts_bodies() && !part.visible.is_full();
-                if place != Place::BodyOnly || is_counted {
-                    postings.prefetch(&part.visible);
-                }
-                self.lists[index].push(TermPostings {
-                    term: self.terms.len(),
-                    place,
-                    idf: 0,
-                    postings,
-                });
-                is_found = true;
+        for (index, ((_, part), lists)) in self.parts.iter().zip(&mut self.lists).enumerate() {
+            let overlay = self.overlays.get(index);
+            for (term, PlanTerm { term: word, .. }) in (first..).zip(&self.terms[first..]) {
+                let mut add = |postings: Option<Postings<'a>>, place| {
+                    let Some(postings) = postings else { return };
+                    postings.prefetch_head();
+                    lists.push(TermPostings { term, place, idf: 0, postings });
+                    is_found = true;
+                };
+                let [main, body_only] = part.segment.dictionary.postings(*word);
+                add(main, Place::TitleOrDescription);
+                add(body_only, Place::BodyOnly);
+                add(overlay.and_then(|overlay| overlay.postings(*word)), Place::Learned);
             }
         }
         is_found
     }
 
-    /// The postings that were just looked up, each with the visible documents of its part.
-    fn last_lists(&self) -> impl Iterator<Item = (&TermPostings<'a>, &DocSet)> {
-        self.lists.iter().zip(self.parts).flat_map(|(lists, (_, part))| {
-            let last = lists.iter().rev().take_while(|list| list.term == self.terms.len());
-            last.map(|list| (list, &*part.visible))
-        })
+    /// The document frequencies of the terms from `first` on.
+    fn count(&self, first: usize) -> SmallVec<[Frequency; 32]> {
+        let mut frequencies =
+            SmallVec::<[_; 32]>::from_elem(Frequency::default(), self.terms.len() - first);
+        let is_counted =
+            |list: &&TermPostings| list.place != Place::BodyOnly || self.idf.counts_bodies();
+        let added = self.parts.iter().zip(&self.lists).map(|((_, part), lists)| {
+            (&*part.visible, &lists[lists.partition_point(|list| list.term < first)..])
+        });
+        let prefetch = |(visible, lists): (&DocSet, &[TermPostings])| {
+            if !visible.is_full() {
+                visible.prefetch();
+                lists.iter().filter(is_counted).for_each(|list| list.postings.prefetch(visible));
+            }
+        };
+        let mut ahead = added.clone();
+        ahead.next().map(prefetch);
+        for (visible, lists) in added.clone() {
+            ahead.next().map(prefetch);
+            for list in lists.iter().filter(is_counted) {
+                let frequency = &mut frequencies[list.term - first];
+                let count = list.postings.count(visible);
+                frequency.is_visible |= count > 0;
+                match list.place {
+                    Place::BodyOnly => frequency.body_only += count,
+                    _ => frequency.main += count,
+                }
+            }
+        }
+        for (visible, lists) in added {
+            for list in lists.iter().filter(|list| !is_counted(list)) {
+                let is_visible = &mut frequencies[list.term - first].is_visible;
+                *is_visible = *is_visible || list.postings.any(visible);
+            }
+        }
+        frequencies
+    }
+}
+
+/// Brings some terms' entries into the processor's cache, all at once.
+fn prefetch(terms: impl Iterator<Item = Term>, parts: &[(usize, &Part)]) {
+    let terms: SmallVec<[Term; 64]> = terms.collect();
+    for (_, part) in parts {
+        terms.iter().for_each(|term| part.segment.dictionary.prefetch_bucket(*term));
+    }
+    for (_, part) in parts {
+        terms.iter().for_each(|term| part.segment.dictionary.prefetch_entries(*term));
     }
 }
 
 /// The shortest visible words of which `typed` is a prefix or a misspelling.
 fn corrections<'a>(typed: &str, parts: &[(usize, &'a Part)]) -> Vec<&'a str> {
-    let mut words = Vec::new();
-    for &(_, part) in parts {
-        let near = part.segment.lexicon.near(typed);
-        let seen = near.filter(|(_, docs)| docs.iter().any(|doc| part.visible.contains(*doc)));
-        words.extend(seen.map(|(word, _)| word));
-    }
+    let mut lexicons: Vec<_> = parts.iter().map(|(_, part)| &part.segment.lexicon).collect();
+    lexicons.sort_unstable_by_key(|lexicon| Arc::as_ptr(lexicon));
+    lexicons.dedup_by_key(|lexicon| Arc::as_ptr(lexicon));
+    let mut words: Vec<_> = lexicons.into_iter().flat_map(|lexicon| lexicon.near(typed)).collect();
     words.sort_unstable_by_key(|word| (word.len(), *word));
     words.dedup();
-    words.truncate(MAX_CORRECTIONS);
-    words
+    prefetch(words.iter().take(MAX_CORRECTIONS).map(|word| Term::spelling(word)), parts);
+    let is_visible = |word: &&str| {
+        parts.iter().any(|(_, Part { segment, visible })| {
+            segment.dictionary.spelled(word).is_some_and(|postings| postings.any(visible))
+        })
+    };
+    words.into_iter().filter(is_visible).take(MAX_CORRECTIONS).collect()
 }

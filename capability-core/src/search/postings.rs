@@ -1,15 +1,9 @@
 //! The documents of one segment that have a term, with its weight in each.
 
-use std::hint::black_box;
-
 use super::bitmap::Bitmap;
-use super::candidate::Candidate;
-use super::doc_set::{BLOCK, DocSet};
-use super::packed::{self, Packed};
-use super::prefetch::prefetch;
-
-/// How many postings around an interpolated position are searched first.
-const WINDOW: usize = 64;
+use super::doc_set::{BLOCK, DocSet, set_bits};
+use super::packed::Packed;
+use super::prefetch::{prefetch, prefetch_one};
 
 /// A document's number and a weight, in three bytes.
 #[derive(Debug, Clone, Copy, Default)]
@@ -46,23 +40,14 @@ impl Postings<'_> {
         }
     }
 
-    /// No weight is greater.
-    pub(super) fn max_weight(self) -> u8 {
-        match self {
-            Self::List(list) => list.iter().fold(0, |max, posting| max.max(posting.weight)),
-            Self::Packed(_) => packed::MAX_WEIGHT,
-            Self::Bitmap(bitmap) => bitmap.max_weight(),
-        }
-    }
-
     pub(super) fn count(self, visible: &DocSet) -> usize {
         match self {
             _ if visible.is_full() => self.len(),
             Self::Bitmap(bitmap) => bitmap.count(visible),
-            _ => {
-                let mut count = 0;
-                self.for_each_listed(visible, |doc, _| count += usize::from(visible.contains(doc)));
-                count
+            Self::Packed(packed) => packed.count(visible),
+            Self::List(list) => {
+                let postings = in_spans(list, visible).flatten();
+                postings.filter(|posting| visible.contains(posting.doc())).count()
             }
         }
     }
@@ -76,6 +61,7 @@ impl Postings<'_> {
     }
 
     /// 0 for a document that does not have the term.
+    #[inline(always)]
     pub(super) fn weight(self, doc: u16) -> u8 {
         match self {
             Self::List(list) => weight_in(list, doc),
@@ -84,59 +70,71 @@ impl Postings<'_> {
         }
     }
 
-    /// The same, and faster in a long list, for a segment of this many documents.
-    #[inline(always)]
-    pub(super) fn weight_among(self, doc: u16, documents: usize) -> u8 {
+    /// Reads ahead what says where the rest is.
+    #[inline]
+    pub(super) fn prefetch_head(self) {
         match self {
-            Self::List(list) => weight_in(interpolated(list, doc, documents).unwrap_or(list), doc),
-            Self::Packed(packed) => packed.weight(doc),
-            Self::Bitmap(bitmap) => bitmap.weight(doc),
+            Self::List(list) => prefetch(&list[..list.len().min(1)]),
+            Self::Packed(packed) => prefetch_one(&packed.0[0]),
+            Self::Bitmap(bitmap) => prefetch_one(bitmap),
         }
     }
 
-    /// Reads ahead what [`count`](Self::count) reads.
+    /// Reads ahead where a document's weight is, or what says where.
+    #[inline(always)]
+    pub(super) fn prefetch_weight(self, doc: u16) {
+        match self {
+            Self::List(_) => {}
+            Self::Packed(packed) => prefetch(packed.bucket_of(doc)),
+            Self::Bitmap(bitmap) => bitmap.prefetch_start(usize::from(doc) / BLOCK),
+        }
+    }
+
+    /// Reads ahead what says which documents in the spans of a set have the term.
     pub(super) fn prefetch(self, visible: &DocSet) {
         match self {
             Self::List(list) => prefetch(list),
-            Self::Packed(packed) => packed.prefetch(),
-            Self::Bitmap(bitmap) if visible.is_full() => _ = black_box(bitmap.len()),
+            Self::Packed(packed) => packed.prefetch(visible),
             Self::Bitmap(bitmap) => bitmap.prefetch_bits(visible),
         }
     }
 
-    /// Appends the visible documents whose weight, times a factor, is at least `needed`.
-    pub(super) fn gather(
-        self,
-        visible: &DocSet,
-        needed: u32,
-        factor: u32,
-        part: u16,
-        found: &mut Vec<Candidate>,
-    ) {
-        let Ok(min_weight) = u8::try_from(needed.div_ceil(factor).max(1)) else { return };
-        if let Self::Bitmap(bitmap) = self {
-            return bitmap.gather(visible, min_weight, factor, part, found);
+    /// Visits the visible documents.
+    pub(super) fn for_each_doc(self, visible: &DocSet, mut visit: impl FnMut(u16)) {
+        match self {
+            Self::Bitmap(bitmap) => {
+                bitmap.docs().filter(|doc| visible.contains(*doc)).for_each(visit)
+            }
+            _ => self.for_each_listed(visible, |doc, _| {
+                if visible.contains(doc) {
+                    visit(doc);
+                }
+            }),
         }
-        let mut kept = found.len();
-        found.resize(kept + self.len(), Candidate::default());
-        let slots = &mut found[..];
-        self.for_each_listed(visible, |doc, weight| {
-            // Writing every posting is faster than a branch that cannot be predicted.
-            slots[kept] = Candidate { part, doc, score: factor * u32::from(weight) };
-            kept += usize::from((weight >= min_weight) & visible.contains(doc));
-        });
-        found.truncate(kept);
     }
 
-    /// Visits the postings in the spans of a set, visible or not, unless they are a bitmap.
+    /// Visits the visible postings, unless they are a bitmap. Where few documents in the spans are
+    /// hidden it visits those too, since testing each costs more than it saves.
     #[inline(always)]
     pub(super) fn for_each_listed(self, visible: &DocSet, mut visit: impl FnMut(u16, u8)) {
         match self {
+            Self::List(list) if visible.is_sparse() => {
+                for run in in_spans(list, visible).flat_map(|run| run.chunks(64)) {
+                    // Without a branch, which could not be predicted.
+                    let bit = |posting: &Posting| u64::from(visible.contains(posting.doc()));
+                    let shown = run.iter().rev().fold(0, |bits, posting| bits << 1 | bit(posting));
+                    for at in set_bits(shown, 0) {
+                        let posting = run[usize::from(at)];
+                        visit(posting.doc(), posting.weight);
+                    }
+                }
+            }
             Self::List(list) => {
                 for run in in_spans(list, visible) {
                     run.iter().for_each(|posting| visit(posting.doc(), posting.weight));
                 }
             }
+            Self::Packed(packed) if visible.is_sparse() => packed.for_each_visible(visible, visit),
             Self::Packed(packed) => packed.for_each(visible, visit),
             Self::Bitmap(_) => {}
         }
@@ -163,19 +161,6 @@ fn in_spans<'a>(
     })
 }
 
-/// The short part of the list where the document must be, if interpolation finds it. Searching only
-/// that part saves most cache misses.
-#[inline(always)]
-fn interpolated(list: &[Posting], doc: u16, documents: usize) -> Option<&[Posting]> {
-    let last_start = list.len().checked_sub(WINDOW)?;
-    let guess = u32::from(doc) * list.len() as u32 / documents as u32;
-    let start = (guess as usize).saturating_sub(WINDOW / 2).min(last_start);
-    let window = &list[start..start + WINDOW];
-    let is_after_start = (start == 0) | (window[0].doc() <= doc);
-    let is_before_end = (start == last_start) | (doc <= window[WINDOW - 1].doc());
-    (is_after_start & is_before_end).then_some(window)
-}
-
 #[inline(always)]
 fn weight_in(list: &[Posting], doc: u16) -> u8 {
     let at = list.partition_point(|posting| posting.doc() < doc);
@@ -185,23 +170,7 @@ fn weight_in(list: &[Posting], doc: u16) -> u8 {
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn a_weight_is_found_however_the_documents_are_spread() {
-        let even = (0..2000).step_by(3).collect();
-        let clustered = (0..300).chain([900]).chain(1700..1990).collect();
-        for docs in [even, clustered, vec![7], Vec::new()] {
-            let list: Vec<_> = docs.iter().map(|doc| Posting::new(*doc, 9)).collect();
-            for doc in 0..2100 {
-                let expected = if docs.contains(&doc) { 9 } else { 0 };
-                assert_eq!(
-                    Postings::List(&list).weight_among(doc, 2100),
-                    expected,
-                    "document {doc}"
-                );
-            }
-        }
-    }
+    use crate::search::packed;
 
     const DOCUMENTS: u16 = 5001;
 
@@ -210,7 +179,7 @@ mod tests {
         let weight = |doc: u16| if doc.is_multiple_of(3) { (doc % 64) as u8 } else { 0 };
         let present = || (0..DOCUMENTS).filter(|doc| weight(*doc) > 0);
         let list: Vec<_> = present().map(|doc| Posting::new(doc, weight(doc))).collect();
-        let mut bitmap = Bitmap::with_room(list.len(), DOCUMENTS.into());
+        let mut bitmap = Bitmap::with_room(list.len(), DOCUMENTS.into(), true);
         present().enumerate().for_each(|(earlier, doc)| bitmap.set(earlier, doc, weight(doc)));
         bitmap.finish();
         let table_len = packed::table_len(DOCUMENTS.into());
@@ -229,22 +198,14 @@ mod tests {
             [Postings::List(&list), Postings::Packed(Packed(&packed)), Postings::Bitmap(&bitmap)]
         {
             assert!((0..DOCUMENTS).all(|doc| postings.weight(doc) == weight(doc)));
-            assert_eq!(postings.max_weight(), 63);
             for shows in shown {
                 let visible = DocSet::all(DOCUMENTS.into()).filter(shows);
                 let seen: Vec<_> = present().filter(|doc| shows(*doc)).collect();
                 assert_eq!(postings.count(&visible), seen.len());
                 assert_eq!(postings.any(&visible), !seen.is_empty());
-
-                let scored = |doc: &u16| Candidate {
-                    part: 2,
-                    doc: *doc,
-                    score: 7 * u32::from(weight(*doc)),
-                };
-                let high: Vec<_> = seen.iter().map(scored).filter(|it| it.score >= 211).collect();
                 let mut found = Vec::new();
-                postings.gather(&visible, 211, 7, 2, &mut found);
-                assert_eq!(found, high);
+                postings.for_each_doc(&visible, |doc| found.push(doc));
+                assert_eq!(found, seen);
             }
         }
     }

@@ -16,7 +16,7 @@ pub(super) fn prefetch<T: Copy>(items: &[T]) {
 
 #[cfg(target_arch = "x86_64")]
 #[inline(always)]
-fn prefetch_one<T>(item: &T) {
+pub(super) fn prefetch_one<T>(item: &T) {
     fearless_simd::kernel!(
         #[inline(always)]
         fn hint(_sse2: Sse2, address: *const i8) {
@@ -28,9 +28,7 @@ fn prefetch_one<T>(item: &T) {
     }
 }
 
-/// A plain read does the same, though the processor cannot run as far ahead of it.
+/// Stable Rust has no such hint for other processors.
 #[cfg(not(target_arch = "x86_64"))]
 #[inline(always)]
-fn prefetch_one<T: Copy>(item: &T) {
-    std::hint::black_box(*item);
-}
+pub(super) fn prefetch_one<T>(_item: &T) {}

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::collection::{Selection, visible_parts};
 use super::explain::{MatchExplanation, explain, unmatched_words};
 use super::fit::{MIN_WORD_FIT, word_fit};
-use super::max_score;
+use super::max_score::{Pruning, offer_best};
 use super::plan::Plan;
 use super::query::Query;
 use super::scorer::scorers;
@@ -75,16 +75,15 @@ pub fn rank_with(
     limit: usize,
     options: &RankOptions,
 ) -> Ranking {
-    rank_within(query, selections, limit, options, max_score::budget)
+    rank_within(query, selections, limit, options, Pruning::default())
 }
 
-/// `budget` says how far to look documents up before sweeping. It changes no result.
 pub(super) fn rank_within(
     query: &str,
     selections: &[Selection],
     limit: usize,
     options: &RankOptions,
-    budget: impl FnOnce(&Plan<'_>) -> usize,
+    pruning: Pruning,
 ) -> Ranking {
     let parts = visible_parts(selections);
     let overlays = options.words.overlays(&parts);
@@ -93,9 +92,7 @@ pub(super) fn rank_within(
     let mut best = TopK::new(limit);
     let scorers = scorers(&plan);
     scorers.iter().for_each(|scorer| scorer.offer_exact_matches(&query, &mut best));
-    if !max_score::offer_best(&plan, &scorers, budget(&plan), &mut best) {
-        scorers.iter().for_each(|scorer| scorer.sweep(&mut best));
-    }
+    offer_best(&scorers, pruning, &mut best);
     let best = best.finish();
     let ranking = Ranking::of(&best, &query, &plan, plan.score_bound, options);
     let fit = best.first().map_or(0.0, |first| word_fit(&query, &plan, first, first.full_score));

@@ -3,17 +3,18 @@
 use smallvec::SmallVec;
 
 use super::collection::Part;
-use super::plan::{Plan, TermPostings};
+use super::plan::{Place, Plan, TermPostings};
+use super::postings::Postings;
+use super::prefetch::prefetch;
 use super::query::{ExactMatch, Query};
-use super::sweep::sweep;
+use super::scores::Scores;
+use super::sweep::Sweep;
 use super::top_k::{Scored, TopK};
 
 pub(super) struct Scorer<'a, 'p> {
     /// Its place among the plan's parts.
     index: usize,
     selection: usize,
-    /// How many its segment has, visible or not.
-    pub(super) documents: usize,
     pub(super) part: &'a Part,
     pub(super) lists: &'p [TermPostings<'a>],
 }
@@ -23,7 +24,6 @@ pub(super) fn scorers<'a, 'p>(plan: &'p Plan<'a>) -> SmallVec<[Scorer<'a, 'p>; 4
     let scorer = |(index, &(selection, part)): (usize, &(usize, &'a Part))| Scorer {
         index,
         selection,
-        documents: part.segment.len(),
         part,
         lists: plan.lists(index),
     };
@@ -37,23 +37,33 @@ impl<'a> Scorer<'a, '_> {
         }
     }
 
-    /// Scores every visible document, and offers those that could be among the best.
-    pub(super) fn sweep(&self, best: &mut TopK<'a>) {
-        sweep(self.lists, &self.part.visible, best.min_score(), &mut |doc, score| {
-            best.offer(self.scored(doc, ExactMatch::None, score));
-            best.min_score()
-        });
+    /// Reads ahead what every search of the part reads.
+    pub(super) fn prefetch(&self) {
+        for list in self.lists {
+            match list.postings {
+                Postings::List(list) => prefetch(list),
+                Postings::Bitmap(bitmap) if list.place != Place::BodyOnly => {
+                    bitmap.prefetch_peaks(&self.part.visible);
+                }
+                _ => {}
+            }
+        }
+    }
+
+    /// By document, the score of each visible one.
+    pub(super) fn all_scores(&self) -> Vec<u32> {
+        let visible = &*self.part.visible;
+        let lists = self.lists.iter().map(|list| (list.postings, list.idf.into(), 0));
+        Scores::of(lists, visible, |scores| Sweep::new(self.lists.iter(), scores, visible).all())
     }
 
     /// The visible exact matches, each at its highest level, in descending order of document.
     pub(super) fn exact_matches(&self, query: &Query) -> Vec<(u16, ExactMatch)> {
         let Part { segment, visible } = self.part;
         let mut matches = Vec::new();
-        let mut found = Vec::new();
         for (term, exact_match) in &query.exact_terms {
             if let [Some(postings), _] = segment.dictionary.postings(*term) {
-                postings.gather(visible, 1, 1, 0, &mut found);
-                matches.extend(found.drain(..).map(|candidate| (candidate.doc, *exact_match)));
+                postings.for_each_doc(visible, |doc| matches.push((doc, *exact_match)));
             }
         }
         matches.sort_unstable_by(|a, b| b.cmp(a));

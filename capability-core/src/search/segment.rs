@@ -13,7 +13,7 @@ use crate::Object;
 /// spare queries a few lookups, and take more memory while they are built.
 pub(super) const MAX_DOCUMENTS: usize = 3 << 14;
 /// A segment is full at this many postings. One more document of any size still fits the offsets.
-pub(super) const MAX_POSTINGS: usize = FIRST_PACKED - (1 << 18);
+pub(super) const MAX_POSTINGS: usize = FIRST_PACKED - (1 << 19);
 
 /// Documents are numbered in the order that they were added.
 #[derive(Debug, Default)]
@@ -23,7 +23,8 @@ pub(super) struct Segment {
     pub(super) sort_keys: Vec<SortKeys>,
     /// For explanations: the terms of each run of documents' context, and where the run starts.
     pub(super) contexts: Vec<(u16, Arc<[Term]>)>,
-    pub(super) lexicon: Lexicon,
+    /// Shared by the segments that were built together.
+    pub(super) lexicon: Arc<Lexicon>,
     pub(super) dictionary: Dictionary,
     pub(super) posting_count: usize,
     /// The greatest weight of any body-only posting.
@@ -76,6 +77,7 @@ impl Segment {
         let documents = size_of_val(&self.origins[..])
             + size_of_val(&self.sort_keys[..])
             + size_of_val(&self.contexts[..]);
-        documents + self.names.bytes() + self.lexicon.bytes() + self.dictionary.bytes()
+        let lexicon = self.lexicon.bytes() / Arc::strong_count(&self.lexicon);
+        documents + self.names.bytes() + lexicon + self.dictionary.bytes()
     }
 }

@@ -1,24 +1,19 @@
-//! Scores every visible document of a segment, a block at a time.
-//!
-//! Lists are added into a buffer first. Bitmaps are then added in registers, so their scores never
-//! reach memory.
-
-use std::cell::Cell;
+//! Scores whole blocks of documents. Bitmaps are added in registers, so their scores never reach
+//! memory.
 
 use fearless_simd::prelude::*;
 use fearless_simd::{Level, dispatch, i16x32, u16x32, u32x16};
+use smallvec::SmallVec;
 
 use super::bitmap::Bitmap;
 use super::doc_set::{BLOCK, DocSet, set_bits};
-use super::plan::{Place, TermPostings};
-use super::postings::Postings;
+use super::plan::TermPostings;
+use super::scores::Scores;
 
-/// The scores of a block's documents, on whole cache lines.
-#[derive(Clone, Copy)]
-#[repr(align(64))]
-struct Scores([u32; BLOCK]);
+/// With fewer than one block in this many, each is fetched on its own.
+const SPARSE_SHARE: usize = 6;
 
-/// The same in registers: the even and the odd documents of its first half, and then of its second.
+/// A block's scores: of the even and the odd documents of its first half, and then of its second.
 type Sums<S> = [u32x16<S>; 4];
 
 /// One instruction multiplies and adds the weights of two bitmaps.
@@ -29,82 +24,86 @@ struct Pair<'a> {
     factors: u32,
 }
 
-thread_local! {
-    /// Holds only zeros between sweeps.
-    static BUFFER: Cell<Vec<Scores>> = const { Cell::new(Vec::new()) };
+/// Adds some bitmaps to the scores of the lists.
+pub(super) struct Sweep<'a> {
+    pairs: SmallVec<[Pair<'a>; 8]>,
+    scores: &'a Scores,
+    visible: &'a DocSet,
 }
 
-/// Calls `keep` with each visible document whose score is at least `needed`, which is not 0. It
-/// returns what is needed from then on.
-pub(super) fn sweep(
-    lists: &[TermPostings<'_>],
-    visible: &DocSet,
-    mut needed: u32,
-    keep: &mut dyn FnMut(u16, u32) -> u32,
-) {
-    let mut buffer = BUFFER.take();
-    buffer.resize(buffer.len().max(visible.words().len()), Scores([0; BLOCK]));
-    for list in lists {
-        match list.postings {
-            Postings::Bitmap(bitmap) => bitmap.prefetch_blocks(visible),
-            listed => listed.prefetch(visible),
+impl<'a> Sweep<'a> {
+    /// Takes the bitmaps among some postings.
+    pub(super) fn new(
+        lists: impl Iterator<Item = &'a TermPostings<'a>>,
+        scores: &'a Scores,
+        visible: &'a DocSet,
+    ) -> Self {
+        let mut bitmaps = lists.filter_map(|list| Some((list.bitmap()?, u32::from(list.idf))));
+        let mut pairs = SmallVec::new();
+        while let Some((first, factor)) = bitmaps.next() {
+            let (second, second_factor) = bitmaps.next().unwrap_or((first, 0));
+            pairs.push(Pair { bitmaps: [first, second], factors: second_factor << 16 | factor });
         }
+        Self { pairs, scores, visible }
     }
-    add_lists(lists, visible, &mut buffer);
-    let is_body = |list: &&TermPostings| list.place == Place::BodyOnly;
-    let (mains, _) = pairs(lists.iter().filter(|list| !is_body(list)));
-    let (bodies, body_bound) = pairs(lists.iter().filter(is_body));
 
-    dispatch!(Level::new(), simd => {
-        for span in visible.spans() {
-            for block in span.clone() {
-                let mut sums = take(simd, &mut buffer[block]);
-                let shown = visible.words()[block];
-                if shown == 0 {
-                    continue;
-                }
-                add_pairs(simd, &mains, block, &mut sums);
-                // Words of bodies weigh little, so most blocks cannot win even with all of them.
-                if at_least(&sums, needed.saturating_sub(body_bound)) & shown == 0 {
-                    continue;
-                }
-                add_pairs(simd, &bodies, block, &mut sums);
-                let high = at_least(&sums, needed) & shown;
+    /// Calls `keep` with each visible document of some blocks whose score is at least `needed`. It
+    /// returns what is needed from then on.
+    pub(super) fn find(
+        &self,
+        blocks: &[u16],
+        mut needed: u32,
+        keep: &mut dyn FnMut(u16, u32) -> u32,
+    ) {
+        self.prefetch(blocks);
+        dispatch!(Level::new(), simd => {
+            for block in blocks {
+                let block = usize::from(*block);
+                let sums = self.sums(simd, block);
+                let high = at_least(&sums, needed) & self.visible.words()[block];
                 if high != 0 {
                     needed = keep_each(high, block, &store(&sums), needed, keep);
                 }
             }
-        }
-    });
-    BUFFER.set(buffer);
-}
-
-/// Hidden documents within the spans are scored too, since testing each costs more than it saves.
-fn add_lists(lists: &[TermPostings<'_>], visible: &DocSet, buffer: &mut [Scores]) {
-    for list in lists {
-        let factor = u32::from(list.idf);
-        list.postings.for_each_listed(visible, |doc, weight| {
-            let doc = usize::from(doc);
-            buffer[doc / BLOCK].0[doc % BLOCK] += factor * u32::from(weight);
         });
     }
-}
 
-/// The bitmaps among some postings, and the most that they can add to a score.
-fn pairs<'a>(lists: impl Iterator<Item = &'a TermPostings<'a>>) -> (Vec<Pair<'a>>, u32) {
-    let mut bitmaps = lists.filter_map(|list| match list.postings {
-        Postings::Bitmap(bitmap) => Some((bitmap, u32::from(list.idf))),
-        _ => None,
-    });
-    let mut pairs = Vec::new();
-    let mut bound = 0;
-    while let Some((first, factor)) = bitmaps.next() {
-        let (second, second_factor) = bitmaps.next().unwrap_or((first, 0));
-        pairs.push(Pair { bitmaps: [first, second], factors: second_factor << 16 | factor });
-        bound += factor * u32::from(first.max_weight());
-        bound += second_factor * u32::from(second.max_weight());
+    /// The score of each document, and 0 for a hidden one.
+    pub(super) fn all(&self) -> Vec<u32> {
+        let mut all = vec![[0; BLOCK]; self.visible.words().len()];
+        dispatch!(Level::new(), simd => {
+            for (block, (scores, word)) in all.iter_mut().zip(self.visible.words()).enumerate() {
+                if *word != 0 {
+                    scores.copy_from_slice(store(&self.sums(simd, block)).as_flattened());
+                    set_bits(!word, 0).for_each(|hidden| scores[usize::from(hidden)] = 0);
+                }
+            }
+        });
+        all.into_flattened()
     }
-    (pairs, bound)
+
+    fn prefetch(&self, blocks: &[u16]) {
+        // The last pair may hold one bitmap twice.
+        let distinct = |pair: &Pair| if pair.factors >> 16 == 0 { 1 } else { 2 };
+        let bitmaps = self.pairs.iter().flat_map(|pair| &pair.bitmaps[..distinct(pair)]);
+        if blocks.len() * SPARSE_SHARE > self.visible.block_count() {
+            bitmaps.for_each(|bitmap| bitmap.prefetch_blocks(self.visible));
+            return;
+        }
+        for bitmap in bitmaps.clone() {
+            blocks.iter().for_each(|block| bitmap.prefetch_start((*block).into()));
+        }
+        for bitmap in bitmaps {
+            blocks.iter().for_each(|block| bitmap.prefetch_weights((*block).into()));
+        }
+    }
+
+    #[inline(always)]
+    fn sums<S: Simd>(&self, simd: S, block: usize) -> Sums<S> {
+        let mut sums = load(simd, self.scores.of_block(block));
+        add_pairs(simd, &self.pairs, block, &mut sums);
+        sums
+    }
 }
 
 #[inline(always)]
@@ -126,15 +125,13 @@ fn weighted<S: Simd>(weights: u16x32<S>, factors: i16x32<S>) -> u32x16<S> {
     weights.cast_signed().pairwise_dot_product(factors).cast_unsigned()
 }
 
-/// Leaves zeros.
 #[inline(always)]
-fn take<S: Simd>(simd: S, scores: &mut Scores) -> Sums<S> {
-    let (first, second) = scores.0.split_at(BLOCK / 2);
+fn load<S: Simd>(simd: S, scores: &[u32; BLOCK]) -> Sums<S> {
+    let (first, second) = scores.split_at(BLOCK / 2);
     let first =
         u32x16::from_slice(simd, &first[..16]).deinterleave(u32x16::from_slice(simd, &first[16..]));
     let second = u32x16::from_slice(simd, &second[..16])
         .deinterleave(u32x16::from_slice(simd, &second[16..]));
-    *scores = Scores([0; BLOCK]);
     [first.0, first.1, second.0, second.1]
 }
 

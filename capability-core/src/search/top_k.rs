@@ -40,13 +40,8 @@ impl Scored<'_> {
     /// content and files.
     fn is_duplicate_of(&self, other: &Self) -> bool {
         fn fields(object: &Object) -> impl Eq {
-            let Object { kind, title, description, content, .. } = object;
-            (
-                content.as_ref().map(|content| (&content.digest, &content.files)),
-                kind,
-                title,
-                description,
-            )
+            let content = object.content().map(|content| (content.digest(), content.files()));
+            (content, object.kind(), object.title(), object.description())
         }
         let is_same_document = self.doc == other.doc
             && std::ptr::eq(self.segment, other.segment)
@@ -76,6 +71,10 @@ impl<'a> TopK<'a> {
 
     pub(super) fn limit(&self) -> usize {
         self.limit
+    }
+
+    pub(super) fn is_full(&self) -> bool {
+        self.kept.len() == self.limit
     }
 
     /// The lowest score with which a document that is no exact match can still be kept.

@@ -9,14 +9,10 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use capability_core::internal::{CatalogIndex, IndexBatch, IndexShard, WordIndex};
 use capability_core::store::{Store, StoreError};
 use capability_core::{Catalog, OrgId};
-use futures::future::try_join;
 use futures::{StreamExt, TryStreamExt, stream};
 use parking_lot::RwLock;
-use tokio::sync::{Mutex as AsyncMutex, OwnedMutexGuard};
+use tokio::sync::{Mutex as AsyncMutex, OwnedMutexGuard, mpsc, oneshot};
 
-/// A batch in progress holds its postings twice, so batches are built one by one, or with a thread
-/// for every so many.
-const BATCHES_FOR_EACH_THREAD: usize = 6;
 const MAX_PARALLEL_BATCHES: usize = 4;
 /// Term vectors are read this many at a time.
 const OBJECTS_PER_READ: usize = 256;
@@ -103,9 +99,9 @@ impl Index {
     ) -> Result<Arc<CatalogIndex>, StoreError> {
         let behind = self.latest();
         let (index, batches) = off_thread(move || behind.follow(&catalog)).await?;
-        let parallel = match batches.len() / BATCHES_FOR_EACH_THREAD {
+        let parallel = match batches.len() {
             0 | 1 => 1,
-            wanted => wanted.min(std::thread::available_parallelism().map_or(1, NonZero::get)),
+            _ => std::thread::available_parallelism().map_or(1, NonZero::get),
         };
         let index = Arc::new(index.with(terms.build(batches, parallel).await?));
         self.replace(index.clone(), Some(revision));
@@ -152,19 +148,31 @@ impl TermStore {
     /// Reads the next vectors while those in hand are indexed.
     async fn fill(self, mut batch: IndexBatch) -> Result<Vec<IndexShard>, StoreError> {
         let objects = batch.objects().to_vec();
-        let mut loaded = Vec::new();
-        for next in objects.chunks(OBJECTS_PER_READ) {
-            let indexing = off_thread(move || {
-                batch.fill(loaded);
-                batch
-            });
-            (batch, loaded) = try_join(indexing, self.vectors(next)).await?;
+        if objects.len() <= OBJECTS_PER_READ {
+            let vectors = self.vectors(&objects).await?;
+            let build = move || {
+                batch.fill(vectors);
+                batch.finish()
+            };
+            return off_thread(build).await;
         }
-        off_thread(move || {
-            batch.fill(loaded);
-            batch.finish()
-        })
-        .await
+        let (sender, mut receiver) = mpsc::channel(1);
+        let (done, shards) = oneshot::channel();
+        let build = move || {
+            while let Some(vectors) = receiver.blocking_recv() {
+                batch.fill(vectors);
+            }
+            _ = done.send(batch.finish());
+        };
+        // Allocators keep freed memory by thread, so on one thread each segment reuses what the last
+        // one needed. It is not of tokio's pool, which the store may need in order to answer.
+        let thread = std::thread::Builder::new().name("capability-index".into());
+        thread.spawn(build).map_err(StoreError::unavailable)?;
+        for next in objects.chunks(OBJECTS_PER_READ) {
+            sender.send(self.vectors(next).await?).await.map_err(StoreError::unavailable)?;
+        }
+        drop(sender);
+        shards.await.map_err(StoreError::unavailable)
     }
 }
 

@@ -5,10 +5,14 @@ use std::sync::Arc;
 
 use super::IndexShard;
 use crate::search::TermVector;
-use crate::search::builder::SegmentBuilder;
+use crate::search::builder::IndexBuilder;
 use crate::search::document::{AnalyzedDocument, Context, Origin};
 use crate::search::segment::MAX_DOCUMENTS;
 use crate::{Catalog, Object, Status};
+
+/// A batch's segments share a lexicon, and only the one in progress holds its postings twice. More
+/// batches can use more threads.
+const MAX_OBJECTS: usize = 6 * MAX_DOCUMENTS;
 
 /// Objects that a [`CatalogIndex`](super::CatalogIndex) needs term vectors for. Batches are
 /// independent, so they can be filled at the same time.
@@ -16,8 +20,7 @@ pub struct IndexBatch {
     catalog: Catalog,
     objects: Vec<Arc<Object>>,
     filled: usize,
-    builder: SegmentBuilder,
-    shards: Vec<IndexShard>,
+    builder: IndexBuilder,
 }
 
 impl IndexBatch {
@@ -45,14 +48,13 @@ impl IndexBatch {
         let objects = plugins.into_iter().flat_map(|(_, siblings)| siblings);
         let objects: Vec<_> = objects.filter(|object| !object.archived).collect();
 
-        let batches = objects.len().div_ceil(MAX_DOCUMENTS).max(1);
+        let batches = objects.len().div_ceil(MAX_OBJECTS).max(1);
         let size = objects.len().div_ceil(batches);
         let batch = |objects: &[&&Arc<Object>]| Self {
             catalog: catalog.clone(),
             objects: objects.iter().map(|object| Arc::clone(object)).collect(),
             filled: 0,
-            builder: SegmentBuilder::default(),
-            shards: Vec::new(),
+            builder: IndexBuilder::new(objects.len()),
         };
         objects.chunks(size.max(1)).map(batch).collect()
     }
@@ -74,12 +76,8 @@ impl IndexBatch {
                 let texts = [&plugin.name].into_iter().chain(&plugin.keywords);
                 (&plugin.id, Context::new(texts.map(String::as_str)))
             });
-            if self.builder.is_full() {
-                let segment = std::mem::take(&mut self.builder).finish();
-                self.shards.push(IndexShard::new(segment, &self.catalog));
-            }
             // Whether a member has signed in to a bound server is not known here.
-            let usable = object.status() == Status::Ready || object.binding.is_some();
+            let usable = object.status() == Status::Ready || object.binding().is_some();
             let digest =
                 object.content.as_ref().and_then(|content| content.digest.as_bytes().first_chunk());
             let fingerprint = digest.copied().map_or(0, u32::from_le_bytes);
@@ -95,9 +93,9 @@ impl IndexBatch {
     }
 
     /// Builds the shards of the objects that were filled.
-    pub fn finish(mut self) -> Vec<IndexShard> {
-        self.shards.push(IndexShard::new(self.builder.finish(), &self.catalog));
-        self.shards
+    pub fn finish(self) -> Vec<IndexShard> {
+        let segments = self.builder.finish().into_iter();
+        segments.map(|segment| IndexShard::new(segment, &self.catalog)).collect()
     }
 }
 

@@ -75,8 +75,8 @@ fn edit() -> impl Strategy<Value = Edit> {
 }
 
 fn vector(object: &Object) -> TermVector {
-    let body = WORDS[object.description.len() % WORDS.len()..].join(" ");
-    TermVector::new(&object.title, &object.description, &body)
+    let body = WORDS[object.description().len() % WORDS.len()..].join(" ");
+    TermVector::new(object.title(), object.description(), &body)
 }
 
 fn change(

@@ -21,7 +21,7 @@ fn words(seed: &str, count: usize) -> String {
 }
 
 fn vector(object: &Object) -> TermVector {
-    TermVector::new(&object.title, &object.description, &words(&object.description, 20))
+    TermVector::new(object.title(), object.description(), &words(object.description(), 20))
 }
 
 /// Of one to four words, some misspelled or cut short, and of a dozen.

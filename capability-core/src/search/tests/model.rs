@@ -6,6 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use crate::search::document::Context;
 use crate::search::idf::Idf;
 use crate::search::lexicon::is_near;
+use crate::search::max_score::Pruning;
 use crate::search::plan::{CORRECTION_BOOST, MAX_CORRECTIONS, MAX_TERMS_TO_CORRECT};
 use crate::search::query::{ExactMatch, Query};
 use crate::search::rank::rank_within;
@@ -26,7 +27,7 @@ pub(super) fn build(batches: Vec<IndexBatch>, vector: Analyzer) -> Vec<IndexShar
     filled.collect()
 }
 
-/// Sweeping, looking up, and one after the other must each rank as the model does, for each query and its limit.
+/// However far it prunes, the index must rank as the model does, for each query and its limit.
 pub(super) fn assert_ranks_as_the_model(
     index: &CatalogIndex,
     catalog: &Catalog,
@@ -46,10 +47,11 @@ pub(super) fn assert_ranks_as_the_model(
     let options = RankOptions { words: WordIndex::new(catalog), ..RankOptions::default() };
     for (query, limit) in queries {
         let expected = brute_force(&docs, query, *limit);
-        for budget in [0, 40, usize::MAX] {
-            let hits = rank_within(query, &selections, *limit, &options, |_| budget).hits;
+        for (min_blocks, deferred_percent) in [(usize::MAX, 0), (0, 45), (0, 100_000)] {
+            let pruning = Pruning { min_blocks, deferred_percent };
+            let hits = rank_within(query, &selections, *limit, &options, pruning).hits;
             let hits: Vec<_> = hits.into_iter().map(|hit| (hit.name, hit.score)).collect();
-            assert_eq!(hits, expected, "{query:?}, with {budget} lookups");
+            assert_eq!(hits, expected, "{query:?}, deferring {deferred_percent}%");
         }
     }
 }
@@ -75,9 +77,8 @@ fn analyzed<'a>(catalog: &Catalog, object: &'a Object, vector: TermVector) -> Do
         weights.entry(term).or_insert(weight);
     }
     spellings.extend(vector.spellings().map(String::from));
-    let titles =
-        [&object.title, &format!("{plugin}/{}", object.title)].map(|title| Term::title(title));
-    let exact_terms = titles.into_iter().chain(Term::title_words(&object.title)).collect();
+    let titles = [object.title(), &format!("{plugin}/{}", object.title())].map(Term::title);
+    let exact_terms = titles.into_iter().chain(Term::title_words(object.title())).collect();
     Doc { object, weights, spellings, exact_terms }
 }
 
@@ -120,12 +121,11 @@ fn brute_force(docs: &[Doc], text: &str, limit: usize) -> Vec<(String, f64)> {
         });
         let levels = query.exact_terms.iter().filter(|(term, _)| doc.exact_terms.contains(term));
         let exact_match = levels.map(|(_, level)| *level).max().unwrap_or(ExactMatch::None);
-        let Object { title, description, .. } = doc.object;
         (
             Reverse((exact_match, parts.sum::<u64>())),
-            title,
+            doc.object.title(),
             doc.object.name().to_string(),
-            description,
+            doc.object.description(),
         )
     });
     let (ranked, mut seen) = (BTreeSet::from_iter(scored), BTreeSet::new());

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::{Bytes, Transaction};
+use crate::draft::title_from_path;
 use crate::store::{RecordWrite, StoreError};
 use crate::text::check_path;
 use crate::{
@@ -160,7 +161,7 @@ impl Transaction {
         let waiting = self.catalog.new_object_at(plugin, kind, path, server);
         let id = waiting.map(|object| object.id.clone());
         let id = id.unwrap_or_else(|| self.new_id("object", ObjectId::from_random));
-        Object::new(id, plugin.clone(), kind, path, server)
+        Object::new(id, plugin.clone(), kind, path, &title_from_path(path), server)
     }
 
     /// Writes an object with the draft as its next version, unchecked.

@@ -12,11 +12,11 @@ impl Run<'_> {
     pub(super) fn offer_connection(&mut self, read: &PackagedPlugin, draft: &Draft) {
         let Some(url) = draft.url() else { return };
         let offers = self.offers.get_or_insert_with(|| Offers::new(&self.tx.catalog));
-        if !offers.take_url(&url) {
+        if !offers.take_url(url) {
             return;
         }
         let name = offers.free_name(&draft.title);
-        if url_secrets::is_masked(&url) {
+        if url_secrets::is_masked(url) {
             let message = format!(
                 "server {:?} has a secret in its URL, which is not imported; give its connection the whole URL",
                 draft.title

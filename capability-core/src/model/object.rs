@@ -4,7 +4,6 @@ use serde::{Deserialize, Serialize};
 
 use super::rare::Rare;
 use super::{Content, Overrides, is_default};
-use crate::draft::title_from_path;
 use crate::{ConnectionId, Digest, Kind, Name, ObjectId, PluginId};
 
 /// One skill, command or other part of a plugin.
@@ -55,13 +54,14 @@ impl Object {
         plugin: PluginId,
         kind: Kind,
         path: &str,
+        title: &str,
         server: Option<&str>,
     ) -> Self {
         Self {
             id,
             plugin,
             kind,
-            texts: Texts::new(path, &title_from_path(path), ""),
+            texts: Texts::new(path, title, ""),
             version: 0,
             content: None,
             archived: false,

@@ -15,7 +15,7 @@ pub(super) struct Bitmap {
     starts: Box<[u16]>,
     /// In the order of documents, and padded so that a whole block can be read from any start.
     weights: Box<[u8]>,
-    /// The greatest weight in each group. Body-only terms have none, since theirs are all alike.
+    /// The greatest weight in each group. Body-only terms have none, since their cap is bound enough.
     peaks: Box<[u8]>,
 }
 

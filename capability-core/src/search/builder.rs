@@ -2,14 +2,15 @@
 
 use std::sync::Arc;
 
-use foldhash::{HashMap, HashSet};
+use foldhash::HashMap;
 
 use super::dictionary::DictionaryWriter;
 use super::document::AnalyzedDocument;
 use super::lexicon::LexiconBuilder;
 use super::segment::{MAX_DOCUMENTS, MAX_POSTINGS, Segment, SortKeys};
-use super::term::{Term, Word};
-use super::vector::{CONTEXT_WEIGHT, MAX_TERMS, with_context};
+use super::spellings::SpellingsBuilder;
+use super::term::Term;
+use super::vector::{CONTEXT_WEIGHT, with_context};
 
 /// At this many documents, the builder reserves room for all the postings that a segment can hold.
 const RESERVE_AT_DOCUMENTS: usize = 256;
@@ -33,17 +34,14 @@ pub(super) struct IndexBuilder {
 
 #[derive(Default)]
 struct SegmentBuilder {
-    /// All but its lexicon, its dictionary and the order of its ties.
+    /// All but its words, its dictionary and the order of its ties.
     segment: Segment,
+    spellings: SpellingsBuilder,
     terms: HashMap<Term, TermStats>,
     /// `term number << 8 | weight`, for one document after another.
     postings: Vec<u32>,
     /// How many postings each document has.
     lengths: Vec<u32>,
-    /// The number of each spelling in titles and descriptions, and its stem.
-    stems: Vec<(u32, Term)>,
-    /// The numbers of the spellings in contexts.
-    in_contexts: HashSet<u32>,
 }
 
 impl IndexBuilder {
@@ -64,17 +62,17 @@ impl IndexBuilder {
     pub(super) fn push(&mut self, entry: AnalyzedDocument<'_>) {
         let SegmentBuilder { segment, postings, .. } = &self.current;
         if segment.len() >= self.segment_size || postings.len() >= MAX_POSTINGS {
-            self.finished.push(std::mem::take(&mut self.current).finish());
+            self.finished.push(std::mem::take(&mut self.current).finish(&self.lexicon));
         }
         self.current.push(entry, &mut self.lexicon);
     }
 
     pub(super) fn finish(self) -> Vec<Segment> {
         let Self { mut finished, current, lexicon, .. } = self;
-        let lexicon = Arc::new(lexicon.finish());
         if current.segment.len() > 0 {
-            finished.push(current.finish());
+            finished.push(current.finish(&lexicon));
         }
+        let lexicon = Arc::new(lexicon.finish());
         finished.iter_mut().for_each(|segment| segment.lexicon = lexicon.clone());
         finished
     }
@@ -96,17 +94,11 @@ impl SegmentBuilder {
         if contexts.last().is_none_or(|(_, terms)| *terms != entry.context.terms) {
             contexts.push((doc, entry.context.terms.clone()));
         }
+        let context_words = entry.context.spellings.iter().map(String::as_str);
+        let words = entry.vector.spellings().chain(context_words);
+        self.spellings.push(words.map(|word| lexicon.number(word)));
 
         let earlier_postings = self.postings.len();
-        for word in entry.vector.spellings().take(MAX_TERMS) {
-            if self.add_spelling(word, lexicon) {
-                self.stems.push((self.terms.len() as u32 - 1, Word::stem(word).term));
-            }
-        }
-        for word in entry.context.spellings.iter().take(MAX_TERMS) {
-            self.add_spelling(word, lexicon);
-            self.in_contexts.insert(self.terms[&Term::spelling(word)].number);
-        }
         // Both are sorted by term, so one pass merges them.
         let mut context = entry.context.terms.iter().copied().peekable();
         for (term, mut weight) in entry.vector.postings() {
@@ -124,17 +116,6 @@ impl SegmentBuilder {
         self.lengths.push((self.postings.len() - earlier_postings) as u32);
     }
 
-    /// Returns whether it is new to the segment.
-    fn add_spelling(&mut self, word: &str, lexicon: &mut LexiconBuilder) -> bool {
-        let known_terms = self.terms.len();
-        self.add_posting(Term::spelling(word), 1);
-        let is_new = self.terms.len() > known_terms;
-        if is_new {
-            lexicon.add(word);
-        }
-        is_new
-    }
-
     #[inline]
     fn add_posting(&mut self, term: Term, weight: u8) {
         let number = self.terms.len() as u32;
@@ -150,8 +131,8 @@ impl SegmentBuilder {
         self.segment.max_body_weight = self.segment.max_body_weight.max(body_weight);
     }
 
-    fn finish(self) -> Segment {
-        let Self { mut segment, terms, postings, lengths, stems, in_contexts } = self;
+    fn finish(self, lexicon: &LexiconBuilder) -> Segment {
+        let Self { mut segment, spellings, terms, postings, lengths } = self;
         segment.names.shrink_to_fit();
         segment.origins.shrink_to_fit();
         segment.sort_keys.shrink_to_fit();
@@ -165,24 +146,18 @@ impl SegmentBuilder {
 
         let mut counts = vec![0; terms.len()];
         terms.values().for_each(|stats| counts[stats.number as usize] = stats.documents);
-        // Most stems have one spelling, whose postings would only repeat the stem's.
-        for (number, stem) in stems.into_iter().filter(|(number, _)| !in_contexts.contains(number))
-        {
-            let count = &mut counts[number as usize];
-            if terms.get(&stem).is_some_and(|stem| stem.documents == *count) {
-                *count = 0;
-            }
-        }
         let numbered = terms.into_iter().map(|(term, stats)| (term, stats.number));
         let mut writer =
             DictionaryWriter::new(numbered, &counts, segment.len(), segment.max_body_weight);
-        let mut postings = postings.iter();
+        let mut rest = postings.iter();
         for (doc, length) in (0..).zip(lengths) {
-            for posting in postings.by_ref().take(length as usize) {
+            for posting in rest.by_ref().take(length as usize) {
                 writer.add(posting >> 8, doc, *posting as u8);
             }
         }
+        drop(postings);
         segment.dictionary = writer.finish();
+        segment.spellings = spellings.finish(lexicon, &segment.dictionary);
         segment
     }
 }

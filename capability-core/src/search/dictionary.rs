@@ -4,7 +4,7 @@ use super::bitmap::Bitmap;
 use super::packed::{self, Packed};
 use super::postings::{Posting, Postings};
 use super::prefetch::prefetch_one;
-use super::term::{Term, Word};
+use super::term::Term;
 
 /// The bits that a `u64` has left beside a term. They hold the offset of the term's postings.
 pub(super) const OFFSET_BITS: u32 = 64 - Term::BITS;
@@ -39,7 +39,6 @@ pub(super) struct Dictionary {
 /// Where the next posting of a term goes.
 #[derive(Clone, Copy)]
 enum Cursor {
-    Nowhere,
     List { next: u32 },
     Packed { start: u32, next: u16 },
     Bitmap { number: u16, next: u16 },
@@ -66,16 +65,6 @@ impl Dictionary {
             }
         }
         found
-    }
-
-    /// The documents that have a word as it is spelled, in a title, a description or their context.
-    pub(super) fn spelled(&self, word: &str) -> Option<Postings<'_>> {
-        let [_, postings] = self.postings(Term::spelling(word).word());
-        match postings? {
-            // They are all that have its stem.
-            Postings::List([]) => self.postings(Word::of(word).term)[0],
-            postings => Some(postings),
-        }
     }
 
     #[inline]
@@ -123,8 +112,7 @@ fn offset_of(entry: u64) -> usize {
 }
 
 impl DictionaryWriter {
-    /// Takes each term with its number, and by that number how many of the documents have it. The
-    /// postings of a term whose count is 0 are dropped.
+    /// Takes each term with its number, and by that number how many of the documents have it.
     pub(super) fn new(
         numbered: impl ExactSizeIterator<Item = (Term, u32)>,
         counts: &[u16],
@@ -136,7 +124,7 @@ impl DictionaryWriter {
         terms.sort_unstable();
         let directory = vec![0; terms.len() / TERMS_PER_BUCKET + 2];
         let mut dictionary = Dictionary { directory, ..Dictionary::default() };
-        let mut cursors = vec![Cursor::Nowhere; terms.len()];
+        let mut cursors = vec![Cursor::List { next: 0 }; terms.len()];
         let table_len = packed::table_len(documents);
         let mut listed = 0;
         let mut packed = 0;
@@ -167,9 +155,7 @@ impl DictionaryWriter {
                 packed += table_len + count;
                 next_packed
             } else {
-                if count > 0 {
-                    cursors[number] = Cursor::List { next: listed as u32 };
-                }
+                cursors[number] = Cursor::List { next: listed as u32 };
                 listed += count;
                 listed - count
             };
@@ -191,7 +177,6 @@ impl DictionaryWriter {
     pub(super) fn add(&mut self, number: u32, doc: u16, weight: u8) {
         let Dictionary { lists, packed, bitmaps, .. } = &mut self.dictionary;
         match &mut self.cursors[number as usize] {
-            Cursor::Nowhere => {}
             Cursor::List { next } => {
                 lists[*next as usize] = Posting::new(doc, weight);
                 *next += 1;

@@ -5,12 +5,12 @@ use std::ops::Range;
 
 use fearless_simd::prelude::*;
 use fearless_simd::{Level, dispatch, u32x16};
-use foldhash::HashSet;
+use foldhash::HashMap;
+use smol_str::SmolStr;
 
 use super::doc_set::set_bits;
 use super::prefetch::prefetch;
 use super::strings::Strings;
-use super::term::Term;
 
 /// Shorter words start too many others.
 const MIN_PREFIX_LETTERS: usize = 3;
@@ -19,16 +19,17 @@ const MIN_TYPO_LETTERS: usize = 4;
 /// This many words share a key, and are tested at once.
 const RUN: usize = 16;
 
-/// The words of any number of segments. It does not say which documents have a word: each segment's
-/// dictionary does, under the word's [spelling](super::term::Term::spelling).
+/// The words of any number of segments. Each segment's [`Spellings`](super::spellings::Spellings)
+/// says which of its documents have a word, by the word's number.
 #[derive(Debug, Default)]
 pub(super) struct Lexicon {
-    /// In the order of `by_start`.
+    /// In the order of `by_start`, as are their `numbers`.
     words: Strings,
+    numbers: Vec<u32>,
     by_start: Order,
     by_end: Order,
-    /// The words' numbers, in the order of `by_end`.
-    numbers_by_end: Vec<u32>,
+    /// The places in `words`, in the order of `by_end`.
+    places_by_end: Vec<u32>,
 }
 
 /// The words sorted by their first bytes, or by their last ones read backwards.
@@ -46,35 +47,53 @@ struct Outline(u32);
 
 #[derive(Default)]
 pub(super) struct LexiconBuilder {
-    known: HashSet<Term>,
-    words: Strings,
+    numbers: HashMap<SmolStr, u32>,
 }
 
 impl LexiconBuilder {
-    pub(super) fn add(&mut self, word: &str) {
-        if self.known.insert(Term::spelling(word)) {
-            self.words.push(word);
-        }
+    /// Adds the word if it is new.
+    pub(super) fn number(&mut self, word: &str) -> u32 {
+        self.numbers.get(word).copied().unwrap_or_else(|| {
+            let number = self.numbers.len() as u32;
+            self.numbers.insert(word.into(), number);
+            number
+        })
+    }
+
+    pub(super) fn len(&self) -> usize {
+        self.numbers.len()
+    }
+
+    pub(super) fn words(&self) -> impl Iterator<Item = (&str, u32)> {
+        self.numbers.iter().map(|(word, number)| (word.as_str(), *number))
     }
 
     pub(super) fn finish(self) -> Lexicon {
-        let (by_start, numbers) = Order::of(&self.words, |word| key_of(word.bytes(), 0));
+        let mut sorted: Vec<_> = self.words().collect();
+        sorted.sort_by_cached_key(|(word, _)| key_of(word.bytes(), 0));
         let mut words = Strings::default();
-        numbers.into_iter().for_each(|number| words.push(self.words.get(number as usize)));
+        sorted.iter().for_each(|(word, _)| words.push(word));
         words.shrink_to_fit();
-        let (by_end, numbers_by_end) = Order::of(&words, |word| key_of(word.bytes().rev(), 0));
-        Lexicon { words, by_start, by_end, numbers_by_end }
+        let numbers = sorted.iter().map(|(_, number)| *number).collect();
+        let by_start = Order::of((0..words.len()).map(|place| words.get(place)), str::bytes);
+
+        let word = |place: &u32| words.get(*place as usize);
+        let mut places_by_end: Vec<_> = (0..words.len() as u32).collect();
+        places_by_end.sort_by_cached_key(|place| key_of(word(place).bytes().rev(), 0));
+        let by_end = Order::of(places_by_end.iter().map(word), |word| word.bytes().rev());
+        Lexicon { words, numbers, by_start, by_end, places_by_end }
     }
 }
 
 impl Lexicon {
-    /// The words that start with `typed` or are one letter away from it. A word may come twice.
-    pub(super) fn near<'a>(&'a self, typed: &str) -> impl Iterator<Item = &'a str> {
+    /// The words that start with `typed` or are one letter away from it, with their numbers. A word
+    /// may come twice.
+    pub(super) fn near<'a>(&'a self, typed: &str) -> impl Iterator<Item = (&'a str, u32)> {
         let letters = typed.chars().count();
-        let mut numbers = Vec::new();
+        let mut places = Vec::new();
         if letters >= MIN_PREFIX_LETTERS {
             let runs = self.by_start.runs_with(typed.bytes());
-            numbers.extend(runs.start * RUN..runs.end * RUN);
+            places.extend(runs.start * RUN..runs.end * RUN);
         }
         if letters >= MIN_TYPO_LETTERS {
             // One edit, even a swap, leaves the text before the middle letter or the text after it
@@ -86,41 +105,43 @@ impl Lexicon {
             prefetch(&self.by_start.outlines[starting.clone()]);
             prefetch(&self.by_end.outlines[ending.clone()]);
             let outline = Outline::of(typed);
-            self.by_start.find_like(outline, starting, &mut numbers);
-            let first_by_end = numbers.len();
-            self.by_end.find_like(outline, ending, &mut numbers);
-            for place in &mut numbers[first_by_end..] {
-                *place =
-                    self.numbers_by_end.get(*place).map_or(usize::MAX, |number| *number as usize);
+            self.by_start.find_like(outline, starting, &mut places);
+            let first_by_end = places.len();
+            self.by_end.find_like(outline, ending, &mut places);
+            for place in &mut places[first_by_end..] {
+                *place = self.places_by_end.get(*place).map_or(usize::MAX, |place| *place as usize);
             }
         }
         // The last run is padded.
-        numbers.retain(|number| *number < self.words.len());
-        numbers.iter().for_each(|number| _ = black_box(self.words.get(*number)));
-        let words = numbers.into_iter().map(|number| self.words.get(number));
-        words.filter(move |word| is_near(typed, word))
+        places.retain(|place| *place < self.words.len());
+        places.iter().for_each(|place| _ = black_box(self.words.get(*place)));
+        let near = places.into_iter().filter(move |place| is_near(typed, self.words.get(*place)));
+        near.map(|place| (self.words.get(place), self.numbers[place]))
     }
 
     pub(super) fn bytes(&self) -> usize {
         let orders =
             2 * (size_of_val(&self.by_end.keys[..]) + size_of_val(&self.by_end.outlines[..]));
-        self.words.bytes() + orders + size_of_val(&self.numbers_by_end[..])
+        self.words.bytes() + orders + 2 * size_of_val(&self.numbers[..])
     }
 }
 
 impl Order {
-    /// Also returns the words' numbers in that order.
-    fn of(words: &Strings, key: impl Fn(&str) -> u64) -> (Self, Vec<u32>) {
-        let mut keyed: Vec<_> =
-            (0..words.len()).map(|at| (key(words.get(at)), at as u32)).collect();
-        keyed.sort_unstable();
-        let outlines = |run: &[(u64, u32)]| {
-            let outline = |(_, number): &(u64, u32)| Outline::of(words.get(*number as usize));
-            std::array::from_fn(|at| run.get(at).map(outline).unwrap_or_default())
-        };
-        let keys = keyed.chunks(RUN).map(|run| run[0].0).collect();
-        let outlines = keyed.chunks(RUN).map(outlines).collect();
-        (Self { keys, outlines }, keyed.iter().map(|(_, number)| *number).collect())
+    /// Takes words that are sorted by the key of their `bytes`.
+    fn of<'a, B: Iterator<Item = u8>>(
+        words: impl ExactSizeIterator<Item = &'a str>,
+        bytes: impl Fn(&'a str) -> B,
+    ) -> Self {
+        let runs = words.len().div_ceil(RUN);
+        let mut keys = Vec::with_capacity(runs);
+        let mut outlines = vec![[Outline::default(); RUN]; runs];
+        for (place, word) in words.enumerate() {
+            if place % RUN == 0 {
+                keys.push(key_of(bytes(word), 0));
+            }
+            outlines[place / RUN][place % RUN] = Outline::of(word);
+        }
+        Self { keys, outlines }
     }
 
     /// The runs that hold every word whose key starts with these bytes.

@@ -57,6 +57,9 @@ impl Default for Pruning {
 
 /// Offers every document that could be among the best.
 pub(super) fn offer_best<'a>(scorers: &[Scorer<'a, '_>], pruning: Pruning, best: &mut TopK<'a>) {
+    if best.min_score() == u32::MAX {
+        return;
+    }
     let mut passes = Vec::with_capacity(scorers.len() + 1);
     let mut candidates = Candidates { best, waiting: Vec::with_capacity(LOOKUP_BATCH) };
     let mut scorers = scorers.iter().filter(|scorer| !scorer.lists.is_empty()).peekable();

@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 use super::plan::{Place, TermPostings};
 use super::postings::Postings;
 use super::scorer::Scorer;
-use super::scores::Scores;
+use super::scores::{Scores, Weighted};
 use super::sweep::Sweep;
 
 pub(super) type Lists<'a, 's> = SmallVec<[&'s TermPostings<'a>; 8]>;
@@ -70,19 +70,26 @@ impl<'a, 's> Pass<'a, 's> {
     pub(super) fn find(&self, blocks: Blocks, needed: u32, keep: &mut dyn FnMut(u16, u32) -> u32) {
         let visible = &*self.scorer.part.visible;
         let is_body = |list: &&TermPostings| list.place == Place::BodyOnly;
-        // The bounds leave these out, and take every document to have them.
-        let assumed: Lists =
+        // The bounds leave these out.
+        let mut assumed: Lists =
             self.bitmaps.iter().chain(&self.deferred).copied().filter(is_body).collect();
-        // But one that has a word in its title or description is not among its body-only ones.
+        assumed.sort_unstable_by_key(|body| body.term);
         let discount = |list: &TermPostings| {
-            let is_main = list.place == Place::TitleOrDescription;
-            let body = assumed.iter().find(|body| is_main && body.term == list.term);
-            body.map_or(0, |body| self.worth_of(body))
+            if list.place != Place::TitleOrDescription {
+                return 0;
+            }
+            let body = assumed.binary_search_by_key(&list.term, |body| body.term);
+            body.map_or(0, |at| self.worth_of(assumed[at]))
         };
-        let lists = self.listed.iter().map(|list| (list.postings, list.idf.into(), discount(list)));
-        let bitmaps = self.bitmaps.iter().filter(|list| !is_body(list));
-        let bitmaps =
-            bitmaps.filter_map(|list| Some((list.bitmap()?, list.idf.into(), discount(list))));
+        let lists = self.listed.iter().map(|list| Weighted {
+            postings: list.postings,
+            factor: list.idf.into(),
+            discount: discount(list),
+        });
+        let bitmaps = self.bitmaps.iter().filter(|list| !is_body(list)).filter_map(|list| {
+            let postings = list.bitmap()?;
+            Some(Weighted { postings, factor: list.idf.into(), discount: discount(list) })
+        });
         Scores::of(lists, visible, |scores| {
             scores.bound(bitmaps, visible);
             let min_bound = match blocks {

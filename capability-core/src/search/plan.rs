@@ -6,6 +6,7 @@ use smallvec::SmallVec;
 
 use super::bitmap::Bitmap;
 use super::collection::Part;
+use super::corrections::corrections;
 use super::doc_set::DocSet;
 use super::idf::Idf;
 use super::postings::Postings;
@@ -24,8 +25,6 @@ const MAX_TERMS: usize = 16_000;
 pub(super) const MAX_TERMS_TO_CORRECT: usize = 4;
 /// Bounds the work for a long query of unknown words.
 const MAX_WORDS_CORRECTED: usize = 16;
-/// How many words one prefix or typo may stand for.
-pub(super) const MAX_CORRECTIONS: usize = 16;
 
 /// A term that some visible document has.
 #[derive(Clone, Copy)]
@@ -193,15 +192,15 @@ impl<'a> Plan<'a> {
             return self.terms.truncate(first);
         }
         let frequencies = self.count(first);
-        // By the place that a term had, its new one and its factors.
+        // For each added term, its new number and its factors, unless it is dropped.
         let mut kept: SmallVec<[_; 32]> = SmallVec::new();
         let mut next = first;
-        for (place, frequency) in (first..).zip(frequencies) {
+        for (number, frequency) in (first..).zip(frequencies) {
             if !frequency.is_visible || next == MAX_TERMS {
                 kept.push(None);
                 continue;
             }
-            let term = self.terms[place];
+            let term = self.terms[number];
             let factors = self.idf.factors(frequency.main, frequency.body_only, term.boost);
             self.score_bound += u64::from(factors.main) * 255;
             self.terms[next] = term;
@@ -211,8 +210,8 @@ impl<'a> Plan<'a> {
         self.terms.truncate(next);
         for lists in &mut self.lists {
             lists.retain_mut(|list| {
-                let Some(place) = list.term.checked_sub(first) else { return true };
-                let Some((term, factors)) = kept[place] else { return false };
+                let Some(added) = list.term.checked_sub(first) else { return true };
+                let Some((term, factors)) = kept[added] else { return false };
                 list.term = term;
                 list.idf =
                     if list.place == Place::BodyOnly { factors.body_only } else { factors.main };
@@ -290,21 +289,4 @@ fn prefetch(terms: impl Iterator<Item = Term>, parts: &[(usize, &Part)]) {
     for (_, part) in parts {
         terms.iter().for_each(|term| part.segment.dictionary.prefetch_entries(*term));
     }
-}
-
-/// The shortest visible words of which `typed` is a prefix or a misspelling.
-fn corrections<'a>(typed: &str, parts: &[(usize, &'a Part)]) -> Vec<&'a str> {
-    let mut lexicons: Vec<_> = parts.iter().map(|(_, part)| &part.segment.lexicon).collect();
-    lexicons.sort_unstable_by_key(|lexicon| Arc::as_ptr(lexicon));
-    lexicons.dedup_by_key(|lexicon| Arc::as_ptr(lexicon));
-    let mut words: Vec<_> = lexicons.into_iter().flat_map(|lexicon| lexicon.near(typed)).collect();
-    words.sort_unstable_by_key(|word| (word.len(), *word));
-    words.dedup();
-    prefetch(words.iter().take(MAX_CORRECTIONS).map(|word| Term::spelling(word)), parts);
-    let is_visible = |word: &&str| {
-        parts.iter().any(|(_, Part { segment, visible })| {
-            segment.dictionary.spelled(word).is_some_and(|postings| postings.any(visible))
-        })
-    };
-    words.into_iter().filter(is_visible).take(MAX_CORRECTIONS).collect()
 }

@@ -7,7 +7,7 @@ use super::plan::{Place, Plan, TermPostings};
 use super::postings::Postings;
 use super::prefetch::prefetch;
 use super::query::{ExactMatch, Query};
-use super::scores::Scores;
+use super::scores::{Scores, Weighted};
 use super::sweep::Sweep;
 use super::top_k::{Scored, TopK};
 
@@ -53,7 +53,11 @@ impl<'a> Scorer<'a, '_> {
     /// By document, the score of each visible one.
     pub(super) fn all_scores(&self) -> Vec<u32> {
         let visible = &*self.part.visible;
-        let lists = self.lists.iter().map(|list| (list.postings, list.idf.into(), 0));
+        let lists = self.lists.iter().map(|list| Weighted {
+            postings: list.postings,
+            factor: list.idf.into(),
+            discount: 0,
+        });
         Scores::of(lists, visible, |scores| Sweep::new(self.lists.iter(), scores, visible).all())
     }
 

@@ -20,29 +20,42 @@ const BLOCKS_PER_VECTOR: usize = LANES / GROUPS_PER_BLOCK;
 struct Block([u32; BLOCK]);
 
 pub(super) struct Scores {
-    blocks: [Block; DOCUMENTS / BLOCK],
-    bounds: [u32; DOCUMENTS / GROUP],
+    blocks: Vec<Block>,
+    /// By group. No document scores more than its group's bound plus the worth of the body-only
+    /// postings that were not added.
+    bounds: Vec<u32>,
     /// By bucket, a bit for each group that has a score.
-    written: [u64; DOCUMENTS / BUCKET],
+    written: Vec<u64>,
+}
+
+/// Postings, and what they count for.
+#[derive(Clone, Copy)]
+pub(super) struct Weighted<P> {
+    pub(super) postings: P,
+    pub(super) factor: u32,
+    /// Taken off the bound of its documents: the worth of the same term's body-only postings, if
+    /// those are not added. No document is in both.
+    pub(super) discount: u32,
 }
 
 thread_local! {
     /// Holds only zeros.
-    static SPARE: Cell<Option<Box<Scores>>> = const { Cell::new(None) };
+    static SPARE: Cell<Option<Scores>> = const { Cell::new(None) };
 }
 
 impl Scores {
-    /// Lends the scores of some lists, each with a factor and a discount. A group's bound is its best
-    /// score, less the discount of a list that has that document.
+    /// Lends the scores of some lists.
     pub(super) fn of<'a, T>(
-        lists: impl Iterator<Item = (Postings<'a>, u32, u32)>,
+        lists: impl Iterator<Item = Weighted<Postings<'a>>>,
         visible: &DocSet,
         work: impl FnOnce(&mut Self) -> T,
     ) -> T {
-        let mut scores = SPARE.take().unwrap_or_else(Self::zeros);
-        for (list, factor, discount) in lists {
-            scores.add(list, visible, factor, discount);
-        }
+        let mut scores = SPARE.take().unwrap_or_else(|| Self {
+            blocks: vec![Block([0; BLOCK]); DOCUMENTS / BLOCK],
+            bounds: vec![0; DOCUMENTS / GROUP],
+            written: vec![0; DOCUMENTS / BUCKET],
+        });
+        lists.for_each(|list| scores.add(list, visible));
         scores.note_written(visible);
         let result = work(&mut scores);
         scores.clear(visible);
@@ -50,26 +63,19 @@ impl Scores {
         result
     }
 
-    /// Not inlined, so that no search has a stack frame of its size.
-    #[inline(never)]
-    fn zeros() -> Box<Self> {
-        Box::new(Self { blocks: [Block([0; BLOCK]); _], bounds: [0; _], written: [0; _] })
-    }
-
     #[inline(always)]
     pub(super) fn of_block(&self, block: usize) -> &[u32; BLOCK] {
         &self.blocks[block].0
     }
 
-    /// Adds to each group's bound the most that some bitmaps give there, each with a factor and a
-    /// discount.
+    /// Adds to each group's bound the most that some bitmaps give there.
     pub(super) fn bound<'a>(
         &mut self,
-        bitmaps: impl Iterator<Item = (&'a Bitmap, u32, u32)>,
+        bitmaps: impl Iterator<Item = Weighted<&'a Bitmap>>,
         visible: &DocSet,
     ) {
         let mut has_bitmap = false;
-        for (bitmap, factor, discount) in bitmaps {
+        for Weighted { postings: bitmap, factor, discount } in bitmaps {
             has_bitmap = true;
             dispatch!(Level::new(), _ => {
                 for groups in visible.group_spans() {
@@ -99,7 +105,7 @@ impl Scores {
         });
     }
 
-    /// A bound that at least `groups` groups reach, and seldom many more.
+    /// A bound that about so many groups reach, or about 16 if more are asked for.
     pub(super) fn high_bound(&self, visible: &DocSet, groups: usize) -> u32 {
         let mut highest = dispatch!(Level::new(), simd => {
             let mut highest = u32x16::splat(simd, 0);
@@ -133,15 +139,18 @@ impl Scores {
         blocks
     }
 
-    fn add(&mut self, list: Postings<'_>, visible: &DocSet, factor: u32, discount: u32) {
-        list.for_each_listed(
+    fn add(&mut self, list: Weighted<Postings<'_>>, visible: &DocSet) {
+        let Weighted { postings, factor, discount } = list;
+        let blocks = &mut self.blocks[..DOCUMENTS / BLOCK];
+        let bounds = &mut self.bounds[..DOCUMENTS / GROUP];
+        postings.for_each_listed(
             visible,
             #[inline(always)]
             |doc, weight| {
                 let doc = usize::from(doc);
-                let score = &mut self.blocks[doc / BLOCK].0[doc % BLOCK];
+                let score = &mut blocks[doc / BLOCK].0[doc % BLOCK];
                 *score += factor * u32::from(weight);
-                let bound = &mut self.bounds[doc / GROUP];
+                let bound = &mut bounds[doc / GROUP];
                 // Never 0, so that the bound tells which groups were written.
                 *bound = (score.saturating_sub(discount) | 1).max(*bound);
             },
@@ -161,7 +170,7 @@ impl Scores {
             for bucket in visible.buckets() {
                 self.bounds.as_chunks_mut::<{ BUCKET / GROUP }>().0[bucket] = [0; _];
                 for group in set_bits(self.written[bucket], bucket) {
-                    let doc = usize::from(group) * GROUP % DOCUMENTS;
+                    let doc = usize::from(group) * GROUP;
                     self.blocks[doc / BLOCK].0[doc % BLOCK..][..GROUP].fill(0);
                 }
             }

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use super::dictionary::{Dictionary, FIRST_PACKED};
 use super::document::Origin;
 use super::lexicon::Lexicon;
+use super::spellings::Spellings;
 use super::strings::Strings;
 use super::term::Term;
 use crate::Object;
@@ -13,7 +14,7 @@ use crate::Object;
 /// spare queries a few lookups, and take more memory while they are built.
 pub(super) const MAX_DOCUMENTS: usize = 3 << 14;
 /// A segment is full at this many postings. One more document of any size still fits the offsets.
-pub(super) const MAX_POSTINGS: usize = FIRST_PACKED - (1 << 19);
+pub(super) const MAX_POSTINGS: usize = FIRST_PACKED - (1 << 18);
 
 /// Documents are numbered in the order that they were added.
 #[derive(Debug, Default)]
@@ -25,6 +26,7 @@ pub(super) struct Segment {
     pub(super) contexts: Vec<(u16, Arc<[Term]>)>,
     /// Shared by the segments that were built together.
     pub(super) lexicon: Arc<Lexicon>,
+    pub(super) spellings: Spellings,
     pub(super) dictionary: Dictionary,
     pub(super) posting_count: usize,
     /// The greatest weight of any body-only posting.
@@ -78,6 +80,6 @@ impl Segment {
             + size_of_val(&self.sort_keys[..])
             + size_of_val(&self.contexts[..]);
         let lexicon = self.lexicon.bytes() / Arc::strong_count(&self.lexicon);
-        documents + self.names.bytes() + lexicon + self.dictionary.bytes()
+        documents + self.names.bytes() + lexicon + self.spellings.bytes() + self.dictionary.bytes()
     }
 }

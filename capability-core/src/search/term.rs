@@ -71,13 +71,6 @@ impl Term {
         Self(self.0 & !1)
     }
 
-    /// A word of a title, a description or a context, as it is spelled. A spelling that only hidden
-    /// documents have must not lead a typo to a stem that visible ones share. It is flagged as
-    /// body-only, since those postings are stored in less room.
-    pub(super) fn spelling(word: &str) -> Self {
-        Self::hash(b'l', word).body_only()
-    }
-
     /// A capability's name, exactly.
     pub(super) fn name(name: &str) -> Self {
         Self::hash(b'n', name)

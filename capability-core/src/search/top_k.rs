@@ -66,7 +66,8 @@ pub(super) struct TopK<'a> {
 
 impl<'a> TopK<'a> {
     pub(super) fn new(limit: usize) -> Self {
-        Self { limit, kept: Vec::with_capacity(limit.min(64) + 1), min_score: 1 }
+        let min_score = if limit == 0 { u32::MAX } else { 1 };
+        Self { limit, kept: Vec::with_capacity(limit.min(64) + 1), min_score }
     }
 
     pub(super) fn limit(&self) -> usize {

@@ -99,6 +99,7 @@ impl Index {
     ) -> Result<Arc<CatalogIndex>, StoreError> {
         let behind = self.latest();
         let (index, batches) = off_thread(move || behind.follow(&catalog)).await?;
+        // Counting the cores reads files, which a small change need not wait for.
         let parallel = match batches.len() {
             0 | 1 => 1,
             _ => std::thread::available_parallelism().map_or(1, NonZero::get),
@@ -157,12 +158,15 @@ impl TermStore {
             return off_thread(build).await;
         }
         let (sender, mut receiver) = mpsc::channel(1);
+        // After a failure it is dropped before the sender, so the thread skips the finishing.
         let (done, shards) = oneshot::channel();
         let build = move || {
             while let Some(vectors) = receiver.blocking_recv() {
                 batch.fill(vectors);
             }
-            _ = done.send(batch.finish());
+            if !done.is_closed() {
+                _ = done.send(batch.finish());
+            }
         };
         // Allocators keep freed memory by thread, so on one thread each segment reuses what the last
         // one needed. It is not of tokio's pool, which the store may need in order to answer.

@@ -12,8 +12,6 @@ use crate::{Activity, Description, Effect, Operation, Outcome, View};
 
 /// An agent may send anything as a name, and no real one is longer.
 const NAME_BYTES: usize = 1024;
-/// The longest name without a prefix that is logged before it resolves.
-const BARE_NAME_BYTES: usize = 48;
 /// How much of a query the log keeps.
 const KEPT_QUERY_BYTES: usize = 1024;
 
@@ -168,11 +166,8 @@ fn is_shaped_like_a_name(name: &str) -> bool {
     if name.len() > NAME_BYTES || !name.chars().all(is_plain) {
         return false;
     }
-    match name.parse::<Name>() {
-        // Any word could be an operation's id. A key or a token is long, or has a digit.
-        Ok(Name::Operation(_)) => name.len() <= BARE_NAME_BYTES && !name.contains(char::is_numeric),
-        parsed => parsed.is_ok(),
-    }
+    // Any word could be an operation's id, and so could a password.
+    name.parse::<Name>().is_ok_and(|name| !matches!(name, Name::Operation(_)))
 }
 
 impl Drop for Report<'_> {

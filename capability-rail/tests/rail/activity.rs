@@ -403,12 +403,12 @@ async fn a_member_whom_a_restore_removes_loses_their_queries_and_is_still_known_
 #[tokio::test]
 async fn a_key_that_is_sent_as_a_name_is_not_kept() {
     let (org, _) = office().await;
-    for name in ["drop_all", "sk-live-4eC39HqLyjWD", "k".repeat(49).as_str()] {
+    for name in ["skill:drop_all", "sk-live-4eC39HqLyjWD", "opensesame"] {
         org.rail.execute(&listed("ada"), name).await.unwrap_err();
     }
     let names: Vec<_> =
         entries(org.library(), json!({})).await.into_iter().map(|entry| entry.name).collect();
-    assert_eq!(names, [None, None, Some("drop_all".to_owned())]);
+    assert_eq!(names, [None, None, Some("skill:drop_all".to_owned())]);
 }
 
 #[tokio::test]

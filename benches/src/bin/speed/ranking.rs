@@ -69,6 +69,12 @@ struct Engines<'a> {
     searchers: Vec<Searcher>,
 }
 
+impl Engine {
+    fn is_slow(self) -> bool {
+        matches!(self, Self::Fts5 | Self::OpenWork)
+    }
+}
+
 impl fmt::Display for Scenario {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let words = match self.words {
@@ -143,12 +149,11 @@ pub(crate) async fn measure(
         let queries = engines.queries(first, QUERIES, seed);
         let others = engines.queries(first + QUERIES, QUERIES, !seed);
         for (engine, times) in all.iter().zip(&mut times) {
-            let is_slow = matches!(engine, Engine::Fts5 | Engine::OpenWork);
-            if !is_slow {
+            if !engine.is_slow() {
                 // Other queries, of other members, bring the engine back into the processor's caches.
                 engines.run(*engine, first + QUERIES, &others, SHORT_TURN).await?;
             }
-            let turn = if is_slow { SHORT_TURN } else { TURN };
+            let turn = if engine.is_slow() { SHORT_TURN } else { TURN };
             times.0.extend((first..).zip(engines.run(*engine, first, &queries, turn).await?));
         }
     }
@@ -209,8 +214,8 @@ impl Engines<'_> {
             }
         }
         // Finding nothing is quick. The slow peers' filter is not the member's, so they may.
-        let is_slow = matches!(engine, Engine::Fts5 | Engine::OpenWork);
-        ensure!(is_slow || answered >= seconds.len() * 3 / 4, "an engine answers too few queries");
+        let answers_most = answered >= seconds.len() * 3 / 4;
+        ensure!(engine.is_slow() || answers_most, "an engine answers too few queries");
         Ok(seconds)
     }
 

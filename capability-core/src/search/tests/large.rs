@@ -1,7 +1,9 @@
 //! A catalog that is large enough for every form of postings, and for spans with gaps between them.
 
-use super::model::{assert_ranks_as_the_model, build};
-use crate::search::{CatalogIndex, TermVector};
+use super::model::{assert_ranks_as_the_model, assert_sweeps_as_it_looks_up, build};
+use crate::search::segment::MAX_DOCUMENTS;
+use crate::search::term::Word;
+use crate::search::{CatalogIndex, Collection, Document, TermVector, rank};
 use crate::*;
 
 const PLUGINS: usize = 220;
@@ -59,7 +61,9 @@ fn a_large_index_ranks_as_the_model() {
             tx.grant(Subject::member("bob"), &plugin, Role::Viewer).unwrap();
         }
         for slot in 0..PLUGIN_SIZE {
-            let draft = Draft::new(Kind::Skill, format!("{slot}.md"), "")
+            // A tool cannot be used as it is, so it is demoted.
+            let kind = if slot % 5 == 0 { Kind::Tool } else { Kind::Skill };
+            let draft = Draft::new(kind, format!("{slot}.md"), "")
                 .titled(words(&format!("title {number} {slot}"), 2))
                 .described(words(&format!("description {number} {slot}"), 5));
             tx.publish(&plugin, &draft).unwrap();
@@ -74,5 +78,39 @@ fn a_large_index_ranks_as_the_model() {
     let member = |name| resolve(Caller::asserted("acme", name, [], false));
     for who in [admin, member("ada"), member("bob")] {
         assert_ranks_as_the_model(&index, tx.catalog(), &who, vector, &queries());
+        assert_sweeps_as_it_looks_up(index.select(&who, false), &words("a task", 12));
+    }
+}
+
+#[test]
+fn a_typo_finds_a_word_of_any_segment_but_no_spelling_that_is_hidden() {
+    let mut documents = vec![Document::new("first", "translate")];
+    documents.extend((0..MAX_DOCUMENTS).map(|number| Document::new(number.to_string(), "")));
+    documents.extend([Document::new("last", "translating"), Document::new("other", "proofread")]);
+    let collection: Collection = documents.into_iter().collect();
+    assert_eq!(collection.all().parts.len(), 2);
+
+    let found = |query: &str, hidden: &str| -> Vec<String> {
+        let hits = rank(query, &[collection.select(|name| name != hidden)], 5);
+        hits.into_iter().map(|hit| hit.name).collect()
+    };
+    assert_eq!(found("proofraed", ""), ["other"]);
+    assert_eq!(found("translatimg", ""), ["first", "last"]);
+    assert_eq!(found("translatimg", "first"), ["last"]);
+    assert_eq!(found("translatimg", "last"), [""; 0]);
+}
+
+#[test]
+fn a_hidden_word_changes_no_correction_even_if_a_visible_one_has_its_hash() {
+    let (hidden, shown) = ("dubafabopak", "kakopofofuk");
+    assert_eq!(Word::of(hidden).term, Word::of(shown).term);
+    let documents = [Document::new("hidden", hidden), Document::new("shown", shown)];
+    let both: Collection = documents.iter().cloned().collect();
+    let alone: Collection = documents[1..].iter().cloned().collect();
+    for (word, hits) in [(hidden, 0), (shown, 1)] {
+        let typo = format!("{word}q");
+        let expected = rank(&typo, &[alone.all()], 5);
+        assert_eq!(rank(&typo, &[both.select(|name| name == "shown")], 5), expected);
+        assert_eq!(expected.len(), hits);
     }
 }

@@ -3,18 +3,23 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
+use crate::search::collection::visible_parts;
+use crate::search::corrections::MAX_CORRECTIONS;
 use crate::search::document::Context;
 use crate::search::idf::Idf;
 use crate::search::lexicon::is_near;
 use crate::search::max_score::Pruning;
-use crate::search::plan::{CORRECTION_BOOST, MAX_CORRECTIONS, MAX_TERMS_TO_CORRECT};
+use crate::search::plan::{CORRECTION_BOOST, MAX_TERMS_TO_CORRECT, Plan};
 use crate::search::query::{ExactMatch, Query};
 use crate::search::rank::rank_within;
+use crate::search::scorer::{score_of, scorers};
 use crate::search::term::{Term, Word};
 use crate::search::vector::with_context;
 use crate::search::word_index::{WordIndex, weighted_terms};
-use crate::search::{CatalogIndex, IndexBatch, IndexShard, RankOptions, TermVector, Tuning};
-use crate::{Catalog, Object, Principal};
+use crate::search::{
+    CatalogIndex, IndexBatch, IndexShard, RankOptions, Selection, TermVector, Tuning,
+};
+use crate::{Catalog, Object, Principal, Status};
 
 /// Gives an object's term vector. Its body is a function of the rest, so that no text has to be kept.
 pub(super) type Analyzer = fn(&Object) -> TermVector;
@@ -52,6 +57,19 @@ pub(super) fn assert_ranks_as_the_model(
             let hits = rank_within(query, &selections, *limit, &options, pruning).hits;
             let hits: Vec<_> = hits.into_iter().map(|hit| (hit.name, hit.score)).collect();
             assert_eq!(hits, expected, "{query:?}, deferring {deferred_percent}%");
+        }
+    }
+}
+
+/// A hybrid search sweeps every document, and must find the scores that lookups do.
+pub(super) fn assert_sweeps_as_it_looks_up(selection: Selection, query: &str) {
+    let selections = [selection];
+    let parts = visible_parts(&selections);
+    let plan = Plan::new(&Query::parse(query), &parts, &[], &Tuning::default());
+    for scorer in scorers(&plan) {
+        for (doc, score) in (0..).zip(scorer.all_scores()) {
+            let is_visible = scorer.part.visible.contains(doc);
+            assert_eq!(score, if is_visible { score_of(scorer.lists, doc) } else { 0 });
         }
     }
 }
@@ -121,11 +139,13 @@ fn brute_force(docs: &[Doc], text: &str, limit: usize) -> Vec<(String, f64)> {
         });
         let levels = query.exact_terms.iter().filter(|(term, _)| doc.exact_terms.contains(term));
         let exact_match = levels.map(|(_, level)| *level).max().unwrap_or(ExactMatch::None);
+        let score: u64 = parts.sum();
+        let demotion = if doc.object.status() == Status::Ready { 0 } else { score / 4 };
         (
-            Reverse((exact_match, parts.sum::<u64>())),
+            Reverse((exact_match, score - demotion)),
             doc.object.title(),
             doc.object.name().to_string(),
-            doc.object.description(),
+            (doc.object.kind(), doc.object.description()),
         )
     });
     let (ranked, mut seen) = (BTreeSet::from_iter(scored), BTreeSet::new());

@@ -26,6 +26,8 @@ pub(crate) struct Watched {
     loses_next_acknowledgement: AtomicBool,
     /// Commits land, and nothing that follows them does.
     pub(crate) refuses_cells: AtomicBool,
+    /// Whether each of the next reads of cells succeeds, the last first.
+    cell_reads: Mutex<Vec<bool>>,
     /// How many records each catch-up carried.
     fetched: Mutex<Vec<usize>>,
     /// The threads on which a head was read or a commit made.
@@ -103,6 +105,9 @@ impl Store for Watched {
         keys: &[String],
         now: Timestamp,
     ) -> Result<Vec<Option<Vec<u8>>>> {
+        if self.cell_reads.lock().unwrap().pop() == Some(false) {
+            return Err(StoreError::unavailable("internal detail"));
+        }
         self.inner.cells(org, keys, now).await
     }
     async fn scan_cells(
@@ -182,6 +187,17 @@ async fn a_load_in_pages_ends_at_one_head_whatever_is_written_meanwhile() {
     assert!(loaded.catalog().objects().eq(written.catalog().objects()));
     assert!(loaded.catalog().plugins().eq(written.catalog().plugins()));
     assert_eq!(loaded.catalog().objects().filter(|object| object.is_archived()).count(), 2);
+}
+
+#[tokio::test]
+async fn an_index_whose_building_fails_halfway_is_built_whole_by_the_next_search() {
+    let (store, writer, rail) = replicas();
+    share_many(&writer, ORG, 600).await;
+    let view = rail.library().view(&admin()).await.unwrap();
+    *store.cell_reads.lock().unwrap() = vec![false, true];
+
+    view.select_objects(false).await.unwrap_err();
+    assert_eq!(view.select_objects(false).await.unwrap().len(), 600);
 }
 
 #[tokio::test]

@@ -17,7 +17,7 @@ pub struct Content {
     facts: Rare<Facts>,
 }
 
-// Its doc comment would replace that of `Content` in the schema.
+// No doc comment: it would replace that of `Content` in the schema.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct Facts {

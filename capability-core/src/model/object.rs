@@ -132,7 +132,7 @@ impl Object {
     }
 
     /// For an `mcp` object, the server's name.
-    pub(crate) fn server(&self) -> Option<&str> {
+    pub fn server(&self) -> Option<&str> {
         self.extras.get()?.server.as_deref()
     }
 

@@ -26,7 +26,7 @@ const MAX_PROMISING: usize = 16;
 /// How far to prune. It changes no result.
 #[derive(Clone, Copy)]
 pub(super) struct Pruning {
-    /// Fewer blocks are swept sooner than the promising ones are found.
+    /// With fewer blocks than this, sweeping them all is faster than finding the promising ones.
     pub(super) min_blocks: usize,
     /// The percentage of the score to beat that deferred postings may be worth. More leave too many
     /// documents to look up.

@@ -256,10 +256,11 @@ impl<'a> Plan<'a> {
                 lists.iter().filter(is_counted).for_each(|list| list.postings.prefetch(visible));
             }
         };
+        // Each part is fetched while the one before it is counted.
         let mut ahead = added.clone();
-        ahead.next().map(prefetch);
+        ahead.by_ref().take(1).for_each(prefetch);
         for (visible, lists) in added.clone() {
-            ahead.next().map(prefetch);
+            ahead.by_ref().take(1).for_each(prefetch);
             for list in lists.iter().filter(is_counted) {
                 let frequency = &mut frequencies[list.term - first];
                 let count = list.postings.count(visible);

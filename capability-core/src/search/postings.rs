@@ -3,7 +3,7 @@
 use super::bitmap::Bitmap;
 use super::doc_set::{BLOCK, DocSet, set_bits};
 use super::packed::Packed;
-use super::prefetch::{prefetch, prefetch_one};
+use super::prefetch::{hint, prefetch, prefetch_one};
 
 /// A document's number and a weight, in three bytes.
 #[derive(Debug, Clone, Copy, Default)]
@@ -76,7 +76,7 @@ impl Postings<'_> {
         match self {
             Self::List(list) => prefetch(&list[..list.len().min(1)]),
             Self::Packed(packed) => prefetch_one(&packed.0[0]),
-            Self::Bitmap(bitmap) => prefetch_one(bitmap),
+            Self::Bitmap(bitmap) => hint(bitmap),
         }
     }
 

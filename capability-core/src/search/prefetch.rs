@@ -14,21 +14,31 @@ pub(super) fn prefetch<T: Copy>(items: &[T]) {
     }
 }
 
+#[inline(always)]
+pub(super) fn prefetch_one<T: Copy>(item: &T) {
+    if cfg!(target_arch = "x86_64") {
+        hint(item);
+    } else {
+        // A plain read does the same, though the processor cannot run as far ahead of it.
+        std::hint::black_box(*item);
+    }
+}
+
+/// Fetches an item without reading it, where stable Rust has a way to.
 #[cfg(target_arch = "x86_64")]
 #[inline(always)]
-pub(super) fn prefetch_one<T>(item: &T) {
+pub(super) fn hint<T>(item: &T) {
     fearless_simd::kernel!(
         #[inline(always)]
-        fn hint(_sse2: Sse2, address: *const i8) {
+        fn fetch(_sse2: Sse2, address: *const i8) {
             core::arch::x86_64::_mm_prefetch::<{ core::arch::x86_64::_MM_HINT_T0 }>(address);
         }
     );
     if let Some(sse2) = fearless_simd::Level::baseline().as_sse2() {
-        hint(sse2, std::ptr::from_ref(item).cast());
+        fetch(sse2, std::ptr::from_ref(item).cast());
     }
 }
 
-/// Stable Rust has no such hint for other processors.
 #[cfg(not(target_arch = "x86_64"))]
 #[inline(always)]
-pub(super) fn prefetch_one<T>(_item: &T) {}
+pub(super) fn hint<T>(_item: &T) {}

@@ -158,7 +158,7 @@ impl TermStore {
             return off_thread(build).await;
         }
         let (sender, mut receiver) = mpsc::channel(1);
-        // After a failure it is dropped before the sender, so the thread skips the finishing.
+        // After a failure `shards` is dropped before `sender`, so the thread skips `finish`.
         let (done, shards) = oneshot::channel();
         let build = move || {
             while let Some(vectors) = receiver.blocking_recv() {

@@ -49,14 +49,16 @@ test("calls reach the audit log and the metrics, without their text", async (t) 
   const ada = await connect(t, "2026-07-28", withToken(url, await capability.token("ada")));
   const [top] = await search(ada, "translate confidential text");
   await execute(ada, top.name, { arguments: "confidential" });
-  await execute(ada, "made-up");
+  await execute(ada, "plugin:made:up");
+  await execute(ada, "confidential");
 
   const lines = readFileSync(log, "utf8");
   assert.doesNotMatch(lines, /confidential/);
   assert.partialDeepStrictEqual(lines.trim().split("\n").map((line) => JSON.parse(line)), [
     { org: "default", caller: "ada", operation: "search", outcome: "ok" },
     { caller: "ada", operation: "execute", names: [top.name], version: 1, outcome: "ok" },
-    { caller: "ada", names: ["made-up"], outcome: "unknown_capability" },
+    { caller: "ada", names: ["plugin:made:up"], outcome: "unknown_capability" },
+    { caller: "ada", names: [], outcome: "unknown_capability" },
   ]);
   const metrics = await (await fetch(new URL("/metrics", url))).text();
   assert.match(metrics, /^capability_calls_total{operation="search",outcome="ok"} 1$/m);

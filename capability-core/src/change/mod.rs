@@ -124,6 +124,10 @@ impl Transaction {
 
     /// [Who gains and loses what](Reader::impact) by the changes so far.
     pub fn impact(&self, host_users: &[crate::Person]) -> crate::Impact {
+        // Comparing reads every member and grant, and a sync would do so for each unchanged source.
+        if !self.has_changes() {
+            return crate::Impact::default();
+        }
         Reader::new(&self.unchanged, &self.who).impact(&self.catalog, host_users)
     }
 
